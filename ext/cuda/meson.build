@@ -1,0 +1,16 @@
+if get_option('cuda').disabled() or not have_cuda
+  subdir_done()
+endif
+
+plugins += {
+  'cuda': shared_library(
+    'gstgpucuda',
+    files(
+      'convert_caps.cpp',
+      'gpucudaconvert.cpp',
+      'plugin.cpp',
+    ),
+    dependencies: gpu_dep,
+    kwargs: plugin_options,
+  ),
+}

@@ -1,0 +1,39 @@
+// The NVDEC driver API, loaded at run time.
+#pragma once
+
+#include "gst/gpu/codec/coded_frame.h"
+#include "gst/gpu/cuda/driver.h"
+
+// After cuda.h, whose types it uses.
+#include <ffnvcodec/dynlink_nvcuvid.h>
+
+namespace gstgpu::nvdec {
+
+#define GST_GPU_CUVID_FUNCTIONS(X) \
+  X(cuvidCreateDecoder)            \
+  X(cuvidCreateVideoParser)        \
+  X(cuvidDecodePicture)            \
+  X(cuvidDestroyDecoder)           \
+  X(cuvidDestroyVideoParser)       \
+  X(cuvidGetDecodeStatus)          \
+  X(cuvidGetDecoderCaps)           \
+  X(cuvidMapVideoFrame64)          \
+  X(cuvidParseVideoData)           \
+  X(cuvidReconfigureDecoder)       \
+  X(cuvidUnmapVideoFrame64)
+
+struct Cuvid {
+#define GST_GPU_DECLARE(name) t##name* name;
+  GST_GPU_CUVID_FUNCTIONS(GST_GPU_DECLARE)
+#undef GST_GPU_DECLARE
+};
+
+// Loads the library on first use. Throws when it is missing.
+const Cuvid& cuvid();
+
+cudaVideoCodec to_cuvid(Codec codec);
+
+// By value, because headers before 13.0 lack those for 4:2:2.
+cudaVideoSurfaceFormat surface_format_for(cudaVideoChromaFormat chroma, int depth);
+
+}  // namespace gstgpu::nvdec

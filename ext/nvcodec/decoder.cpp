@@ -1,0 +1,128 @@
+#include "decoder.h"
+
+#include <array>
+#include <bit>
+
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu::nvdec {
+namespace {
+
+// The driver answers a bad picture as it would a bad argument.
+bool blames_the_picture(CUresult result) {
+  return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_MAP_FAILED ||
+         result == CUDA_ERROR_NOT_SUPPORTED;
+}
+
+template <typename Info>
+void set_geometry(Info& info, Size coded, Size output, int surfaces) {
+  info.ulWidth = coded.width;
+  info.ulHeight = coded.height;
+  info.ulTargetWidth = output.width;
+  info.ulTargetHeight = output.height;
+  info.display_area.right = static_cast<short>(output.width);
+  info.display_area.bottom = static_cast<short>(output.height);
+  info.ulNumDecodeSurfaces = surfaces;
+}
+
+}  // namespace
+
+Decoder::Decoder(const Capability& capability, Size coded, Size max, int surfaces,
+                 std::shared_ptr<cuda::Stream> stream)
+    : capability_(capability),
+      coded_(coded),
+      max_(max),
+      surfaces_(surfaces),
+      stream_(std::move(stream)) {
+  CUVIDDECODECREATEINFO info{};
+  set_geometry(info, coded_, output_size(), surfaces_);
+  info.ulMaxWidth = max.width;
+  info.ulMaxHeight = max.height;
+  info.CodecType = to_cuvid(capability.codec);
+  info.ChromaFormat = capability.chroma;
+  info.bitDepthMinus8 = capability.depth - 8;
+  info.OutputFormat = surface_format_for(
+      capability.keeps_chroma ? capability.chroma : cudaVideoChromaFormat_420, capability.depth);
+  info.ulCreationFlags = cudaVideoCreate_PreferCUVID;
+  info.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
+  // One is enough, because mapping and the copy after it are in order on one stream.
+  info.ulNumOutputSurfaces = 1;
+  const CUresult result = cuvid().cuvidCreateDecoder(&handle_, &info);
+  if (blames_the_picture(result)) {
+    throw Error(Cause::Unsupported, "NVDEC refuses to open a decoder for " +
+                                        std::to_string(coded.width) + "x" +
+                                        std::to_string(coded.height) + " with " +
+                                        std::to_string(surfaces) + " surfaces.");
+  }
+  cuda::check(result, "create a decoder");
+}
+
+Decoder::~Decoder() {
+  stream_->finish();
+  cuvid().cuvidDestroyDecoder(handle_);
+}
+
+size_t Decoder::memory() const {
+  constexpr std::array<size_t, 4> kHalfPlanes = {3, 3, 4, 6};
+  const size_t samples = size_t{GST_ROUND_UP_64(static_cast<unsigned>(max_.width))} *
+                         GST_ROUND_UP_64(max_.height) * kHalfPlanes.at(capability_.chroma) / 2;
+  const size_t surface = samples * (capability_.depth > 8 ? 2 : 1);
+  // Fitted to an H100: motion vectors add half to a surface, and VP9 has large fixed tables.
+  const size_t fixed = size_t{capability_.codec == Codec::Vp9 ? 54U : 8U} << 20;
+  return fixed + surface + surface * surfaces_ * 3 / 2;
+}
+
+bool Decoder::can_become(const Capability& capability, Size coded, int surfaces) const {
+  return &capability == &capability_ && max_.holds(coded) && surfaces <= surfaces_;
+}
+
+void Decoder::resize(Size coded) {
+  if (coded == coded_) return;
+  stream_->finish();
+  coded_ = coded;
+  CUVIDRECONFIGUREDECODERINFO info{};
+  set_geometry(info, coded_, output_size(), surfaces_);
+  cuda::check(cuvid().cuvidReconfigureDecoder(handle_, &info), "change the decoder's picture size");
+}
+
+bool Decoder::decode(CUVIDPICPARAMS& picture) {
+  const CUresult result = cuvid().cuvidDecodePicture(handle_, &picture);
+  if (blames_the_picture(result)) return false;
+  cuda::check(result, "decode a picture");
+  return true;
+}
+
+Decoder::Mapping Decoder::map(int surface, const CUVIDPARSERDISPINFO& display) const {
+  CUVIDPROCPARAMS params{};
+  params.progressive_frame = display.progressive_frame;
+  params.top_field_first = display.top_field_first;
+  params.unpaired_field = display.repeat_first_field < 0;
+  params.output_stream = stream_->handle();
+  return {*this, surface, params};
+}
+
+bool Decoder::concealed_errors(int surface) const {
+  CUVIDGETDECODESTATUS status{};
+  return cuvid().cuvidGetDecodeStatus(handle_, surface, &status) == CUDA_SUCCESS &&
+         (status.decodeStatus == cuvidDecodeStatus_Error ||
+          status.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+}
+
+Decoder::Mapping::Mapping(const Decoder& decoder, int surface, CUVIDPROCPARAMS params)
+    : decoder_(decoder) {
+  const CUresult result =
+      cuvid().cuvidMapVideoFrame64(decoder.handle_, surface, &address_, &pitch_, &params);
+  if (blames_the_picture(result)) throw Error(Cause::Damaged, "A picture did not decode.");
+  cuda::check(result, "read a decoded picture");
+}
+
+Decoder::Mapping::~Mapping() {
+  cuvid().cuvidUnmapVideoFrame64(decoder_.handle_, address_);
+}
+
+uint8_t* Decoder::Mapping::plane(int index) const {
+  const size_t offset = size_t{pitch_} * decoder_.output_size().height * index;
+  return std::bit_cast<uint8_t*>(address_ + offset);
+}
+
+}  // namespace gstgpu::nvdec

@@ -1,0 +1,183 @@
+#include "decoder_caps.h"
+
+#include <algorithm>
+
+#include "gst/gpu/codec/bitstream_reader.h"
+#include "gst/gpu/cuda/frame_pools.h"
+
+namespace gstgpu::nvdec {
+namespace {
+
+constexpr auto k400 = cudaVideoChromaFormat_Monochrome;
+constexpr auto k420 = cudaVideoChromaFormat_420;
+constexpr auto k422 = cudaVideoChromaFormat_422;
+constexpr auto k444 = cudaVideoChromaFormat_444;
+
+// The values of a caps field that need a chroma format and a depth.
+struct Profiles {
+  Codec codec;
+  cudaVideoChromaFormat chroma;
+  int depth;
+  const char* names;
+};
+
+constexpr Profiles kProfiles[] = {
+    {Codec::H264, k420, 8,
+     "constrained-baseline, baseline, main, high, constrained-high, progressive-high"},
+    {Codec::H264, k420, 10, "high-10, high-10-intra, progressive-high-10"},
+    {Codec::H264, k422, 10, "high-4:2:2, high-4:2:2-intra"},
+    {Codec::H264, k444, 10, "high-4:4:4, high-4:4:4-intra"},
+    {Codec::H265, k420, 8, "main, main-still-picture, main-intra"},
+    {Codec::H265, k420, 10, "main-10, main-10-intra"},
+    {Codec::H265, k420, 12, "main-12, main-12-intra"},
+    {Codec::H265, k400, 8, "monochrome"},
+    {Codec::H265, k400, 10, "monochrome-10"},
+    {Codec::H265, k400, 12, "monochrome-12"},
+    {Codec::H265, k422, 10, "main-422-10, main-422-10-intra"},
+    {Codec::H265, k422, 12, "main-422-12, main-422-12-intra"},
+    {Codec::H265, k444, 8, "main-444, main-444-intra, main-444-still-picture"},
+    {Codec::H265, k444, 10, "main-444-10, main-444-10-intra"},
+    {Codec::H265, k444, 12, "main-444-12, main-444-12-intra"},
+    {Codec::Vp9, k420, 8, "0"},
+    {Codec::Vp9, k444, 8, "1"},
+    {Codec::Vp9, k420, 10, "2"},
+    {Codec::Vp9, k444, 10, "3"},
+    {Codec::Av1, k420, 8, "main"},
+    {Codec::Av1, k444, 8, "high"},
+    {Codec::Av1, k420, 12, "professional"},
+    {Codec::Mpeg2, k420, 8, "simple, main"},
+    {Codec::Mpeg4, k420, 8, "simple, advanced-simple"},
+    {Codec::Jpeg, k400, 8, "GRAYSCALE"},
+    {Codec::Jpeg, k420, 8, "YCbCr-4:2:0"},
+    {Codec::Jpeg, k422, 8, "YCbCr-4:2:2"},
+    {Codec::Jpeg, k444, 8, "YCbCr-4:4:4"},
+};
+
+const char* media_of(Codec codec) {
+  switch (codec) {
+    case Codec::H264: return "video/x-h264, stream-format={avc, avc3, byte-stream}, alignment=au";
+    case Codec::H265: return "video/x-h265, stream-format={hvc1, hev1, byte-stream}, alignment=au";
+    case Codec::Vp8: return "video/x-vp8";
+    case Codec::Vp9: return "video/x-vp9, alignment={super-frame, frame}";
+    case Codec::Av1: return "video/x-av1, stream-format=obu-stream, alignment=tu";
+    case Codec::Mpeg1: return "video/mpeg, mpegversion=1, systemstream=false";
+    case Codec::Mpeg2: return "video/mpeg, mpegversion=2, systemstream=false";
+    case Codec::Mpeg4: return "video/mpeg, mpegversion=4, systemstream=false";
+    case Codec::Vc1: return "video/x-wmv, wmvversion=3, format={WVC1, WMV3}";
+    case Codec::Jpeg: break;
+  }
+  return "image/jpeg, sof-marker=0";
+}
+
+std::string profile_field(const Capabilities& capabilities, Codec codec, bool reduced_too) {
+  std::string names;
+  for (const Profiles& profiles : kProfiles) {
+    const Capability* found = find(capabilities, codec, profiles.chroma, profiles.depth);
+    if (profiles.codec == codec && found && (found->keeps_chroma || reduced_too)) {
+      names += (names.empty() ? "" : ", ") + std::string(profiles.names);
+    }
+  }
+  if (names.empty()) return "";
+  return (codec == Codec::Jpeg ? ", sampling" : ", profile") + ("=(string){" + names + "}");
+}
+
+std::string range(int min, int max) {
+  return "[" + std::to_string(min) + ", " + std::to_string(max) + "]";
+}
+
+CapsRef caps_for(const Capabilities& capabilities, bool reduced_jpeg) {
+  CapsRef caps(gst_caps_new_empty());
+  for (const Capability& base : capabilities) {
+    if (base.chroma != k420 || base.depth != 8) continue;
+    const std::string text =
+        media_of(base.codec) + (", width=" + range(base.min_width, base.max_width)) +
+        (", height=" + range(base.min_height, base.max_height)) +
+        profile_field(capabilities, base.codec, reduced_jpeg && base.codec == Codec::Jpeg);
+    caps = CapsRef(gst_caps_merge(caps.release(), gst_caps_from_string(text.c_str())));
+  }
+  return caps;
+}
+
+// A profile spans several formats, so what a parser says of the format is checked on its own.
+bool takes_format(const Capabilities& capabilities, Codec codec, const GstStructure* caps) {
+  constexpr std::array<std::string_view, 4> kChromaNames = {"4:0:0", "4:2:0", "4:2:2", "4:4:4"};
+  const char* name = gst_structure_get_string(caps, "chroma-format");
+  guint depth = 8;
+  guint chroma_depth = 0;
+  if (!name || !gst_structure_get_uint(caps, "bit-depth-luma", &depth)) return true;
+  gst_structure_get_uint(caps, "bit-depth-chroma", &chroma_depth);
+  const auto index = std::ranges::find(kChromaNames, name) - kChromaNames.begin();
+  if (index == std::ssize(kChromaNames)) return false;
+  const auto chroma = static_cast<cudaVideoChromaFormat>(index);
+  const Capability* found = find(capabilities, codec, chroma, static_cast<int>(depth));
+  return found && found->keeps_chroma && (chroma == k400 || !chroma_depth || chroma_depth == depth);
+}
+
+}  // namespace
+
+CapsRef sink_caps(const Capabilities& capabilities) {
+  return caps_for(capabilities, false);
+}
+
+std::optional<std::string> refusal(const Capabilities& capabilities, GstCaps* caps) {
+  if (gst_caps_get_size(caps) == 0) return "the caps name no codec";
+  const GstStructure* stream = gst_caps_get_structure(caps, 0);
+  const auto codec = codec_of(stream);
+  const Capability* base = codec ? find(capabilities, *codec, k420, 8) : nullptr;
+  if (!base) return "the GPU has no decoder for this codec";
+  if (!gst_caps_can_intersect(caps, caps_for(capabilities, true).get())) {
+    return "its profile, size or framing is outside the decoder's caps";
+  }
+  if (!takes_format(capabilities, *codec, stream))
+    return "the GPU lacks its chroma format or depth";
+  int width = 0;
+  int height = 0;
+  int warping_points = 0;
+  gst_structure_get_int(stream, "width", &width);
+  gst_structure_get_int(stream, "height", &height);
+  gst_structure_get_int(stream, "sprite-warping-points", &warping_points);
+  if (!base->takes_area(width, height)) return "its pictures have too many macroblocks";
+  if (warping_points > 0) return "NVDEC has no global motion compensation";
+  return std::nullopt;
+}
+
+GstVideoFormat output_format(const Capability& capability, bool rgb) {
+  using ByDepth = std::array<GstVideoFormat, 3>;
+  ByDepth formats = {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_P012_LE};
+  if (capability.keeps_chroma && capability.chroma == k422) {
+    formats = {GST_VIDEO_FORMAT_Y42B, GST_VIDEO_FORMAT_I422_10LE, GST_VIDEO_FORMAT_I422_12LE};
+  } else if (capability.keeps_chroma && capability.chroma == k444) {
+    formats =
+        rgb ? ByDepth{GST_VIDEO_FORMAT_GBR, GST_VIDEO_FORMAT_GBR_10LE, GST_VIDEO_FORMAT_GBR_12LE}
+            : ByDepth{GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_Y444_10LE,
+                      GST_VIDEO_FORMAT_Y444_12LE};
+  }
+  return formats.at((capability.depth - 8) / 2);
+}
+
+CapsRef source_caps(const Capabilities& capabilities) {
+  std::vector<GstVideoFormat> formats;
+  for (const bool rgb : {false, true}) {
+    for (const Capability& capability : capabilities) {
+      const GstVideoFormat format = output_format(capability, rgb);
+      if (std::ranges::find(formats, format) == formats.end()) formats.push_back(format);
+    }
+  }
+  CapsRef system(gst_video_make_raw_caps(formats.data(), formats.size()));
+  CapsRef device = cuda::in_cuda_memory(system);
+  return CapsRef(gst_caps_merge(device.release(), system.release()));
+}
+
+Capabilities every_capability() {
+  constexpr int kMaxSize = 32768;
+  Capabilities all;
+  const auto add = [&](Codec codec, cudaVideoChromaFormat chroma, int depth) {
+    all.push_back({codec, chroma, depth, 1, 1, 1, kMaxSize, kMaxSize, G_MAXINT, true});
+  };
+  for (const Profiles& profiles : kProfiles) add(profiles.codec, profiles.chroma, profiles.depth);
+  add(Codec::H265, k422, 8);
+  for (const Codec codec : {Codec::Vp8, Codec::Mpeg1, Codec::Vc1}) add(codec, k420, 8);
+  return all;
+}
+
+}  // namespace gstgpu::nvdec

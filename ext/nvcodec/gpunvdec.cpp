@@ -1,0 +1,330 @@
+// The gpunvdec element: properties, pads and state. DecodePipeline does the work.
+#include "gpunvdec.h"
+
+#include "decode_pipeline.h"
+#include "decoder_caps.h"
+
+namespace gstgpu::nvdec {
+namespace {
+
+enum Property : guint { kDevice = 1, kEngines, kMaxMemory, kStats };
+
+// Those of the pad templates. Set before the class is created.
+Capabilities all_capabilities;
+
+struct Members {
+  explicit Members(GstElement* element) : context(element) {}
+
+  std::shared_ptr<DecodePipeline> pipeline() const {
+    const std::scoped_lock lock(mutex);
+    return current;
+  }
+
+  // Other threads borrow the pipeline, so this makes sure that it has stopped before it lets go.
+  void replace_pipeline(std::shared_ptr<DecodePipeline> next) {
+    const auto old = pipeline();
+    if (old) old->output().stop();
+    const std::scoped_lock lock(mutex);
+    if (old) last_stats = old->scheduler().stats();
+    last_stats.decoders = 0;
+    current = std::move(next);
+  }
+
+  const Capabilities& capabilities() const {
+    const Capabilities* opened = opened_capabilities;
+    return opened ? *opened : all_capabilities;
+  }
+
+  cuda::ElementContext context;
+  std::atomic<const Capabilities*> opened_capabilities = nullptr;
+  mutable std::mutex mutex;
+  DecodePipeline::Settings settings;
+  DecodeScheduler::Stats last_stats;
+  std::shared_ptr<DecodePipeline> current;
+};
+
+struct GstGpuNvDec {
+  GstVideoDecoder parent;
+  Members* members;
+};
+
+struct GstGpuNvDecClass {
+  GstVideoDecoderClass parent;
+};
+
+G_DEFINE_TYPE(GstGpuNvDec, gst_gpu_nv_dec, GST_TYPE_VIDEO_DECODER)
+
+Members& members_of(gpointer element) {
+  return *static_cast<GstGpuNvDec*>(element)->members;
+}
+GstVideoDecoderClass& base() {
+  return *GST_VIDEO_DECODER_CLASS(gst_gpu_nv_dec_parent_class);
+}
+
+void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
+  Members& self = members_of(object);
+  const std::scoped_lock lock(self.mutex);
+  if (id == kDevice) self.context.set_device(g_value_get_int(value));
+  if (id == kEngines) self.settings.engines = g_value_get_uint(value);
+  if (id == kMaxMemory) self.settings.max_memory_mib = g_value_get_uint(value);
+}
+
+void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
+  Members& self = members_of(object);
+  const std::scoped_lock lock(self.mutex);
+  if (id == kDevice) g_value_set_int(value, self.context.device());
+  if (id == kEngines) g_value_set_uint(value, self.settings.engines);
+  if (id == kMaxMemory) g_value_set_uint(value, self.settings.max_memory_mib);
+  if (id == kStats) {
+    const auto stats = self.current ? self.current->scheduler().stats() : self.last_stats;
+    g_value_take_boxed(
+        value, gst_structure_new("gpunvdec-stats", "decoders", G_TYPE_UINT, stats.decoders,
+                                 "peak-decoders", G_TYPE_UINT, stats.peak_decoders, "segments",
+                                 G_TYPE_UINT64, guint64{stats.segments}, "peak-memory",
+                                 G_TYPE_UINT64, guint64{stats.peak_memory}, nullptr));
+  }
+}
+
+gboolean open(GstVideoDecoder* element) {
+  Members& self = members_of(element);
+  const bool opened = guarded(element, false, [&] {
+    cuda::driver();
+    cuvid();
+    self.context.open();
+    const Capabilities& capabilities = capabilities_of(self.context.get());
+    if (capabilities.empty()) {
+      throw Error(Cause::MissingDevice,
+                  cuda::device_name(cuda::device_of(self.context.get())) +
+                      " offers no video decoder. Choose another GPU with the device property, or a "
+                      "MIG or vGPU profile that includes NVDEC.");
+    }
+    self.opened_capabilities = &capabilities;
+    return true;
+  });
+  if (!opened) self.context.close();
+  return opened;
+}
+
+gboolean close(GstVideoDecoder* element) {
+  members_of(element).opened_capabilities = nullptr;
+  members_of(element).context.close();
+  return TRUE;
+}
+
+gboolean stop(GstVideoDecoder* element) {
+  members_of(element).replace_pipeline(nullptr);
+  return TRUE;
+}
+
+gboolean set_format(GstVideoDecoder* element, GstVideoCodecState* state) {
+  return guarded(element, false, [&] {
+    Members& self = members_of(element);
+    const auto codec = codec_of(gst_caps_get_structure(state->caps, 0));
+    if (!codec) return false;
+    auto pipeline = self.pipeline();
+    if (!pipeline || pipeline->codec() != *codec) {
+      if (pipeline) pipeline->drain();
+      std::unique_lock lock(self.mutex);
+      const auto settings = self.settings;
+      lock.unlock();
+      pipeline = std::make_shared<DecodePipeline>(element, self.context.get(), *codec, settings);
+      const StreamUnlock unlock(element);
+      self.replace_pipeline(pipeline);
+    }
+    pipeline->configure(state->caps);
+    return true;
+  });
+}
+
+GstFlowReturn handle_frame(GstVideoDecoder* element, GstVideoCodecFrame* frame) {
+  FrameRef owned(frame);
+  return guarded(element, GST_FLOW_ERROR, [&] {
+    const auto pipeline = members_of(element).pipeline();
+    return pipeline ? pipeline->decode(std::move(owned)) : GST_FLOW_NOT_NEGOTIATED;
+  });
+}
+
+GstFlowReturn drain(GstVideoDecoder* element) {
+  const auto pipeline = members_of(element).pipeline();
+  return pipeline ? pipeline->drain() : GST_FLOW_OK;
+}
+
+GstFlowReturn finish(GstVideoDecoder* element) {
+  const auto pipeline = members_of(element).pipeline();
+  if (!pipeline) return GST_FLOW_OK;
+  pipeline->drain();
+  pipeline->output().end_of_stream();
+  // Downstream's own end of stream is no reason to refuse the event.
+  return pipeline->output().flow() < GST_FLOW_EOS ? pipeline->output().flow() : GST_FLOW_OK;
+}
+
+gboolean flush(GstVideoDecoder* element) {
+  if (const auto pipeline = members_of(element).pipeline()) pipeline->flush();
+  return TRUE;
+}
+
+gboolean sink_event(GstVideoDecoder* element, GstEvent* event) {
+  if (const auto pipeline = members_of(element).pipeline()) {
+    switch (GST_EVENT_TYPE(event)) {
+      case GST_EVENT_FLUSH_START: pipeline->scheduler().interrupt(); break;
+      // The base class acts on these at once, so the frames before them go first.
+      case GST_EVENT_GAP: pipeline->scheduler().settle(); break;
+      case GST_EVENT_STREAM_START:
+      case GST_EVENT_SEGMENT:
+        pipeline->scheduler().settle();
+        pipeline->output().forget_end_of_segment();
+        break;
+      default: break;
+    }
+  }
+  return base().sink_event(element, event);
+}
+
+gboolean source_event(GstVideoDecoder* element, GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE) {
+    if (const auto pipeline = members_of(element).pipeline())
+      pipeline->output().downstream_changed();
+  }
+  return base().src_event(element, event);
+}
+
+gboolean sink_query(GstVideoDecoder* element, GstQuery* query) {
+  const Members& self = members_of(element);
+  if (self.context.answer(query)) return TRUE;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN) {
+    if (const auto pipeline = self.pipeline()) pipeline->scheduler().settle();
+  } else if (GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_query_parse_accept_caps(query, &caps);
+    const auto reason = refusal(self.capabilities(), caps);
+    if (reason && self.opened_capabilities) {
+      GST_ELEMENT_WARNING(element, STREAM, FORMAT,
+                          ("gpunvdec cannot take this stream: %s.", reason->c_str()),
+                          ("%s", to_string(caps).c_str()));
+    }
+    gst_query_set_accept_caps_result(query, !reason);
+    return TRUE;
+  }
+  return base().sink_query(element, query);
+}
+
+gboolean source_query(GstVideoDecoder* element, GstQuery* query) {
+  return members_of(element).context.answer(query) || base().src_query(element, query);
+}
+
+GstCaps* get_caps(GstVideoDecoder* element, GstCaps* filter) {
+  CapsRef caps = sink_caps(members_of(element).capabilities());
+  return filter ? gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST)
+                : caps.release();
+}
+
+// Frames are decoded long before their caps are negotiated, so they never come from downstream's
+// pool. They only take its stream. The base class insists on a pool, and gets an empty one.
+gboolean decide_allocation(GstVideoDecoder* element, GstQuery* query) {
+  return guarded(element, false, [&] {
+    const Members& self = members_of(element);
+    auto stream = cuda::proposed_stream(query, self.context.get());
+    if (const auto pipeline = self.pipeline(); pipeline && stream) {
+      pipeline->frames().use_stream(std::move(stream));
+    }
+    const ObjectRef<GstBufferPool> unused(gst_buffer_pool_new());
+    gst_buffer_pool_set_config(unused.get(), gst_buffer_pool_get_config(unused.get()));
+    while (gst_query_get_n_allocation_pools(query) > 0)
+      gst_query_remove_nth_allocation_pool(query, 0);
+    gst_query_add_allocation_pool(query, unused.get(), 0, 0, 0);
+    return true;
+  });
+}
+
+GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    if (const auto pipeline = members_of(element).pipeline()) pipeline->scheduler().interrupt();
+  }
+  return base().element_class.change_state(element, transition);
+}
+
+void install_properties(GObjectClass* klass) {
+  constexpr auto kSetting = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
+                                                     int{GST_PARAM_MUTABLE_READY});
+  g_object_class_install_property(klass, kDevice, cuda::ElementContext::device_property());
+  g_object_class_install_property(
+      klass, kEngines,
+      g_param_spec_uint("engines", "Engines",
+                        "Decoders that work on the stream at once (0 = auto: as many as help and "
+                        "are free). Live input always has one",
+                        0, 64, 0, kSetting));
+  g_object_class_install_property(
+      klass, kMaxMemory,
+      g_param_spec_uint("max-memory", "Maximum memory",
+                        "GPU memory in MiB for decoders and for frames that wait their turn (0 = a "
+                        "quarter of what is free). One decoder is always allowed",
+                        0, G_MAXINT, 0, kSetting));
+  g_object_class_install_property(
+      klass, kStats,
+      g_param_spec_boxed("stats", "Statistics",
+                         "decoders, peak-decoders, segments and peak-memory (bytes) of the stream",
+                         GST_TYPE_STRUCTURE,
+                         static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+}
+
+void gst_gpu_nv_dec_init(GstGpuNvDec* self) {
+  self->members = new Members(GST_ELEMENT(self));
+  gst_video_decoder_set_packetized(&self->parent, TRUE);
+  gst_video_decoder_set_needs_format(&self->parent, TRUE);
+}
+
+void gst_gpu_nv_dec_class_init(GstGpuNvDecClass* klass) {
+  GObjectClass* object = G_OBJECT_CLASS(klass);
+  object->set_property = set_property;
+  object->get_property = get_property;
+  object->finalize = [](GObject* self) {
+    delete &members_of(self);
+    G_OBJECT_CLASS(&base())->finalize(self);
+  };
+  install_properties(object);
+
+  GstElementClass* element = GST_ELEMENT_CLASS(klass);
+  element->change_state = change_state;
+  element->set_context = [](GstElement* self, GstContext* context) {
+    members_of(self).context.offer(context);
+    base().element_class.set_context(self, context);
+  };
+  gst_element_class_set_static_metadata(
+      element, "NVDEC video decoder", "Codec/Decoder/Video/Hardware",
+      "Decodes one stream on all the NVDEC engines of a GPU", "The gst-plugins-gpu authors");
+  gst_element_class_add_pad_template(element,
+                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
+                                                          sink_caps(all_capabilities).get()));
+  gst_element_class_add_pad_template(element,
+                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS,
+                                                          source_caps(all_capabilities).get()));
+
+  GstVideoDecoderClass& decoder = klass->parent;
+  decoder.open = open;
+  decoder.close = close;
+  decoder.stop = stop;
+  decoder.set_format = set_format;
+  decoder.handle_frame = handle_frame;
+  decoder.drain = drain;
+  decoder.finish = finish;
+  decoder.flush = flush;
+  decoder.sink_event = sink_event;
+  decoder.src_event = source_event;
+  decoder.sink_query = sink_query;
+  decoder.src_query = source_query;
+  decoder.getcaps = get_caps;
+  decoder.decide_allocation = decide_allocation;
+}
+
+}  // namespace
+
+bool register_decoder(GstPlugin* plugin) {
+  all_capabilities = load_capabilities(plugin);
+  const bool usable = !all_capabilities.empty();
+  if (!usable) all_capabilities = every_capability();
+  // Upstream's NVDEC elements are at primary + 1.
+  return gst_element_register(plugin, "gpunvdec", usable ? GST_RANK_PRIMARY + 2 : GST_RANK_NONE,
+                              gst_gpu_nv_dec_get_type());
+}
+
+}  // namespace gstgpu::nvdec

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <gst/gst.h>
+
+namespace gstgpu::nvdec {
+
+bool register_decoder(GstPlugin* plugin);
+
+}  // namespace gstgpu::nvdec

@@ -1,0 +1,243 @@
+#include "output_stage.h"
+
+#include "gst/gpu/core/mapped_frame.h"
+#include "output_caps.h"
+
+namespace gstgpu::nvdec {
+namespace {
+
+// Downloads in flight while a frame is being pushed.
+constexpr size_t kDownloadsAhead = 2;
+
+template <typename Info, typename Equal>
+bool same(const std::optional<Info>& first, const std::optional<Info>& second, Equal equal) {
+  return first && second ? equal(&*first, &*second) : first.has_value() == second.has_value();
+}
+
+bool stops_the_stream(GstFlowReturn flow) {
+  return flow == GST_FLOW_FLUSHING || flow < GST_FLOW_EOS;
+}
+
+}  // namespace
+
+bool OutputStage::Description::operator==(const Description& other) const {
+  return input_caps.get() == other.input_caps.get() && format == other.format &&
+         presentation == other.presentation && interlaced == other.interlaced &&
+         same(sequence.mastering_display, other.sequence.mastering_display,
+              gst_video_mastering_display_info_is_equal) &&
+         same(sequence.content_light_level, other.sequence.content_light_level,
+              gst_video_content_light_level_is_equal);
+}
+
+OutputStage::OutputStage(GstVideoDecoder* element, const cuda::ContextRef& context,
+                         FrameStore& frames, DecodeScheduler& scheduler)
+    : element_(element),
+      context_(context),
+      frames_(frames),
+      scheduler_(scheduler),
+      thread_(&OutputStage::run, this) {}
+
+void OutputStage::stop() {
+  scheduler_.close();
+  if (thread_.joinable()) thread_.join();
+}
+
+void OutputStage::expect(Input input) {
+  const std::scoped_lock lock(mutex_);
+  const uint32_t id = input.frame->system_frame_number;
+  inputs_.insert_or_assign(id, std::move(input));
+}
+
+std::optional<OutputStage::Input> OutputStage::take_input(uint32_t id) {
+  const std::scoped_lock lock(mutex_);
+  auto node = inputs_.extract(id);
+  return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+}
+
+void OutputStage::reset() {
+  std::unique_lock lock(mutex_);
+  auto inputs = std::exchange(inputs_, {});
+  unsupported_.reset();
+  lock.unlock();
+  for (auto& [id, input] : inputs) gst_video_decoder_release_frame(element_, input.frame.release());
+  flow_ = GST_FLOW_OK;
+}
+
+void OutputStage::forget_end_of_segment() {
+  GstFlowReturn ended = GST_FLOW_EOS;
+  flow_.compare_exchange_strong(ended, GST_FLOW_OK);
+}
+
+void OutputStage::end_of_stream() {
+  const std::scoped_lock lock(mutex_);
+  if (!unsupported_ || stops_the_stream(flow_)) return;
+  post_error(GST_ELEMENT(element_), *unsupported_);
+  flow_ = GST_FLOW_ERROR;
+}
+
+void OutputStage::run() {
+  while (true) {
+    if (staged_.empty()) {
+      auto output = scheduler_.take();
+      if (!output) return;
+      staged_.push_back({std::move(*output)});
+    }
+    if (!stops_the_stream(flow_)) {
+      const GstFlowReturn flow = guarded(element_, GST_FLOW_ERROR, [&] {
+        read_ahead();
+        return handle(staged_.front());
+      });
+      // Upstream may have sent its last buffer, and then nobody else would say so.
+      if (flow == GST_FLOW_NOT_NEGOTIATED) GST_ELEMENT_FLOW_ERROR(element_, flow);
+      flow_ = flow;
+      if (stops_the_stream(flow)) scheduler_.interrupt();
+    }
+    staged_.pop_front();
+    scheduler_.finished();
+  }
+}
+
+void OutputStage::read_ahead() {
+  if (to_cuda_ || !caps_) return;
+  while (staged_.size() <= kDownloadsAhead) {
+    auto output = scheduler_.try_take();
+    if (!output) break;
+    staged_.push_back({std::move(*output)});
+  }
+  for (Staged& staged : staged_) {
+    if (const auto* picture = std::get_if<Picture>(&staged.output.result)) {
+      start_download(staged, *picture);
+    }
+  }
+}
+
+void OutputStage::start_download(Staged& staged, const Picture& picture) {
+  if (staged.download) return;
+  const GstVideoInfo info = picture.format.info();
+  if (!pinned_ || pinned_format_ != picture.format) {
+    pinned_.emplace(context_, info);
+    pinned_format_ = picture.format;
+  }
+  staged.download = pinned_->acquire();
+  const auto stream = frames_.stream_of(picture.memory.get());
+  const MappedFrame host(info, staged.download.get(), GST_MAP_WRITE);
+  cuda::copy_frame(cuda::FrameView::of(picture.memory.get(), GST_MAP_READ),
+                   cuda::FrameView::of(*host.get()), *stream);
+  staged.downloaded = stream->signal();
+}
+
+GstFlowReturn OutputStage::handle(Staged& staged) {
+  if (auto* picture = std::get_if<Picture>(&staged.output.result)) return push(staged, *picture);
+  if (const auto* error = std::get_if<Error>(&staged.output.result)) {
+    report(*error);
+  } else if (auto input = take_input(staged.output.id)) {
+    gst_video_decoder_release_frame(element_, input->frame.release());
+  }
+  return flow_;
+}
+
+// Throws the errors that end the stream.
+void OutputStage::report(const Error& error) {
+  if (error.cause() == Cause::Unsupported) {
+    // Once, within a stream that was fine, it may be a damaged header.
+    const std::scoped_lock lock(mutex_);
+    if (!has_shown_ || unsupported_) throw error;
+    unsupported_ = error;
+  } else if (error.cause() != Cause::Damaged) {
+    throw error;
+  }
+  if (!std::exchange(has_warned_, true)) {
+    GST_ELEMENT_WARNING(element_, STREAM, DECODE,
+                        ("The stream is damaged. Frames are missing up to the next key frame."),
+                        ("%s", error.what()));
+  }
+}
+
+GstFlowReturn OutputStage::push(Staged& staged, Picture& picture) {
+  auto input = take_input(staged.output.id);
+  // A further picture from one buffer, as with packed B frames, borrows what is known of the last.
+  if (!input && !described_) return flow_;
+  const Input borrowed = input ? Input{} : Input{{}, described_->input_caps, described_->sequence};
+  if (!negotiate(picture, input ? *input : borrowed)) {
+    return GST_PAD_IS_FLUSHING(element_->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  }
+
+  BufferRef buffer;
+  if (to_cuda_) {
+    buffer = cuda::buffer_of(std::move(picture.memory));
+  } else {
+    start_download(staged, picture);
+    staged.downloaded.wait();
+    picture.memory = {};
+    buffer = std::move(staged.download);
+  }
+  GST_BUFFER_FLAG_SET(buffer.get(), picture.buffer_flags);
+  has_shown_ = true;
+  {
+    const std::scoped_lock lock(mutex_);
+    unsupported_.reset();
+  }
+  if (!input) return gst_pad_push(element_->srcpad, buffer.release());
+
+  update_latency(picture, *input);
+  input->frame->output_buffer = buffer.release();
+  return gst_video_decoder_finish_frame(element_, input->frame.release());
+}
+
+// Caps that take anything, like those of filesink and appsink, get frames that anything can read.
+bool OutputStage::downstream_takes_cuda(const CapsRef& caps) const {
+  const CapsRef peer(gst_pad_peer_query_caps(element_->srcpad, nullptr));
+  const CapsRef wanted = cuda::in_cuda_memory(caps);
+  for (guint index = 0; index < gst_caps_get_size(peer.get()); ++index) {
+    if (cuda::names_cuda_memory(peer.get(), index) &&
+        gst_structure_can_intersect(gst_caps_get_structure(peer.get(), index),
+                                    gst_caps_get_structure(wanted.get(), 0))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool OutputStage::negotiate(const Picture& picture, const Input& input) {
+  Description description{input.caps, picture.format, picture.presentation,
+                          picture.interlaced_sequence, input.sequence};
+  if (description != described_) {
+    described_ = std::move(description);
+    CapsRef caps = output_caps(input.caps.get(), picture, input.sequence);
+    if (!caps_ || !gst_caps_is_equal(caps.get(), caps_.get())) renegotiate_ = true;
+    caps_ = std::move(caps);
+  }
+  // decodebin links its pad in answer to our caps, and only then can we see what is behind it.
+  bool negotiated = true;
+  for (int round = 0; round < 3 && renegotiate_.exchange(false); ++round) {
+    to_cuda_ = downstream_takes_cuda(caps_);
+    GstVideoInfo info;
+    gst_video_info_from_caps(&info, caps_.get());
+    GST_VIDEO_DECODER_STREAM_LOCK(element_);
+    GstVideoCodecState* state = gst_video_decoder_set_interlaced_output_state(
+        element_, picture.format.format, info.interlace_mode, info.width, info.height, nullptr);
+    state->info = info;
+    state->caps = to_cuda_ ? cuda::in_cuda_memory(caps_).release() : caps_.copy();
+    gst_video_codec_state_unref(state);
+    GST_VIDEO_DECODER_STREAM_UNLOCK(element_);
+    negotiated = gst_video_decoder_negotiate(element_);
+    frame_duration_ =
+        info.fps_n > 0 ? gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n) : 0;
+    delay_ = -1;
+  }
+  if (!negotiated) renegotiate_ = true;
+  if (to_cuda_) pinned_.reset();
+  return negotiated;
+}
+
+void OutputStage::update_latency(const Picture& picture, const Input& input) {
+  const int delay = std::max(picture.delay, input.sequence.reorder_depth.value_or(0));
+  if (delay <= delay_) return;
+  delay_ = delay;
+  constexpr GstClockTime kUsualDuration = GST_SECOND / 25;
+  GstClockTime duration = frame_duration_ > 0 ? frame_duration_ : input.frame->duration;
+  if (!GST_CLOCK_TIME_IS_VALID(duration)) duration = kUsualDuration;
+  gst_video_decoder_set_latency(element_, delay * duration, delay * duration);
+}
+
+}  // namespace gstgpu::nvdec

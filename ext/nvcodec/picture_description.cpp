@@ -1,0 +1,113 @@
+#include "picture_description.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "gst/gpu/codec/bitstream_reader.h"
+
+namespace gstgpu::nvdec {
+namespace {
+
+std::string size_text(int width, int height) {
+  return std::to_string(width) + "x" + std::to_string(height);
+}
+
+Ratio reduced(int64_t numerator, int64_t denominator) {
+  if (numerator <= 0 || denominator <= 0) return {};
+  const int64_t divisor = std::gcd(numerator, denominator);
+  if (std::max(numerator, denominator) / divisor > G_MAXINT) return {};
+  return {static_cast<int>(numerator / divisor), static_cast<int>(denominator / divisor)};
+}
+
+}  // namespace
+
+const Capability& capability_for(const Capabilities& capabilities, Codec codec,
+                                 const CUVIDEOFORMAT& format) {
+  constexpr std::array kChromaNames = {"4:0:0", "4:2:0", "4:2:2", "4:4:4"};
+  constexpr const char* kCure = ". Use a software decoder; decodebin picks one by itself.";
+  const int depth = format.bit_depth_luma_minus8 + 8;
+  const Capability* found = find(capabilities, codec, format.chroma_format, depth);
+  const bool one_depth = format.chroma_format == cudaVideoChromaFormat_Monochrome ||
+                         format.bit_depth_chroma_minus8 == format.bit_depth_luma_minus8;
+  if (!found || !one_depth || (!found->keeps_chroma && codec != Codec::Jpeg)) {
+    throw Error(Cause::Unsupported,
+                std::string("This GPU cannot decode ") + name_of(codec) + " in " +
+                    kChromaNames.at(format.chroma_format & 3) + " at " + std::to_string(depth) +
+                    " bits" + (one_depth ? "" : " with another depth for chroma") + kCure);
+  }
+  const auto width = static_cast<int>(format.coded_width);
+  const auto height = static_cast<int>(format.coded_height);
+  if (width < found->min_width || height < found->min_height || width > found->max_width ||
+      height > found->max_height || !found->takes_area(width, height)) {
+    throw Error(Cause::Unsupported, std::string("This GPU decodes ") + name_of(codec) + " from " +
+                                        size_text(found->min_width, found->min_height) + " to " +
+                                        size_text(found->max_width, found->max_height) +
+                                        " and up to " + std::to_string(found->max_macroblocks) +
+                                        " macroblocks, and the stream is " +
+                                        size_text(width, height) + kCure);
+  }
+  return *found;
+}
+
+Size coded_size_of(Codec codec, const CUVIDEOFORMAT& format, const Sequence& sequence) {
+  const Size told{static_cast<int>(format.coded_width), static_cast<int>(format.coded_height)};
+  if (codec != Codec::Mpeg1 && codec != Codec::Mpeg2 && codec != Codec::Vp8) return told;
+  // It is at most one sample short of what is shown, unless the stream is damaged.
+  const Rect shown = sequence.crop.value_or(Rect{});
+  return {GST_ROUND_UP_16(std::clamp(shown.width, told.width, told.width + 1)),
+          GST_ROUND_UP_16(std::clamp(shown.height, told.height, told.height + 1))};
+}
+
+Rect visible_area(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& format,
+                  const CUVIDPICPARAMS& picture) {
+  if (sequence.crop) return *sequence.crop;
+  const auto sized = [](auto width, auto height) {
+    return Rect{0, 0, static_cast<int>(width), static_cast<int>(height)};
+  };
+  const auto& own = picture.CodecSpecific;
+  switch (codec) {
+    case Codec::Vp9: return sized(own.vp9.width, own.vp9.height);
+    case Codec::Av1: return sized(own.av1.width, own.av1.height);
+    case Codec::Mpeg4:
+      return sized(own.mpeg4.video_object_layer_width, own.mpeg4.video_object_layer_height);
+    default: break;
+  }
+  const auto& area = format.display_area;
+  return {area.left, area.top, area.right - area.left, area.bottom - area.top};
+}
+
+Presentation presentation_of(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& format) {
+  Presentation presentation = sequence.presentation;
+  // Where the stream gives no rate, the driver makes one up for the other codecs.
+  if (codec != Codec::Vp8 && codec != Codec::Vp9 && codec != Codec::Jpeg) {
+    presentation.frame_rate = reduced(format.frame_rate.numerator, format.frame_rate.denominator);
+  }
+  if (codec != Codec::Mpeg1 && codec != Codec::Mpeg2 && codec != Codec::Mpeg4 &&
+      codec != Codec::Vc1) {
+    return presentation;
+  }
+  const auto& signal = format.video_signal_description;
+  // None of these codecs can be RGB, so zero only means that the stream does not say.
+  if (signal.matrix_coefficients != 0) {
+    presentation.set_colour(signal.color_primaries, signal.transfer_characteristics,
+                            signal.matrix_coefficients);
+  }
+  presentation.set_full_range(signal.video_full_range_flag);
+  const auto& area = format.display_area;
+  presentation.pixel_aspect =
+      reduced(int64_t{format.display_aspect_ratio.x} * (area.bottom - area.top),
+              int64_t{format.display_aspect_ratio.y} * (area.right - area.left));
+  return presentation;
+}
+
+unsigned field_flags(const CUVIDPARSERDISPINFO& display) {
+  unsigned flags = 0;
+  if (!display.progressive_frame) flags |= GST_VIDEO_BUFFER_FLAG_INTERLACED;
+  if (display.top_field_first) flags |= GST_VIDEO_BUFFER_FLAG_TFF;
+  if (display.repeat_first_field == 1) flags |= GST_VIDEO_BUFFER_FLAG_RFF;
+  if (display.repeat_first_field < 0) flags |= GST_VIDEO_BUFFER_FLAG_ONEFIELD;
+  return flags;
+}
+
+}  // namespace gstgpu::nvdec

@@ -1,0 +1,326 @@
+#include "session.h"
+
+#include <algorithm>
+
+#include "decoder_caps.h"
+#include "gst/gpu/core/log.h"
+#include "picture_description.h"
+
+namespace gstgpu::nvdec {
+namespace {
+
+// Mapping waits for a picture, and the engine would idle if no later one were queued behind it.
+constexpr size_t kPicturesKeptBack = 2;
+constexpr size_t kMaxReplayBytes = size_t{256} << 20;
+
+// The packet that shows a picture is its frame. In the other codecs it is the one that holds it.
+bool shows_in_decoding_order(Codec codec) {
+  return codec == Codec::Vp8 || codec == Codec::Vp9 || codec == Codec::Av1 || codec == Codec::Jpeg;
+}
+
+}  // namespace
+
+Session::Session(Codec codec, const cuda::ContextRef& context, FrameStore& frames, OutputSink& sink)
+    : codec_(codec),
+      capabilities_(capabilities_of(context)),
+      frames_(frames),
+      sink_(sink),
+      stream_(cuda::Stream::create_private(context)) {}
+
+Session::~Session() {
+  const cuda::ContextScope scope(stream_->context());
+  parser_.reset();
+  decoder_.reset();
+}
+
+template <typename Allocate>
+auto Session::retry_when_out_of_memory(Allocate allocate) {
+  try {
+    return allocate();
+  } catch (const Error& error) {
+    if (error.cause() != Cause::OutOfMemory) throw;
+  }
+  sink_.wait_for_memory();
+  frames_.trim();
+  return allocate();
+}
+
+void Session::decode(const Packet& packet) {
+  const cuda::ContextScope scope(stream_->context());
+  // Damage can leave the parser out of step for good, and here a new one loses nothing.
+  const Role role = packet.frame->role;
+  if (parser_stumbled_ && (role == Role::Cut || (role == Role::Entry && codec_ == Codec::Vp8))) {
+    flush_parser();
+  }
+  if (!packet.overlap) unanswered_.push_back(packet.id);
+  // The other codecs can recover without a key frame, by intra refresh.
+  if (!parser_ && shows_in_decoding_order(codec_)) awaits_entry_ = true;
+  awaits_entry_ = awaits_entry_ && role == Role::Dependent;
+  try {
+    try {
+      if (!awaits_entry_) feed(packet);
+    } catch (const Outgrown&) {
+      replay_into_larger_decoder(packet);
+    }
+    if (codec_ == Codec::Vp9) remember_for_replay(packet);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::Unsupported) throw;
+    // A damaged header can claim anything, so the next key frame gets another try.
+    close_parser();
+    awaits_entry_ = true;
+    deliver();
+    sink_.put({packet.id, error});
+  }
+  report_frames_without_picture();
+}
+
+void Session::feed(const Packet& packet) {
+  const CodedFrame& frame = *packet.frame;
+  packet_ = &packet;
+  if (!parser_) {
+    parser_.emplace(codec_, frame, static_cast<Listener&>(*this));
+    if (frame.headers) parser_->feed(*frame.headers, false);
+  }
+  size_t begin = 0;
+  for (const CodedPicture& picture : frame.pictures) {
+    coded_picture_ = &picture;
+    if (picture.repeated_slot) {
+      // The driver's parser ignores these.
+      show_at_once(vp9_slots_.at(*picture.repeated_slot));
+    } else {
+      parser_->feed(ByteSpan(frame.data).subspan(begin, picture.end - begin), true);
+      // on_decode() clears it.
+      if (coded_picture_) parser_stumbled_ = true;
+    }
+    begin = picture.end;
+  }
+  parser_->feed(ByteSpan(frame.data).subspan(begin), false);
+  packet_ = nullptr;
+  coded_picture_ = nullptr;
+}
+
+void Session::remember_for_replay(const Packet& packet) {
+  if (packet.frame->role == Role::Cut) {
+    since_key_frame_.clear();
+    since_key_frame_bytes_ = 0;
+  }
+  since_key_frame_bytes_ += packet.frame->data.size() + sizeof(CodedFrame);
+  since_key_frame_.push_back(packet.frame);
+  if (since_key_frame_bytes_ > kMaxReplayBytes) since_key_frame_.clear();
+}
+
+// VP9 can grow at any frame with no bound given in advance, and a decoder cannot. Reserving the
+// largest size would cost every stream a gigabyte.
+void Session::replay_into_larger_decoder(const Packet& packet) {
+  close_parser();
+  decoder_.reset();
+  if (since_key_frame_.empty()) {
+    throw Error(Cause::Unsupported,
+                "The VP9 picture grows more than 256 MiB of stream after the last key frame.");
+  }
+  for (const auto& frame : since_key_frame_) feed({.frame = frame, .overlap = true});
+  feed(packet);
+}
+
+void Session::deliver() {
+  const cuda::ContextScope scope(stream_->context());
+  while (!due_.empty()) put_out_oldest();
+}
+
+void Session::flush_parser() {
+  if (parser_) parser_->flush();
+  close_parser();
+  report_frames_without_picture();
+  deliver();
+}
+
+void Session::end_segment() {
+  const cuda::ContextScope scope(stream_->context());
+  flush_parser();
+  awaits_entry_ = false;
+  since_key_frame_.clear();
+  since_key_frame_bytes_ = 0;
+}
+
+void Session::close_parser() {
+  parser_.reset();
+  packet_ = nullptr;
+  coded_picture_ = nullptr;
+  parser_stumbled_ = false;
+  std::ranges::fill(surfaces_, Surface{});
+  early_output_.restart();
+}
+
+int Session::on_sequence(const CUVIDEOFORMAT& format) {
+  // Headers with no picture after them, at the end of a segment.
+  if (!packet_) return 1;
+  const Capability& capability = capability_for(capabilities_, codec_, format);
+  const Size coded = coded_size_of(codec_, format, packet_->frame->sequence);
+  GST_DEBUG("sequence of %ux%u, showing %dx%d, on %d surfaces", format.coded_width,
+            format.coded_height, format.display_area.right, format.display_area.bottom,
+            format.min_num_decode_surfaces);
+  const int surfaces = std::max<int>(format.min_num_decode_surfaces, 1);
+  deliver();
+  format_ = format;
+  // Only these two need their old pictures at a new size.
+  const bool resizes = codec_ == Codec::Vp9 || codec_ == Codec::Av1;
+  if (decoder_ && decoder_->can_become(capability, coded, surfaces) &&
+      (resizes || coded == decoder_->coded_size())) {
+    decoder_->resize(coded);
+    return surfaces;
+  }
+  const bool has_references = std::ranges::any_of(surfaces_, &Surface::filled);
+  if (codec_ == Codec::Vp9 && has_references && packet_->frame->role != Role::Cut) {
+    if (&capability != &decoder_->capability()) {
+      throw Error(Cause::Unsupported, "The VP9 stream changes its format between key frames.");
+    }
+    // Doubling keeps a stream that grows in small steps from being replayed at each.
+    headroom_ = {std::max(headroom_.width, std::min(2 * coded.width, capability.max_width)),
+                 std::max(headroom_.height, std::min(2 * coded.height, capability.max_height))};
+    throw Outgrown{};
+  }
+  open_decoder(capability, coded, surfaces);
+  return surfaces;
+}
+
+void Session::open_decoder(const Capability& capability, Size coded, int surfaces) {
+  Size max = headroom_;
+  if (codec_ == Codec::Av1) max = packet_->frame->sequence.max_size.value_or(coded);
+  max = {std::clamp(max.width, coded.width, capability.max_width),
+         std::clamp(max.height, coded.height, capability.max_height)};
+  decoder_.reset();
+  surfaces_.assign(surfaces, {});
+  retry_when_out_of_memory([&] { decoder_.emplace(capability, coded, max, surfaces, stream_); });
+}
+
+void Session::on_decode(CUVIDPICPARAMS& picture) {
+  const int index = picture.CurrPicIdx;
+  if (!decoder_ || !packet_ || index < 0 || index >= std::ssize(surfaces_)) return;
+  clear_surface(index);
+  // With film grain the picture goes to a second surface as well.
+  if (codec_ == Codec::Av1) clear_surface(picture.CodecSpecific.av1.decodePicIdx);
+  GST_LOG("packet %u to surface %d, %dx%d macroblocks", packet_->id, index, picture.PicWidthInMbs,
+          picture.FrameHeightInMbs);
+  if (codec_ == Codec::Mpeg1 || codec_ == Codec::Mpeg2) {
+    // The parser leaves out the last column when the width is not a multiple of 16.
+    picture.PicWidthInMbs = decoder_->coded_size().width / 16;
+  }
+  const bool accepted = decoder_->decode(picture);
+  const CodedPicture* coded = accepted ? std::exchange(coded_picture_, nullptr) : nullptr;
+  if (picture.second_field) return;
+
+  Surface& surface = surfaces_[index];
+  surface = {};
+  const CodedFrame& frame = *packet_->frame;
+  const Rect visible = visible_area(codec_, frame.sequence, format_, picture);
+  if (!accepted || visible.x < 0 || visible.y < 0 || visible.width <= 0 || visible.height <= 0 ||
+      !decoder_->output_size().holds({visible.x + visible.width, visible.y + visible.height})) {
+    return;
+  }
+  const bool others_wait = std::ranges::any_of(surfaces_, &Surface::awaits_display);
+  surface = {.filled = true,
+             .awaits_display = !shows_in_decoding_order(codec_),
+             .id = packet_->overlap ? std::nullopt : std::optional(packet_->id),
+             .coded = decoder_->coded_size(),
+             .visible = visible,
+             .presentation = presentation_of(codec_, frame.sequence, format_),
+             .interlaced_sequence = !format_.progressive_sequence};
+  for (size_t slot = 0; coded && slot < vp9_slots_.size(); ++slot) {
+    if (coded->refreshed_slots >> slot & 1) vp9_slots_[slot] = index;
+  }
+
+  // Only the parser knows the order of fields.
+  if (!surface.awaits_display || surface.interlaced_sequence) return;
+  switch (early_output_.judge(codec_, frame, picture, packet_->live, others_wait)) {
+    case EarlyOutput::Verdict::Now: show_at_once(index); break;
+    case EarlyOutput::Verdict::TooLate: surface.awaits_display = false; break;
+    case EarlyOutput::Verdict::Wait: break;
+  }
+}
+
+void Session::on_display(const CUVIDPARSERDISPINFO& display) {
+  show(display);
+}
+
+void Session::show_at_once(int surface) {
+  CUVIDPARSERDISPINFO display{};
+  display.picture_index = surface;
+  display.progressive_frame = 1;
+  show(display);
+}
+
+void Session::show(const CUVIDPARSERDISPINFO& display) {
+  if (display.picture_index < 0 || display.picture_index >= std::ssize(surfaces_)) return;
+  Surface& surface = surfaces_[display.picture_index];
+  std::optional<uint32_t> id;
+  if (!shows_in_decoding_order(codec_)) {
+    if (std::exchange(surface.awaits_display, false)) id = surface.id;
+  } else if (surface.filled && packet_ && !packet_->overlap) {
+    id = packet_->id;
+  }
+  if (!id) return;
+  std::erase(unanswered_, *id);
+  // At the end of a segment nothing had to arrive.
+  const int delay = packet_ ? static_cast<int>(unanswered_.size()) : 0;
+  due_.push_back({*id, display, surface, delay});
+  while (due_.size() > kPicturesKeptBack) put_out_oldest();
+}
+
+// The parser reuses a surface as soon as it has displayed it.
+void Session::clear_surface(int surface) {
+  const auto is_on_it = [&](const Due& due) {
+    return due.surface.filled && due.display.picture_index == surface;
+  };
+  while (std::ranges::any_of(due_, is_on_it)) put_out_oldest();
+}
+
+void Session::put_out_oldest() {
+  const Due due = due_.front();
+  due_.pop_front();
+  Output output{due.id};
+  try {
+    if (auto picture = due.surface.filled ? copy_out(due) : std::nullopt)
+      output.result = std::move(*picture);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::Damaged) throw;
+    sink_.put({due.id, error});
+  }
+  sink_.put(std::move(output));
+}
+
+std::optional<Picture> Session::copy_out(const Due& due) {
+  const Surface& surface = due.surface;
+  const bool rgb = surface.presentation.matrix == GST_VIDEO_COLOR_MATRIX_RGB;
+  const PictureFormat format{output_format(decoder_->capability(), rgb), surface.visible.width,
+                             surface.visible.height};
+  if (!sink_.make_room(FrameStore::frame_bytes(format))) return std::nullopt;
+  MemoryRef memory = retry_when_out_of_memory([&] { return frames_.acquire(format, *stream_); });
+
+  // VP9 can show a picture again after a change of size, and mapping would scale it to the new one.
+  const Size current = decoder_->coded_size();
+  const int index = due.display.picture_index;
+  decoder_->resize(surface.coded);
+  frames_.fill(memory.get(), decoder_->map(index, due.display), surface.visible, *stream_);
+  decoder_->resize(current);
+  // Unlike the video engines, the JPEG one writes its next picture without waiting for this read.
+  if (codec_ == Codec::Jpeg) stream_->signal().wait();
+
+  unsigned flags = surface.interlaced_sequence ? field_flags(due.display) : 0;
+  if (decoder_->concealed_errors(index)) flags |= GST_BUFFER_FLAG_CORRUPTED;
+  return Picture{std::move(memory),           format, surface.presentation,
+                 surface.interlaced_sequence, flags,  due.delay};
+}
+
+// Second fields, hidden frames, and what the parser skipped.
+void Session::report_frames_without_picture() {
+  std::erase_if(unanswered_, [&](uint32_t id) {
+    const bool waits = std::ranges::any_of(surfaces_, [&](const Surface& surface) {
+      return surface.awaits_display && surface.id == id;
+    });
+    if (!waits) due_.push_back({.id = id});
+    return !waits;
+  });
+  while (!due_.empty() && !due_.front().surface.filled) put_out_oldest();
+}
+
+}  // namespace gstgpu::nvdec

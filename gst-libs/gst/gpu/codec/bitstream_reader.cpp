@@ -1,0 +1,95 @@
+#include "gst/gpu/codec/bitstream_reader.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "gst/gpu/codec/readers.h"
+#include "gst/gpu/core/handles.h"
+
+namespace gstgpu {
+namespace {
+
+struct CodecEntry {
+  Codec codec;
+  const char* name;
+  std::string_view media_type;
+  int mpeg_version;
+  std::unique_ptr<BitstreamReader> (*make_reader)();
+};
+
+constexpr CodecEntry kCodecs[] = {
+    {Codec::Mpeg1, "MPEG-1", "video/mpeg", 1, make_mpeg2_reader},
+    {Codec::Mpeg2, "MPEG-2", "video/mpeg", 2, make_mpeg2_reader},
+    {Codec::Mpeg4, "MPEG-4", "video/mpeg", 4, make_mpeg4_reader},
+    {Codec::Vc1, "VC-1", "video/x-wmv", 0, make_vc1_reader},
+    {Codec::Jpeg, "JPEG", "image/jpeg", 0, make_jpeg_reader},
+    {Codec::H264, "H.264", "video/x-h264", 0, make_h264_reader},
+    {Codec::H265, "H.265", "video/x-h265", 0, make_h265_reader},
+    {Codec::Vp8, "VP8", "video/x-vp8", 0, make_vp8_reader},
+    {Codec::Vp9, "VP9", "video/x-vp9", 0, make_vp9_reader},
+    {Codec::Av1, "AV1", "video/x-av1", 0, make_av1_reader},
+};
+
+const CodecEntry& entry_of(Codec codec) {
+  return *std::ranges::find(kCodecs, codec, &CodecEntry::codec);
+}
+
+// The offset of the next start code at or after `from`, or the size of the stream.
+size_t find_start_code(ByteSpan stream, size_t from) {
+  const std::string_view text(reinterpret_cast<const char*>(stream.data()), stream.size());
+  for (size_t one = text.find('\1', from + 2); one < text.size(); one = text.find('\1', one + 3)) {
+    if (text[one - 1] == 0 && text[one - 2] == 0) return one - 2;
+  }
+  return stream.size();
+}
+
+}  // namespace
+
+std::unique_ptr<BitstreamReader> BitstreamReader::create(Codec codec) {
+  return entry_of(codec).make_reader();
+}
+
+void BitstreamReader::configure(const GstStructure* caps) {
+  BufferRef codec_data;
+  gst_structure_get(caps, "codec_data", GST_TYPE_BUFFER, codec_data.out(), nullptr);
+  on_caps(caps, MappedBuffer(codec_data.get()).bytes());
+}
+
+std::optional<Codec> codec_of(const GstStructure* caps) {
+  int mpeg_version = 0;
+  gst_structure_get_int(caps, "mpegversion", &mpeg_version);
+  for (const CodecEntry& entry : kCodecs) {
+    if (entry.media_type == gst_structure_get_name(caps) && entry.mpeg_version == mpeg_version) {
+      return entry.codec;
+    }
+  }
+  return std::nullopt;
+}
+
+const char* name_of(Codec codec) {
+  return entry_of(codec).name;
+}
+
+bool has_cuts(Codec codec) {
+  return codec == Codec::H264 || codec == Codec::H265 || codec == Codec::Vp9 || codec == Codec::Av1;
+}
+
+std::vector<ByteSpan> split_at_start_codes(ByteSpan stream) {
+  std::vector<ByteSpan> units;
+  for (size_t begin = find_start_code(stream, 0); begin < stream.size();) {
+    const size_t end = find_start_code(stream, begin + kStartCodeSize);
+    if (end > begin + kStartCodeSize) units.push_back(stream.subspan(begin, end - begin));
+    begin = end;
+  }
+  return units;
+}
+
+CodedFrame whole_frame(ByteSpan buffer, Role role) {
+  CodedFrame frame;
+  append(frame.data, buffer);
+  if (!buffer.empty()) frame.pictures.push_back({buffer.size()});
+  frame.role = role;
+  return frame;
+}
+
+}  // namespace gstgpu

@@ -1,0 +1,27 @@
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu {
+namespace {
+
+std::pair<GQuark, int> error_code(Cause cause) {
+  switch (cause) {
+    case Cause::MissingDriver: return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT};
+    case Cause::MissingDevice: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
+    case Cause::OutOfMemory: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT};
+    case Cause::Unsupported: return {GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT};
+    case Cause::Damaged: return {GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE};
+    case Cause::Driver: break;
+  }
+  return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_FAILED};
+}
+
+}  // namespace
+
+void post_error(GstElement* element, const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  const auto [domain, code] = error_code(ours ? ours->cause() : Cause::Driver);
+  gst_element_message_full(element, GST_MESSAGE_ERROR, domain, code, g_strdup(error.what()),
+                           nullptr, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+}  // namespace gstgpu

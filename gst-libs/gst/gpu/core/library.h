@@ -1,0 +1,29 @@
+// Run-time loading of driver libraries.
+#pragma once
+
+#include <gmodule.h>
+
+#include <string>
+
+namespace gstgpu {
+
+// Stays loaded for the life of the process, because drivers leave threads and exit handlers behind.
+class DriverLibrary {
+ public:
+  // Throws Cause::MissingDriver, with `cure` in the message.
+  DriverLibrary(std::string file_name, const std::string& cure);
+
+  // Throws Cause::MissingDriver when the driver is too old to have the function.
+  template <typename Function>
+  Function* function(const char* name) const {
+    return reinterpret_cast<Function*>(symbol(name));
+  }
+
+ private:
+  void* symbol(const char* name) const;
+
+  std::string file_name_;
+  GModule* module_;
+};
+
+}  // namespace gstgpu

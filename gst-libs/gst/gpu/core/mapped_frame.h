@@ -1,0 +1,55 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu {
+
+// The byte at which a component starts in its plane. GStreamer's own table has 1 for the Cr of
+// P010.
+inline unsigned component_offset(const GstVideoFormatInfo& format, unsigned component) {
+  const bool interleaved_cr = format.n_planes == 2 && format.poffset[component] > 0;
+  return interleaved_cr ? format.pixel_stride[component] / 2 : format.poffset[component];
+}
+
+// A buffer's planes, with the strides and offsets of its video meta if it has one.
+class MappedFrame {
+ public:
+  MappedFrame(const GstVideoInfo& info, GstBuffer* buffer, int map_flags) {
+    // Without NO_REF the frame's own reference would make the buffer read-only.
+    const auto flags = static_cast<GstMapFlags>(map_flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF);
+    const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
+    const bool meta_fits = !meta || (meta->format == GST_VIDEO_INFO_FORMAT(&info) &&
+                                     std::cmp_greater_equal(meta->width, info.width) &&
+                                     std::cmp_greater_equal(meta->height, info.height));
+    if (!meta_fits || !gst_video_frame_map(&frame_, &info, buffer, flags)) {
+      throw Error(Cause::Damaged, "A buffer of " + std::to_string(gst_buffer_get_size(buffer)) +
+                                      " bytes does not hold the " + std::to_string(info.width) +
+                                      "x" + std::to_string(info.height) + " " +
+                                      GST_VIDEO_INFO_NAME(&info) +
+                                      " frame that its caps describe.");
+    }
+    // The meta may describe a padded frame.
+    frame_.info.width = info.width;
+    frame_.info.height = info.height;
+  }
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
+  ~MappedFrame() { gst_video_frame_unmap(&frame_); }
+
+  const uint8_t* sample(unsigned component, int x, int y) const {
+    const GstVideoFormatInfo& format = *frame_.info.finfo;
+    const unsigned plane = format.plane[component];
+    return static_cast<const uint8_t*>(frame_.data[plane]) + component_offset(format, component) +
+           ptrdiff_t{y} * frame_.info.stride[plane] + ptrdiff_t{x} * format.pixel_stride[component];
+  }
+
+  const GstVideoFrame* get() const { return &frame_; }
+  const GstVideoFrame* operator->() const { return &frame_; }
+
+ private:
+  GstVideoFrame frame_{};
+};
+
+}  // namespace gstgpu

@@ -1,0 +1,90 @@
+#include "gst/gpu/cuda/context.h"
+
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu::cuda {
+
+int device_of(const ContextRef& context) {
+  guint device = 0;
+  g_object_get(context.get(), "cuda-device-id", &device, nullptr);
+  return static_cast<int>(device);
+}
+
+GParamSpec* ElementContext::device_property() {
+  return g_param_spec_int(
+      "device", "Device",
+      "CUDA device number (-1 = the one that the pipeline uses, else the first)", -1, G_MAXINT, -1,
+      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS));
+}
+
+int ElementContext::device() const {
+  const std::scoped_lock lock(mutex_);
+  return device_;
+}
+
+void ElementContext::set_device(int device) {
+  const std::scoped_lock lock(mutex_);
+  device_ = device;
+}
+
+void ElementContext::open() {
+  const int wanted = device();
+  if (const int count = device_count(); wanted >= count) {
+    std::string devices;
+    for (int index = 0; index < count; ++index) {
+      devices += (index > 0 ? ", " : "") + std::to_string(index) + " (" + device_name(index) + ")";
+    }
+    throw Error(Cause::MissingDevice, "There is no CUDA device " + std::to_string(wanted) +
+                                          ". Set the device property to one of: " + devices + ".");
+  }
+  // The element keeps a persistent context through NULL, and one may have come before `device` did.
+  close();
+  offer(MiniRef<GstContext>(gst_element_get_context(element_, GST_CUDA_CONTEXT_TYPE)).get());
+
+  // The search calls offer(), and upstream's helper watches the pointer that this sets.
+  if (!gst_cuda_ensure_element_context(element_, wanted, context_.in_out())) {
+    throw Error(Cause::OutOfMemory,
+                "Cannot create a CUDA context on " + device_name(std::max(wanted, 0)) +
+                    ". The GPU is out of memory, or another process has it in exclusive mode; "
+                    "nvidia-smi shows both. Free it or choose another with the device property.");
+  }
+}
+
+void ElementContext::close() {
+  const std::scoped_lock lock(mutex_);
+  context_ = {};
+}
+
+ContextRef ElementContext::get() const {
+  const std::scoped_lock lock(mutex_);
+  return context_;
+}
+
+void ElementContext::offer(GstContext* context) {
+  const std::scoped_lock lock(mutex_);
+  if (!context_) gst_cuda_handle_set_context(element_, context, device_, context_.out());
+}
+
+bool ElementContext::answer(GstQuery* query) const {
+  return GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT &&
+         gst_cuda_handle_context_query(element_, query, get().get());
+}
+
+bool watch_for_gpu(GstPlugin* plugin) {
+  gst_plugin_add_dependency_simple(plugin, "CUDA_VISIBLE_DEVICES:CUDA_DEVICE_ORDER", nullptr,
+                                   nullptr, GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+  gst_plugin_add_dependency_simple(plugin, nullptr, "/dev", "nvidia,dxg",
+                                   GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_PREFIX);
+  gst_plugin_add_dependency_simple(plugin, nullptr, "/etc", "ld.so.cache",
+                                   GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+  gst_plugin_add_dependency_simple(plugin, "LD_LIBRARY_PATH", nullptr,
+                                   "libcuda.so.1,libnvcuvid.so.1", GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+  try {
+    return device_count() > 0;
+  } catch (const Error& error) {
+    gst_plugin_add_status_info(plugin, error.what());
+    return false;
+  }
+}
+
+}  // namespace gstgpu::cuda

@@ -1,0 +1,64 @@
+// CUDA contexts, shared with upstream's elements and the application as "gst.cuda.context".
+#pragma once
+
+#include <gst/cuda/gstcuda.h>
+
+#include <mutex>
+
+#include "gst/gpu/core/handles.h"
+#include "gst/gpu/cuda/driver.h"
+
+namespace gstgpu::cuda {
+
+using ContextRef = ObjectRef<GstCudaContext>;
+
+int device_of(const ContextRef& context);
+
+// Makes a context current on this thread for a scope. It never throws, so destructors can use it:
+// if it fails, so does the next driver call.
+class ContextScope {
+ public:
+  explicit ContextScope(const ContextRef& context)
+      : pushed_(gst_cuda_context_push(context.get())) {}
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (pushed_) gst_cuda_context_pop(nullptr);
+  }
+
+ private:
+  bool pushed_;
+};
+
+// An element's `device` property and its part in context sharing. Thread-safe.
+class ElementContext {
+ public:
+  explicit ElementContext(GstElement* element) : element_(element) {}
+
+  static GParamSpec* device_property();
+  int device() const;
+  void set_device(int device);
+
+  // Takes the application's context, else a neighbour's, else creates and announces one.
+  // Throws with the cause and the cure.
+  void open();
+  void close();
+  ContextRef get() const;
+
+  // For GstElement::set_context.
+  void offer(GstContext* context);
+  // For the query functions of both pads. True if `query` asked for our context.
+  bool answer(GstQuery* query) const;
+
+ private:
+  GstElement* element_;
+  mutable std::mutex mutex_;
+  int device_ = -1;
+  ContextRef context_;
+};
+
+// Whether elements of the plugin can work here. Also makes the registry look at the plugin again
+// when a driver or GPU comes or goes.
+bool watch_for_gpu(GstPlugin* plugin);
+
+}  // namespace gstgpu::cuda

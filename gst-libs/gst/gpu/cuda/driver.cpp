@@ -1,0 +1,79 @@
+#include "gst/gpu/cuda/driver.h"
+
+#include <gst/cuda/gstcuda.h>
+
+#include <array>
+
+#include "gst/gpu/core/error.h"
+#include "gst/gpu/core/library.h"
+
+namespace gstgpu::cuda {
+namespace {
+
+std::string result_name(const Driver& api, CUresult result) {
+  const char* name = nullptr;
+  api.cuGetErrorName(result, &name);
+  return name ? name : "CUDA error " + std::to_string(result);
+}
+
+Driver load() {
+  const DriverLibrary library("libcuda.so.1",
+                              "Install the NVIDIA driver; start a container with --gpus all.");
+  Driver api{};
+#define GST_GPU_LOAD(name) api.name = library.function<decltype(::name)>(G_STRINGIFY(name));
+  GST_GPU_CUDA_FUNCTIONS(GST_GPU_LOAD)
+#undef GST_GPU_LOAD
+
+  const CUresult result = api.cuInit(0);
+  if (result == CUDA_ERROR_NO_DEVICE) {
+    throw Error(Cause::MissingDevice,
+                "The NVIDIA driver finds no GPU. Check that nvidia-smi lists one and that "
+                "CUDA_VISIBLE_DEVICES does not hide it; start a container with --gpus all.");
+  }
+  if (result != CUDA_SUCCESS) {
+    throw Error(Cause::MissingDriver, "The NVIDIA driver does not start (" +
+                                          result_name(api, result) +
+                                          "). Check nvidia-smi; reboot after a driver update.");
+  }
+  if (!gst_cuda_load_library()) {
+    throw Error(Cause::MissingDriver,
+                "The NVIDIA driver is too old for GStreamer's CUDA library. Update the driver.");
+  }
+  gst_cuda_memory_init_once();
+  return api;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver api = load();
+  return api;
+}
+
+void check(CUresult result, const char* action) {
+  if (result == CUDA_SUCCESS) return;
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) throw_out_of_memory(action);
+  throw Error(Cause::Driver,
+              std::string("Cannot ") + action + " (" + result_name(driver(), result) + ").");
+}
+
+void throw_out_of_memory(const std::string& action) {
+  throw Error(Cause::OutOfMemory,
+              "Out of GPU memory: cannot " + action +
+                  ". Stop other work on this GPU (nvidia-smi lists it), run fewer streams at once "
+                  "or choose another GPU with the device property.");
+}
+
+int device_count() {
+  int count = 0;
+  check(driver().cuDeviceGetCount(&count), "count the GPUs");
+  return count;
+}
+
+std::string device_name(int device) {
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device), "read the GPU's name");
+  return name.data();
+}
+
+}  // namespace gstgpu::cuda

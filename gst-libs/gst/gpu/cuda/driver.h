@@ -1,0 +1,52 @@
+// The CUDA driver API, loaded at run time.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+namespace gstgpu::cuda {
+
+// cuda.h turns some of these names into versioned ones, here and at each call alike.
+#define GST_GPU_CUDA_FUNCTIONS(X) \
+  X(cuCtxPopCurrent)              \
+  X(cuCtxPushCurrent)             \
+  X(cuDeviceGetCount)             \
+  X(cuDeviceGetName)              \
+  X(cuEventCreate)                \
+  X(cuEventDestroy)               \
+  X(cuEventQuery)                 \
+  X(cuEventRecord)                \
+  X(cuEventSynchronize)           \
+  X(cuGetErrorName)               \
+  X(cuInit)                       \
+  X(cuLaunchKernel)               \
+  X(cuMemAllocHost)               \
+  X(cuMemFreeHost)                \
+  X(cuMemGetInfo)                 \
+  X(cuMemcpy2DAsync)              \
+  X(cuModuleGetFunction)          \
+  X(cuModuleLoadData)             \
+  X(cuModuleUnload)               \
+  X(cuStreamCreate)               \
+  X(cuStreamDestroy)              \
+  X(cuStreamWaitEvent)
+
+struct Driver {
+#define GST_GPU_DECLARE(name) decltype(&::name) name;
+  GST_GPU_CUDA_FUNCTIONS(GST_GPU_DECLARE)
+#undef GST_GPU_DECLARE
+};
+
+// Loads and initialises the driver on first use. Throws when there is no driver or no GPU.
+const Driver& driver();
+
+// Throws unless `result` is success. `action` completes "Cannot ...".
+void check(CUresult result, const char* action);
+
+[[noreturn]] void throw_out_of_memory(const std::string& action);
+
+int device_count();
+std::string device_name(int device);
+
+}  // namespace gstgpu::cuda

@@ -1,0 +1,48 @@
+// Pools of frames in CUDA memory and in pinned host memory.
+#pragma once
+
+#include "gst/gpu/cuda/stream.h"
+#include "gst/gpu/pool/memory_pool.h"
+
+namespace gstgpu::cuda {
+
+// Upstream's GstCudaMemory, carrying `stream`. Whoever gets a frame queues its work on that stream
+// or finishes it before letting go, so a fence on the stream tells when the frame is free again.
+class DevicePool {
+ public:
+  DevicePool(const std::shared_ptr<Stream>& stream, const GstVideoInfo& info);
+
+  // Work queued on `writer` from now on may write to the frame.
+  MemoryRef acquire(Stream& writer);
+
+ private:
+  MemoryPool memories_;
+};
+
+// Page-locked frames in GStreamer's default layout, which the GPU copies at full speed and without
+// blocking the caller.
+class PinnedPool {
+ public:
+  PinnedPool(const ContextRef& context, const GstVideoInfo& info);
+
+  BufferRef acquire();
+
+ private:
+  GstVideoInfo info_;
+  MemoryPool memories_;
+};
+
+// A buffer of one frame of CUDA memory, with the video meta that tells its pitch.
+BufferRef buffer_of(MemoryRef device_frame);
+
+// Pools for allocation queries, configured for `caps`.
+ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* caps);
+ObjectRef<GstBufferPool> make_pinned_buffer_pool(const ContextRef& context, GstCaps* caps);
+guint buffer_size_of(GstBufferPool* pool);
+
+// `caps` with every structure in CUDA memory.
+CapsRef in_cuda_memory(const CapsRef& caps);
+// Whether a structure names CUDA memory. Caps that take anything do not.
+bool names_cuda_memory(const GstCaps* caps, guint index);
+
+}  // namespace gstgpu::cuda

@@ -1,0 +1,27 @@
+// Frames as plain addresses, and copies between them.
+#pragma once
+
+#include <array>
+
+#include "gst/gpu/cuda/stream.h"
+
+namespace gstgpu::cuda {
+
+// It owns nothing. Addresses are on the host or on the device.
+struct FrameView {
+  const GstVideoFormatInfo* format = nullptr;
+  int width = 0;
+  int height = 0;
+  std::array<uint8_t*, GST_VIDEO_MAX_PLANES> planes{};
+  std::array<int, GST_VIDEO_MAX_PLANES> strides{};
+  bool on_device = false;
+
+  static FrameView of(const GstVideoFrame& frame);
+  // Of a frame of CUDA memory, whose addresses hold for as long as it lives.
+  static FrameView of(GstMemory* device_frame, GstMapFlags access);
+};
+
+// Queues a copy between frames of one format and size. Pageable host memory makes it block.
+void copy_frame(const FrameView& from, const FrameView& to, Stream& stream);
+
+}  // namespace gstgpu::cuda

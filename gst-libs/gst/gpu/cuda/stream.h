@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "gst/gpu/cuda/context.h"
+#include "gst/gpu/sync/fence.h"
+
+namespace gstgpu::cuda {
+
+using SharedStreamRef = MiniRef<GstCudaStream>;
+
+// A CUDA stream as a timeline: each signal() records an event and numbers it.
+class Stream final : public Timeline, public std::enable_shared_from_this<Stream> {
+  struct Key {};
+
+ public:
+  // For work that other elements never see. It does not wait for the default stream.
+  static std::shared_ptr<Stream> create_private(const ContextRef& context);
+  // One that CUDA memory can carry to other elements: `stream`, or else a new one.
+  static std::shared_ptr<Stream> create_shared(const ContextRef& context,
+                                               SharedStreamRef stream = {});
+
+  Stream(Key /*key*/, ContextRef context, CUstream handle, SharedStreamRef shared);
+  ~Stream() override;
+
+  const ContextRef& context() const { return context_; }
+  CUstream handle() const { return handle_; }
+  // Null for a private stream.
+  GstCudaStream* shared() const { return shared_.get(); }
+
+  // The point after all the work queued so far.
+  Fence signal();
+  // Waits for it, before what it uses is destroyed. A failed device uses nothing any more.
+  void finish() noexcept;
+  // Makes later work wait for `fence`: on the GPU if it is a CUDA fence, else by waiting here.
+  void enqueue_wait(const Fence& fence);
+
+  bool reached(uint64_t value) override;
+  void wait(uint64_t value) override;
+
+ private:
+  using Event = std::shared_ptr<CUevent_st>;
+
+  // Null when `value` is known to be reached.
+  Event event_of(uint64_t value);
+  Event recycle_or_create_event();
+
+  ContextRef context_;
+  CUstream handle_;
+  SharedStreamRef shared_;
+  std::mutex mutex_;
+  uint64_t reached_ = 0;
+  std::deque<Event> recorded_;  // for reached_ + 1 onwards
+};
+
+// The stream of a CUDA pool in an allocation query, if there is one on `context`.
+SharedStreamRef proposed_stream(GstQuery* allocation, const ContextRef& context);
+
+}  // namespace gstgpu::cuda

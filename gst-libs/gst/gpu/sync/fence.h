@@ -1,0 +1,45 @@
+// One way to say "this GPU work is done", whatever the API.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace gstgpu {
+
+// A counter that a GPU queue raises as it finishes work. Vulkan timeline semaphores and D3D12
+// fences are exactly this; a CUDA stream numbers its events. Implementations are thread-safe.
+class Timeline {
+ public:
+  Timeline() = default;
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+  virtual ~Timeline() = default;
+
+  virtual bool reached(uint64_t value) = 0;
+  // Sleeps until `value` is reached. Throws if the device fails first.
+  virtual void wait(uint64_t value) = 0;
+};
+
+// A point on a timeline. The default fence has been reached.
+class Fence {
+ public:
+  Fence() = default;
+  Fence(std::shared_ptr<Timeline> timeline, uint64_t value)
+      : timeline_(std::move(timeline)), value_(value) {}
+
+  bool reached() const { return !timeline_ || timeline_->reached(value_); }
+  void wait() const {
+    if (timeline_) timeline_->wait(value_);
+  }
+
+  // For a queue that recognises the timeline and can wait for it on the GPU.
+  Timeline* timeline() const { return timeline_.get(); }
+  uint64_t value() const { return value_; }
+
+ private:
+  std::shared_ptr<Timeline> timeline_;
+  uint64_t value_ = 0;
+};
+
+}  // namespace gstgpu

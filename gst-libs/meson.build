@@ -1,0 +1,77 @@
+gpu_include = include_directories('.')
+gpu_deps = gst_deps
+gpu_sources = files(
+  'gst/gpu/codec/av1_reader.cpp',
+  'gst/gpu/codec/bitstream_reader.cpp',
+  'gst/gpu/codec/cut_finder.cpp',
+  'gst/gpu/codec/h264_reader.cpp',
+  'gst/gpu/codec/h265_reader.cpp',
+  'gst/gpu/codec/jpeg_reader.cpp',
+  'gst/gpu/codec/mpeg_reader.cpp',
+  'gst/gpu/codec/nal_reader.cpp',
+  'gst/gpu/codec/vpx_reader.cpp',
+  'gst/gpu/core/error.cpp',
+  'gst/gpu/core/library.cpp',
+  'gst/gpu/core/log.cpp',
+  'gst/gpu/decoder/lane.cpp',
+  'gst/gpu/decoder/scheduler.cpp',
+  'gst/gpu/decoder/width_governor.cpp',
+  'gst/gpu/pool/memory_pool.cpp',
+  'gst/gpu/sync/release_queue.cpp',
+)
+
+if have_cuda
+  # Machine code for each generation that this nvcc knows, and PTX for later ones.
+  known_architectures = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  nvcc_targets = ['-gencode=arch=compute_75,code=compute_75']
+  foreach architecture : ['75', '80', '86', '90', '100', '120']
+    if 'sm_' + architecture in known_architectures
+      nvcc_targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+    endif
+  endforeach
+
+  convert_fatbin = custom_target(
+    input: 'gst/gpu/cuda/convert_kernels.cu',
+    output: 'convert_kernels.fatbin',
+    depfile: 'convert_kernels.d',
+    command: [
+      nvcc,
+      ['--fatbin', '-std=c++20', '-O3', '-Xfatbin=-compress-all', '--threads=0'],
+      ['-ccbin', cpp.cmd_array()[-1], '-allow-unsupported-compiler'],
+      nvcc_targets,
+      ['-I', meson.current_source_dir(), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+    ],
+  )
+  gpu_sources += custom_target(
+    input: convert_fatbin,
+    output: 'convert_kernels.c',
+    command: [bin2c, '--const', '--type', 'longlong', '--name', 'gst_gpu_convert_kernels', '@INPUT@'],
+    capture: true,
+  )
+  gpu_sources += files(
+    'gst/gpu/cuda/context.cpp',
+    'gst/gpu/cuda/convert_plan.cpp',
+    'gst/gpu/cuda/converter.cpp',
+    'gst/gpu/cuda/driver.cpp',
+    'gst/gpu/cuda/frame_pools.cpp',
+    'gst/gpu/cuda/frame_view.cpp',
+    'gst/gpu/cuda/kernels.cpp',
+    'gst/gpu/cuda/stream.cpp',
+  )
+  gpu_deps += cuda_dep
+endif
+
+# The plugins' shared code. It installs no headers: its C++ interface is not for applications.
+gpu_library = shared_library(
+  'gstgpu-1.0',
+  gpu_sources,
+  include_directories: gpu_include,
+  dependencies: gpu_deps,
+  soversion: 0,
+  install: true,
+)
+gpu_dep = declare_dependency(
+  link_with: gpu_library,
+  include_directories: gpu_include,
+  dependencies: gpu_deps,
+)

@@ -1,0 +1,71 @@
+project(
+  'gst-plugins-gpu',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.1',
+  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DGST_USE_UNSTABLE_API',
+  '-DPACKAGE="@0@"'.format(meson.project_name()),
+  '-DVERSION="@0@"'.format(meson.project_version()),
+  language: 'cpp',
+)
+
+gst_options = {'version': '>= 1.24', 'include_type': 'system'}
+gst_deps = [dependency('threads'), dependency('gmodule-no-export-2.0', include_type: 'system')]
+foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video', 'gstreamer-codecparsers']
+  gst_deps += dependency(name + '-1.0', kwargs: gst_options)
+endforeach
+
+# The toolkit gives nvcc and cuda.h. Nothing links to it.
+cuda_feature = get_option('nvcodec')
+if get_option('cuda').enabled() or cuda_feature.disabled()
+  cuda_feature = get_option('cuda')
+endif
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: cuda_feature)
+gst_cuda_dep = dependency('gstreamer-cuda-1.0', required: cuda_feature, kwargs: gst_options)
+have_cuda = nvcc.found() and gst_cuda_dep.found()
+if have_cuda
+  fs = import('fs')
+  toolkit = fs.parent(fs.parent(nvcc.full_path()))
+  cuda_header_args = []
+  foreach dir : ['targets' / host_machine.cpu_family() + '-linux' / 'include', 'include']
+    if cuda_header_args.length() == 0 and fs.exists(toolkit / dir / 'cuda.h')
+      cuda_header_args = ['-idirafter', toolkit / dir]
+    endif
+  endforeach
+  bin2c = find_program('bin2c', dirs: toolkit / 'bin')
+  cuda_dep = declare_dependency(compile_args: cuda_header_args, dependencies: gst_cuda_dep)
+endif
+
+subdir('gst-libs')
+
+plugins = {}
+plugin_options = {
+  'gnu_symbol_visibility': 'hidden',
+  'install': true,
+  'install_dir': get_option('libdir') / 'gstreamer-1.0',
+  'install_rpath': '$ORIGIN/..',
+}
+subdir('ext/nvcodec')
+subdir('ext/cuda')
+subdir('ext/auto')
+
+if get_option('tests').allowed()
+  subdir('tests')
+endif
+
+why_not = have_cuda ? 'no' : 'no (needs nvcc and gstreamer-cuda-1.0)'
+summary(
+  {
+    'gpunvdec': 'nvcodec' in plugins ? 'yes' : why_not,
+    'gpucudaconvert': 'cuda' in plugins ? 'yes' : why_not,
+    'gpuenc': 'auto' in plugins ? 'yes' : 'no',
+  },
+  section: 'Elements',
+)
