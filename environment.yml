@@ -1,0 +1,29 @@
+# What ./dev installs when the system lacks it. The C++ compiler comes from the system.
+name: gst-plugins-gpu
+channels: [conda-forge, nodefaults]
+dependencies:
+  - gstreamer=1.28
+  - gst-plugins-base=1.28
+  - gst-plugins-good=1.28
+  - gst-plugins-bad=1.28
+  - gst-plugins-ugly=1.28
+  - gst-libav=1.28
+  - ffmpeg=8.*=gpl*
+  - ffnvcodec-headers=13.0
+  - cuda-nvcc-tools=13.0
+  - cuda-nvcc-impl=13.0
+  - cuda-cudart-dev=13.0
+  - gtest
+  - meson
+  - ninja
+  - pkg-config
+  - python>=3.11
+  # GStreamer's pkg-config files and headers ask for these.
+  - glib
+  - zlib
+  - expat
+  - libdrm
+  - libgl-devel
+  - libegl-devel
+  - xorg-xorgproto
+  - xorg-libx11

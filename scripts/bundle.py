@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Packs a build for a GPU host that has only the driver. usage: bundle.py BUILD STREAMS"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+NAME = "gst-plugins-gpu"
+LIMIT = 30_000_000
+OURS = [
+    "ext/*/*.so",
+    "tests/gst-gpu-bench",
+    "tests/gst-gpu-demo",
+    "tests/test-elements",
+    "tests/test-libs",
+    "tests/simulators/libcuda.so.1",
+]
+DATA = ["tests/clips", "tests/benchmark-clips"]
+TOOLS = ["gst-launch-1.0", "gst-inspect-1.0"]
+# Not libav: it would bring more than 200 MB of libraries.
+PLUGINS = [
+    *["coreelements", "app", "playback", "typefindfunctions", "debug", "videotestsrc"],
+    *["isomp4", "matroska", "avi", "mpegtsdemux", "mpegpsdemux", "ivfparse", "audioparsers"],
+    *["videoparsersbad", "jpegformat", "videoconvertscale", "x264", "vpx", "nvcodec"],
+]
+# These belong to the host.
+C_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so")
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.check_output(command, text=True).strip()
+
+
+def gstreamer_folder(variable: str) -> Path:
+    return Path(output_of("pkg-config", f"--variable={variable}", "gstreamer-1.0"))
+
+
+def libraries_of(binary: Path) -> dict[str, Path]:
+    found = re.findall(r"(\S+) => (/.+) \(0x", output_of("ldd", binary))
+    return {name: Path(path) for name, path in found if not C_LIBRARY.match(name)}
+
+
+def gather_binaries(build: Path) -> dict[Path, Path]:
+    """From the place in the bundle to the file."""
+    files = {path.relative_to(build): path for pattern in OURS for path in build.glob(pattern)}
+    scanner = gstreamer_folder("pluginscannerdir") / "gst-plugin-scanner"
+    for tool in [scanner, *(gstreamer_folder("toolsdir") / name for name in TOOLS)]:
+        files[Path("runtime/bin") / tool.name] = tool
+    for name in PLUGINS:
+        plugin = gstreamer_folder("pluginsdir") / f"libgst{name}.so"
+        files[Path("runtime/plugins") / plugin.name] = plugin
+    for binary in list(files.values()):
+        files |= {Path("runtime/lib") / name: path for name, path in libraries_of(binary).items()}
+    return files
+
+
+def pack(folder: Path, archive: Path) -> int:
+    subprocess.run(["tar", "-C", folder, "-I", "xz -T0", "-cf", archive, NAME], check=True)
+    size = archive.stat().st_size
+    print(f"{archive} ({size / 1e6:.1f} MB)")
+    return size
+
+
+def main() -> None:
+    build, streams = Path(sys.argv[1]), Path(sys.argv[2])
+    with tempfile.TemporaryDirectory() as scratch:
+        top = Path(scratch) / NAME
+        for place, binary in gather_binaries(build).items():
+            (top / place).parent.mkdir(parents=True, exist_ok=True)
+            subprocess.run(["strip", "--strip-unneeded", "-o", top / place, binary], check=True)
+        for data in DATA:
+            shutil.copytree(build / data, top / data)
+        shutil.copy(build / "tests/launch", top / "tests")
+        if pack(top.parent, build / f"{NAME}.tar.xz") > LIMIT:
+            sys.exit(f"The bundle is over {LIMIT / 1e6:.0f} MB.")
+
+    # Apart, because their licences differ. It unpacks over the bundle.
+    if (streams / "manifest.tsv").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            top = Path(scratch) / NAME
+            shutil.copytree(streams, top / "streams")
+            shutil.copytree(build / "tests/references", top / "tests/references")
+            pack(top.parent, build / f"{NAME}-streams.tar.xz")
+    print(f"On the GPU host: tar xf {NAME}.tar.xz && {NAME}/tests/launch test")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+#!/usr/bin/env python3
+"""Runs every linter over the files that git knows. usage: lint.py BUILD [--fix]"""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def files(*patterns: str) -> list[str]:
+    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns]
+    names = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    return [name for name in names if (ROOT / name).exists()]
+
+
+def run(tool: str, *arguments: str) -> bool:
+    program = shutil.which(tool, path=os.environ.get("GST_GPU_LINT_TOOLS"))
+    if not program:
+        sys.exit(f"Install {tool}, or install micromamba, mamba or conda and ./dev fetches it.")
+    result = subprocess.run([program, *arguments], cwd=ROOT, capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def tidy(build: str, source: str) -> bool:
+    if not source.endswith(".cu"):
+        return run("clang-tidy", "--quiet", "-p", build, source)
+    # nvcc's command is not among those that clang-tidy is given, so kernels are read as plain C++.
+    plain = ["-xc++", "-std=c++20", "-Igst-libs", "-include", "scripts/cuda_as_cpp.h"]
+    return run("clang-tidy", "--quiet", source, "--", *plain)
+
+
+def main() -> None:
+    build, fix = sys.argv[1], "--fix" in sys.argv[2:]
+    python = files("*.py")
+    formatting = ["-i"] if fix else ["--dry-run", "--Werror"]
+    passed = {
+        "clang-format": run("clang-format", *formatting, *files("*.cpp", "*.h", "*.cu")),
+        "ruff format": run("ruff", "format", *([] if fix else ["--diff"]), *python),
+        "ruff check": run("ruff", "check", *(["--fix"] if fix else []), *python),
+        "mypy": run("mypy", "--strict", *python),
+    }
+    if not fix:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            results = list(pool.map(lambda source: tidy(build, source), files("*.cpp", "*.cu")))
+        passed["clang-tidy"] = all(results)
+    for name, clean in passed.items():
+        print(f"{name}: {'clean' if clean else 'FAILED'}")
+    sys.exit(0 if all(passed.values()) else 1)
+
+
+if __name__ == "__main__":
+    main()

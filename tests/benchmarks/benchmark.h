@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gst/gpu/cuda/context.h"
+
+namespace gstgpu::bench {
+
+enum class Better { Higher, Lower };
+
+// One line of the table. The ratio is above 1 when ours is better.
+void report(const std::string& name, const char* unit, Better better, double ours, double peer);
+
+double seconds_now();
+double median(std::vector<double> values);
+
+void decode_long_files(const cuda::ContextRef& context);
+void decode_long_gops(const cuda::ContextRef& context);
+void decode_short_clips(const cuda::ContextRef& context);
+void decode_many_streams(const cuda::ContextRef& context);
+void convert_kernels(const cuda::ContextRef& context);
+void convert_in_pipelines(const cuda::ContextRef& context);
+
+// The work of a child process: plays a pipeline and fails unless its sinks get `frames` in all.
+// Prints the seconds from its first state change to its last.
+int play(const std::string& description, long frames);
+
+}  // namespace gstgpu::bench

@@ -1,0 +1,88 @@
+// Machines that lack something, made by what a child process finds as its driver. Needs no GPU.
+#include <filesystem>
+#include <fstream>
+
+#include "support/clips.h"
+
+namespace gstgpu::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Machine : public testing::Test {
+ protected:
+  void SetUp() override {
+    folder_ = take_string(g_dir_make_tmp("gst-gpu-XXXXXX", nullptr));
+    // An empty file stops the loader before it finds a real driver.
+    for (const char* library : {"libcuda.so.1", "libnvcuvid.so.1"})
+      std::ofstream(folder_ / library);
+  }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  void install(const std::string& library) const {
+    fs::copy_file(test_file("simulators/" + library), folder_ / library,
+                  fs::copy_options::overwrite_existing);
+  }
+
+  // Both output streams. The registry holds our plugins alone, which is quick to scan.
+  std::string run(const std::string& command) const {
+    const auto quoted = [](const std::string& text) {
+      return take_string(g_shell_quote(text.c_str()));
+    };
+    const std::string script = "exec 2>&1; export LD_LIBRARY_PATH=" + quoted(folder_) +
+                               ":$LD_LIBRARY_PATH GST_PLUGIN_SYSTEM_PATH_1_0= GST_REGISTRY_1_0=" +
+                               quoted(folder_ / "registry") + "; " + command;
+    gchar* output = nullptr;
+    g_spawn_command_line_sync(("sh -c " + quoted(script)).c_str(), &output, nullptr, nullptr,
+                              nullptr);
+    return take_string(output);
+  }
+
+  void expect_in(const std::string& command, std::initializer_list<const char*> phrases) const {
+    const std::string output = run(command);
+    for (const char* phrase : phrases) EXPECT_NE(output.find(phrase), std::string::npos) << output;
+  }
+
+  fs::path folder_;
+};
+
+TEST_F(Machine, WithoutADriver) {
+  for (const std::string element : {"gpunvdec", "gpucudaconvert"}) {
+    expect_in("gst-launch-1.0 " + element,
+              {"Cannot load libcuda.so.1", "Install the NVIDIA driver"});
+  }
+  expect_in("gst-inspect-1.0 gpunvdec", {"none (0)", "video/x-av1"});
+}
+
+TEST_F(Machine, WithoutAGpu) {
+  install("libcuda.so.1");
+  for (const std::string element : {"gpunvdec", "gpucudaconvert"}) {
+    expect_in("GST_GPU_SIMULATE_GPUS=0 gst-launch-1.0 " + element, {"finds no GPU", "nvidia-smi"});
+  }
+}
+
+TEST_F(Machine, WithoutTheVideoCapability) {
+  install("libcuda.so.1");
+  expect_in("gst-launch-1.0 gpunvdec",
+            {"Cannot load libnvcuvid.so.1", "NVIDIA_DRIVER_CAPABILITIES"});
+  expect_in("gst-inspect-1.0 gpunvdec", {"none (0)"});
+}
+
+TEST_F(Machine, WithoutThatDevice) {
+  install("libcuda.so.1");
+  expect_in("GST_GPU_SIMULATE_GPUS=2 gst-launch-1.0 gpucudaconvert device=2",
+            {"There is no CUDA device 2", "0 (Simulated GPU), 1 (Simulated GPU)"});
+}
+
+TEST_F(Machine, ThatGetsADriverAfterItsRegistryWasMade) {
+  if (!fs::exists(test_file("simulators/libnvcuvid.so.1")))
+    GTEST_SKIP() << "no simulated NVDEC here";
+  expect_in("gst-inspect-1.0 gpunvdec", {"none (0)"});
+  install("libcuda.so.1");
+  install("libnvcuvid.so.1");
+  expect_in("gst-inspect-1.0 gpunvdec", {"primary + 2", "width: [ 144, 8192 ]"});
+  expect_in("gst-launch-1.0 gpunvdec device=1", {"There is no CUDA device 1"});
+}
+
+}  // namespace
+}  // namespace gstgpu::test

@@ -1,0 +1,128 @@
+// gpuenc and the demo. They need no GPU, only some encoder.
+#include <algorithm>
+#include <filesystem>
+
+#include "support/clips.h"
+
+namespace gstgpu::test {
+namespace {
+
+class Encodes : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!ObjectRef<GstElementFactory>(gst_element_factory_find("x264enc"))) {
+      GTEST_SKIP() << "needs x264enc";
+    }
+  }
+
+  static const GstStructure* selection(const Pipeline& pipeline) {
+    const auto found = std::ranges::find_if(pipeline.messages(), [](const MessageRef& message) {
+      return gst_message_has_name(message.get(), "gpuenc-selected");
+    });
+    return found == pipeline.messages().end() ? nullptr : gst_message_get_structure(found->get());
+  }
+};
+
+TEST_F(Encodes, EveryFrameAndNamesTheEncoder) {
+  Pipeline pipeline(
+      "videotestsrc num-buffers=20 ! gpuenc name=bin ! video/x-h264 ! fakesink name=sink");
+  int frames = 0;
+  pipeline.on_buffer("sink", "sink", [&](GstPad*, GstBuffer*) { ++frames; });
+  for (int round = 1; round <= 2; ++round) {
+    ASSERT_EQ(pipeline.run(), "");
+    EXPECT_EQ(frames, 20 * round);
+    ASSERT_NE(selection(pipeline), nullptr);
+    gchar* name = nullptr;
+    g_object_get(pipeline.element("bin").get(), "encoder", &name, nullptr);
+    const std::string encoder = take_string(name);
+    EXPECT_EQ(encoder, gst_structure_get_string(selection(pipeline), "encoder"));
+    EXPECT_EQ(std::ranges::count(pipeline.factories(), encoder), 1);
+    pipeline.set_state(GST_STATE_READY);
+  }
+}
+
+// Stands in for a hardware encoder that is installed and cannot run.
+class BrokenEncoder {
+ public:
+  BrokenEncoder() {
+    const GType type =
+        g_type_register_static_simple(GST_TYPE_ELEMENT, "BrokenEncoder", sizeof(GstElementClass),
+                                      class_init, sizeof(GstElement), instance_init, GTypeFlags{});
+    gst_element_register(nullptr, "nvh264enc", GST_RANK_NONE, type);
+  }
+  BrokenEncoder(const BrokenEncoder&) = delete;
+  BrokenEncoder& operator=(const BrokenEncoder&) = delete;
+  ~BrokenEncoder() {
+    const ObjectRef<GstElementFactory> factory(gst_element_factory_find("nvh264enc"));
+    gst_registry_remove_feature(gst_registry_get(), GST_PLUGIN_FEATURE(factory.get()));
+  }
+
+ private:
+  static void class_init(gpointer klass, gpointer /*data*/) {
+    gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(klass), "Broken", "Test", "Fails",
+                                          "Test");
+  }
+  static void instance_init(GTypeInstance* instance, gpointer /*klass*/) {
+    GstPad* sink = gst_pad_new("sink", GST_PAD_SINK);
+    gst_pad_set_chain_function(sink, [](GstPad*, GstObject* element, GstBuffer* buffer) {
+      gst_buffer_unref(buffer);
+      GST_ELEMENT_ERROR(element, LIBRARY, INIT, ("no \"session\", left"), (nullptr));
+      return GST_FLOW_ERROR;
+    });
+    GST_PAD_SET_ACCEPT_INTERSECT(sink);
+    gst_element_add_pad(GST_ELEMENT(instance), sink);
+    gst_element_add_pad(GST_ELEMENT(instance), gst_pad_new("src", GST_PAD_SRC));
+  }
+};
+
+TEST_F(Encodes, WithTheNextEncoderWhenOneFailsAtItsFirstFrame) {
+  if (ObjectRef<GstElementFactory>(gst_element_factory_find("nvh264enc"))) {
+    GTEST_SKIP() << "a real nvh264enc is in the way";
+  }
+  const BrokenEncoder broken;
+  Pipeline pipeline("videotestsrc num-buffers=2 ! gpuenc ! video/x-h264 ! fakesink");
+  ASSERT_EQ(pipeline.run(), "");
+  const GstStructure* selected = selection(pipeline);
+  EXPECT_STREQ(gst_structure_get_string(selected, "encoder"), "x264enc");
+  EXPECT_FALSE(g_value_get_boolean(gst_structure_get_value(selected, "hardware")));
+  const GstStructure* skipped =
+      gst_value_get_structure(gst_structure_get_value(selected, "skipped"));
+  EXPECT_STREQ(gst_structure_get_string(skipped, "nvh264enc"), "no \"session\", left");
+}
+
+class Demo : public Encodes {
+ protected:
+  // The exit status and both output streams.
+  static std::pair<bool, std::string> run(std::string input, std::string output) {
+    std::string program = test_file("gst-gpu-demo");
+    std::array<char*, 4> arguments = {program.data(), input.data(), output.data(), nullptr};
+    gchar* printed = nullptr;
+    gchar* errors = nullptr;
+    int status = -1;
+    g_spawn_sync(nullptr, arguments.data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &printed,
+                 &errors, &status, nullptr);
+    return {status == 0, take_string(printed) + take_string(errors)};
+  }
+
+  void TearDown() override { std::filesystem::remove(output_); }
+
+  std::string output_ = testing::TempDir() + "a \"demo\" ! " + std::to_string(getpid()) + ".mp4";
+};
+
+TEST_F(Demo, TranscodesEveryFrameAndSaysHow) {
+  const auto [succeeded, printed] = run(clip_path("h264_audio.mp4"), output_);
+  ASSERT_TRUE(succeeded) << printed;
+  EXPECT_NE(printed.find("encode"), std::string::npos) << printed;
+  EXPECT_EQ(collect(parsed_file(output_)).buffers.size(), 900U);
+}
+
+TEST_F(Demo, LeavesTheOutputAloneWhenTheInputIsNoVideo) {
+  ASSERT_TRUE(g_file_set_contents(output_.c_str(), "kept", -1, nullptr));
+  for (const std::string& input : {clip_path("h264.mp4.frames"), clip_path("absent"), output_}) {
+    EXPECT_FALSE(run(input, output_).first);
+    EXPECT_EQ(read_file(output_), (Bytes{'k', 'e', 'p', 't'}));
+  }
+}
+
+}  // namespace
+}  // namespace gstgpu::test

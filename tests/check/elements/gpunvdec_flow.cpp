@@ -1,0 +1,282 @@
+// How frames flow through gpunvdec: engines, live input, seeks, QoS and damage.
+#include <gst/check/gstharness.h>
+
+#include <algorithm>
+#include <random>
+
+#include "support/gpu.h"
+
+namespace gstgpu::test {
+namespace {
+
+using Md5s = std::vector<std::string>;
+constexpr GstClockTime kFrame = GST_SECOND / 30;
+
+Md5s slice(const Md5s& all, size_t begin, size_t end) {
+  return {all.begin() + static_cast<ptrdiff_t>(begin), all.begin() + static_cast<ptrdiff_t>(end)};
+}
+
+using Engines = GpuTest;
+
+TEST_F(Engines, SeveralDecodeClosedAndOpenGops) {
+  for (const char* clip : {"h264.mp4", "h265_open_gop.mp4", "vp9.webm"}) {
+    Recording recording(parsed_clip(clip) + " ! gpunvdec name=decoder engines=3");
+    ASSERT_EQ(recording.run(), "");
+    EXPECT_GT(recording.statistic("peak-decoders"), 1U) << clip;
+    EXPECT_LE(recording.statistic("peak-decoders"), 3U) << clip;
+    EXPECT_TRUE(same_frames(md5s_of(recording.frames), reference_md5s(clip)));
+  }
+}
+
+TEST_F(Engines, AStreamWithNoCutsRunsOnOne) {
+  Recording recording(parsed_clip("h264_open_gop.mkv") + " ! gpunvdec name=decoder engines=7");
+  ASSERT_EQ(recording.run(), "");
+  EXPECT_EQ(recording.statistic("segments"), 1U);
+  EXPECT_EQ(recording.statistic("peak-decoders"), 1U);
+}
+
+TEST_F(Engines, PlaybackStaysOnOne) {
+  Recording recording(parsed_clip("h264.ts") + " ! gpunvdec name=decoder ! queue", "sync=true");
+  ASSERT_EQ(recording.run(), "");
+  EXPECT_EQ(recording.statistic("peak-decoders"), 1U);
+}
+
+TEST_F(Engines, MaxMemoryBoundsThem) {
+  Recording recording(parsed_clip("h264_audio.mp4") +
+                      " ! gpunvdec name=decoder engines=7 max-memory=32 ! identity sleep-time=500");
+  ASSERT_EQ(recording.run(), "");
+  EXPECT_LE(recording.statistic("peak-memory"), 32U << 20);
+  EXPECT_TRUE(same_frames(md5s_of(recording.frames), reference_md5s("h264_audio.mp4")));
+}
+
+// The audio queue holds a second and a GOP lasts three, so the demuxer stops within each segment
+// until the muxer gets video.
+TEST_F(Engines, NeverStarveAMuxer) {
+  Pipeline pipeline(
+      "filesrc " + location(clip_path("h264_audio.mp4")) +
+      " ! qtdemux name=demuxer  matroskamux name=muxer ! fakesink "
+      "demuxer.video_0 ! queue ! gpunvdec name=decoder engines=7 ! gpucudaconvert "
+      "! video/x-raw,format=I420 ! muxer.video_0  demuxer.audio_0 ! queue ! muxer.audio_0");
+  give_context(pipeline.get());
+  int frames = 0;
+  pipeline.on_buffer("decoder", "src", [&](GstPad*, GstBuffer*) { ++frames; });
+  ASSERT_EQ(pipeline.run(30 * GST_SECOND), "");
+  EXPECT_EQ(frames, 900);
+}
+
+class Harness {
+ public:
+  explicit Harness(bool live, const char* description = "gpunvdec") {
+    const ElementRef element(
+        GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(description, nullptr))));
+    give_context(element.get());
+    harness_.reset(gst_harness_new_with_element(element.get(), "sink", "src"));
+    gst_harness_set_live(get(), live);
+  }
+
+  GstHarness* get() const { return harness_.get(); }
+
+  GstFlowReturn push(const CodedStream& stream, size_t index) {
+    if (stream.caps[index].get() != caps_.get()) {
+      caps_ = stream.caps[index];
+      gst_harness_set_src_caps(get(), caps_.copy());
+    }
+    return gst_harness_push(get(), stream.buffers[index].copy());
+  }
+
+  Md5s finish() {
+    gst_harness_push_event(get(), gst_event_new_eos());
+    Md5s sums;
+    while (const BufferRef buffer{gst_harness_try_pull(get())}) {
+      // From its own meta, since damage can change the size along the way.
+      const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer.get());
+      GstVideoInfo info;
+      gst_video_info_set_format(&info, meta->format, meta->width, meta->height);
+      sums.push_back(md5_of(planar_bytes(info, buffer.get())));
+    }
+    return sums;
+  }
+
+ private:
+  Owned<GstHarness, gst_harness_teardown> harness_;
+  CapsRef caps_;
+};
+
+using Live = GpuTest;
+
+TEST_F(Live, EachFrameLeavesBeforeTheNextArrives) {
+  for (const char* clip :
+       {"h264_in_order.mp4", "h265_in_order.mp4", "vp8.webm", "vp9.webm", "jpeg.avi"}) {
+    const CodedStream stream = collect(parsed_clip(clip));
+    Harness harness(true);
+    for (size_t i = 0; i < stream.buffers.size(); ++i) {
+      ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK);
+      ASSERT_EQ(gst_harness_buffers_received(harness.get()), i + 1) << clip;
+    }
+    EXPECT_EQ(gst_harness_query_latency(harness.get()), 0U) << clip;
+  }
+}
+
+TEST_F(Live, LatencyIsWhatReorderingTakes) {
+  for (const char* clip : {"h264.mp4", "h265_open_gop.mp4", "mpeg4.mp4"}) {
+    const CodedStream stream = collect(parsed_clip(clip));
+    Harness harness(true);
+    size_t most_held = 0;
+    for (size_t i = 0; i < stream.buffers.size(); ++i) {
+      ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK);
+      most_held = std::max(most_held, i + 1 - gst_harness_buffers_received(harness.get()));
+    }
+    EXPECT_GT(most_held, 0U);
+    // A demuxer's frame rate is an average.
+    EXPECT_NEAR(static_cast<double>(gst_harness_query_latency(harness.get())) / kFrame, most_held,
+                0.1)
+        << clip;
+  }
+}
+
+using Flow = GpuTest;
+
+TEST_F(Flow, AChangeOfCodecLosesNoFrame) {
+  Harness harness(false);
+  Md5s expected;
+  for (const char* clip : {"h264.ts", "vp9.webm", "h265.mp4"}) {
+    const CodedStream stream = collect(parsed_clip(clip));
+    for (size_t i = 0; i < stream.buffers.size(); ++i)
+      ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK);
+    std::ranges::copy(reference_md5s(clip), std::back_inserter(expected));
+  }
+  EXPECT_TRUE(same_frames(harness.finish(), expected));
+}
+
+TEST_F(Flow, LateFramesAreDroppedAndTheRestAreExact) {
+  const CodedStream stream = collect(parsed_clip("h264_in_order.mp4"));
+  Harness harness(false, "gpunvdec engines=3");
+  // A new segment forgets earlier reports.
+  ASSERT_EQ(harness.push(stream, 0), GST_FLOW_OK);
+  gst_buffer_unref(gst_harness_pull(harness.get()));
+  gst_harness_push_upstream_event(
+      harness.get(), gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 1, 0, 40 * kFrame + kFrame / 2));
+  for (size_t i = 1; i < stream.buffers.size(); ++i)
+    ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK);
+  EXPECT_TRUE(same_frames(harness.finish(), slice(reference_md5s("h264_in_order.mp4"), 40, 60)));
+}
+
+TEST_F(Flow, StopsAtAnyMoment) {
+  std::mt19937 random(1);
+  Recording recording("filesrc " + location(clip_path("h265_changing.h265")) +
+                      " ! h265parse ! gpunvdec engines=4");
+  for (int round = 0; round < 6; ++round) {
+    ASSERT_TRUE(recording.set_state(round % 2 ? GST_STATE_PAUSED : GST_STATE_PLAYING));
+    g_usleep(random() % 60000);
+    ASSERT_TRUE(recording.set_state(GST_STATE_NULL));
+  }
+}
+
+class Seeks : public GpuTest, public testing::WithParamInterface<const char*> {
+ protected:
+  static std::string description() {
+    const std::string clip = GetParam();
+    return "filesrc " + location(clip_path(clip)) +
+           (clip.ends_with("mp4") ? " ! qtdemux" : " ! matroskademux") + " ! gpunvdec engines=4";
+  }
+
+  // Seeks to the middle of frames, as containers round times.
+  static Md5s play(Recording& recording, double rate, size_t first, size_t last) {
+    EXPECT_TRUE(recording.set_state(GST_STATE_PAUSED));
+    size_t stale = 0;
+    const PadRef pad(gst_element_get_static_pad(recording.element("sink").get(), "sink"));
+    std::pair<Recording*, size_t*> state{&recording, &stale};
+    const gulong probe = gst_pad_add_probe(
+        pad.get(), GST_PAD_PROBE_TYPE_EVENT_FLUSH,
+        [](GstPad*, GstPadProbeInfo* info, gpointer data) {
+          const auto [flushed, count] = *static_cast<decltype(state)*>(data);
+          if (GST_PAD_PROBE_INFO_EVENT(info)->type == GST_EVENT_FLUSH_STOP)
+            *count = flushed->frames.size();
+          return GST_PAD_PROBE_OK;
+        },
+        &state, nullptr);
+    const auto middle = [](size_t frame) {
+      return static_cast<gint64>(frame * kFrame + kFrame / 2);
+    };
+    EXPECT_TRUE(
+        gst_element_seek(recording.get(), rate, GST_FORMAT_TIME,
+                         static_cast<GstSeekFlags>(GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE),
+                         GST_SEEK_TYPE_SET, middle(first), GST_SEEK_TYPE_SET, middle(last)));
+    EXPECT_EQ(recording.run(), "");
+    gst_pad_remove_probe(pad.get(), probe);
+    return slice(md5s_of(recording.frames), stale, recording.frames.size());
+  }
+};
+
+// The first seek flushes decoders that are running ahead; the others come after the end of the
+// stream.
+TEST_P(Seeks, MatchALinearDecode) {
+  const Md5s reference = reference_md5s(GetParam());
+  Recording recording(description());
+  for (const auto& [first, last] :
+       {std::pair<size_t, size_t>{45, 110}, {0, 20}, {61, 62}, {95, 119}}) {
+    EXPECT_TRUE(same_frames(play(recording, 1, first, last), slice(reference, first, last + 1)))
+        << first;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Generated, Seeks,
+                         testing::Values("h264.mp4", "h265_open_gop.mp4", "vp9.webm"),
+                         [](const auto& info) { return identifier(info.param); });
+
+class Rewinds : public Seeks {};
+
+TEST_P(Rewinds, InReverseOrder) {
+  Md5s expected = slice(reference_md5s(GetParam()), 0, 101);
+  std::ranges::reverse(expected);
+  Recording recording(description());
+  EXPECT_TRUE(same_frames(play(recording, -1, 0, 100), expected));
+}
+
+INSTANTIATE_TEST_SUITE_P(Generated, Rewinds, testing::Values("h264.mp4"),
+                         [](const auto& info) { return identifier(info.param); });
+
+class Damage : public GpuTest, public testing::WithParamInterface<const char*> {};
+
+TEST_P(Damage, EndsAtTheNextKeyFrame) {
+  if (!gpu_decodes(parsed_clip(GetParam())))
+    GTEST_SKIP() << "this GPU cannot decode " << GetParam();
+  const CodedStream clean = collect(parsed_clip(GetParam()));
+  const Md5s reference = reference_md5s(GetParam());
+  const size_t gop = reference.size() >= 60 ? 30 : 20;
+  // An open GOP's leading frames are lost with the GOP before it.
+  const size_t exact = reference.size() - gop;
+
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    std::mt19937 random(seed);
+    CodedStream stream = clean;
+    for (int hit = 0; hit < 6; ++hit) {
+      BufferRef& buffer = stream.buffers[1 + random() % (gop - 6)];
+      const MappedBuffer mapped(clean.buffers[&buffer - stream.buffers.data()].get());
+      Bytes bytes(mapped.bytes().begin(), mapped.bytes().end());
+      if (seed % 3 == 0) bytes.resize(1 + random() % bytes.size());
+      const size_t reach = seed % 3 == 1 ? std::min<size_t>(bytes.size(), 12) : bytes.size();
+      for (int flip = 0; flip < 3; ++flip) bytes[random() % reach] = random();
+      buffer = BufferRef(gst_buffer_new_memdup(bytes.data(), bytes.size()));
+      GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
+    }
+    Harness harness(false, seed % 2 ? "gpunvdec engines=1" : "gpunvdec engines=3");
+    // Some lose their start as well.
+    for (size_t i = seed >= 4 ? 3 : 0; i < stream.buffers.size(); ++i) {
+      ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK) << "seed " << seed;
+    }
+    const Md5s sums = harness.finish();
+    ASSERT_GE(sums.size(), exact) << "seed " << seed;
+    EXPECT_TRUE(same_frames(slice(sums, sums.size() - exact, sums.size()),
+                            slice(reference, gop, reference.size())))
+        << "seed " << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Generated, Damage,
+                         testing::Values("h264.ts", "h265.mp4", "h265_open_gop.mp4", "vp8.webm",
+                                         "vp9.webm", "av1.mkv"),
+                         [](const auto& info) { return identifier(info.param); });
+
+}  // namespace
+}  // namespace gstgpu::test

@@ -1,0 +1,232 @@
+// The scheduler over a software decode session.
+#include "gst/gpu/decoder/scheduler.h"
+
+#include <algorithm>
+#include <atomic>
+#include <random>
+
+#include "support/clips.h"
+#include "support/software_decoder.h"
+
+namespace gstgpu::test {
+namespace {
+
+using Frames = std::vector<std::shared_ptr<const CodedFrame>>;
+constexpr size_t kSessionBytes = 1 << 20;
+
+struct Behaviour {
+  std::string decoder = "h264";
+  // Called before each packet. It may sleep or throw.
+  std::function<void(const Packet&, OutputSink&)> before_packet{};
+};
+
+// Its pictures are planar bytes.
+class SoftwareSession final : public DecodeSession {
+ public:
+  SoftwareSession(Behaviour behaviour, OutputSink& sink)
+      : behaviour_(std::move(behaviour)), sink_(sink) {}
+
+  void decode(const Packet& packet) override {
+    if (behaviour_.before_packet) behaviour_.before_packet(packet, sink_);
+    Bytes bytes;
+    if (!decoder_) {
+      decoder_.emplace(behaviour_.decoder.c_str(), true);
+      if (packet.frame->headers) bytes = *packet.frame->headers;
+    }
+    append(bytes, packet.frame->data);
+    put(decoder_->decode(bytes, packet.overlap ? kOverlap : packet.id));
+  }
+  void deliver() override {}
+  void end_segment() override {
+    if (decoder_) put(decoder_->decode({}, 0));
+    decoder_.reset();
+  }
+  size_t memory() const override { return kSessionBytes; }
+
+ private:
+  static constexpr int64_t kOverlap = int64_t{1} << 40;
+
+  void put(const std::vector<SoftwareDecoder::Frame>& frames) {
+    for (const auto& frame : frames) {
+      const auto format = static_cast<AVPixelFormat>(frame->format);
+      const int size = av_image_get_buffer_size(format, frame->width, frame->height, 1);
+      if (frame->pts == kOverlap || !sink_.make_room(size)) continue;
+      auto* bytes = static_cast<uint8_t*>(g_malloc(size));
+      av_image_copy_to_buffer(bytes, size, frame->data, frame->linesize, format, frame->width,
+                              frame->height, 1);
+      Picture picture;
+      picture.memory =
+          MemoryRef(gst_memory_new_wrapped(GstMemoryFlags{}, bytes, size, 0, size, bytes, g_free));
+      sink_.put({static_cast<uint32_t>(frame->pts), std::move(picture)});
+    }
+  }
+
+  Behaviour behaviour_;
+  OutputSink& sink_;
+  std::optional<SoftwareDecoder> decoder_;
+};
+
+// A scheduler with a consumer. Read the results after drain(), settle() or resume().
+class Rig {
+ public:
+  Rig(const Behaviour& behaviour, unsigned width, size_t max_memory = size_t{1} << 30)
+      : scheduler({.open_session =
+                       [=](OutputSink& sink) {
+                         return std::make_unique<SoftwareSession>(behaviour, sink);
+                       },
+                   .narrowed = {},
+                   .share = std::make_shared<EngineShare>(),
+                   .engines = 7,
+                   .fixed_width = width,
+                   .max_memory = max_memory}) {}
+  Rig(const Rig&) = delete;
+  Rig& operator=(const Rig&) = delete;
+  ~Rig() { scheduler.close(); }
+
+  void submit(const Frames& frames, size_t begin, size_t end, bool live = false) {
+    for (size_t i = begin; i < end; ++i) {
+      scheduler.submit({.id = static_cast<uint32_t>(i), .frame = frames[i], .live = live});
+    }
+  }
+  const std::vector<std::string>& decode(const Frames& frames) {
+    submit(frames, 0, frames.size());
+    scheduler.drain();
+    return results;
+  }
+
+  DecodeScheduler scheduler;
+  std::vector<std::string> results;  // MD5s and error messages
+  std::atomic<int> consumer_sleep_us = 0;
+
+ private:
+  void consume() {
+    while (auto output = scheduler.take()) {
+      if (const auto* error = std::get_if<Error>(&output->result)) {
+        results.emplace_back(error->what());
+      } else {
+        const BufferRef buffer(gst_buffer_new());
+        gst_buffer_append_memory(buffer.get(), std::get<Picture>(output->result).memory.release());
+        results.push_back(md5_of(MappedBuffer(buffer.get()).bytes()));
+      }
+      g_usleep(consumer_sleep_us);
+      scheduler.finished();
+    }
+  }
+
+  std::jthread consumer_{[this] { consume(); }};
+};
+
+Behaviour slow(const char* decoder = "h264", int microseconds = 2000) {
+  return {decoder, [=](const Packet&, OutputSink&) { g_usleep(microseconds); }};
+}
+
+TEST(Scheduler, GivesASerialDecodeAtAnyWidthAndPace) {
+  // Some segments crawl, so later ones finish first.
+  const auto uneven = [](const Packet& packet, OutputSink&) {
+    g_usleep(packet.id / 30 % 3 ? 0 : 500);
+  };
+  for (const auto& [clip, decoder] : {std::pair{"h264.mp4", "h264"},
+                                      {"h264_open_gop.mkv", "h264"},
+                                      {"h264_changing.h264", "h264"},
+                                      {"h265.mp4", "hevc"},
+                                      {"h265_open_gop.mp4", "hevc"},
+                                      {"vp9.webm", "vp9"},
+                                      {"av1.mkv", "libdav1d"}}) {
+    const Frames frames = read_clip(clip);
+    for (const unsigned width : {1, 2, 7}) {
+      Rig rig({decoder, uneven}, width);
+      EXPECT_TRUE(same_frames(rig.decode(frames), reference_md5s(clip))) << clip << " on " << width;
+    }
+  }
+}
+
+TEST(Scheduler, CutsOpenGopsOnlyWhenThatHelps) {
+  const Frames frames = read_clip("h265_open_gop.mp4");
+  for (const auto& [width, segments] : {std::pair{1U, 1U}, {3U, 10U}}) {
+    Rig rig(slow("hevc", 500), width);
+    rig.decode(frames);
+    EXPECT_EQ(rig.scheduler.stats().segments, segments);
+    EXPECT_EQ(rig.scheduler.stats().peak_decoders, width);
+  }
+}
+
+TEST(Scheduler, HoldsNoFrameBackForMoreInput) {
+  const Frames frames = read_clip("h264.mp4");
+  Rig rig({}, 7);
+  for (size_t end = 17; end < frames.size(); end += 17) {
+    rig.submit(frames, end - 17, end);
+    rig.scheduler.settle();
+    // The stream reorders by two frames.
+    ASSERT_GE(rig.results.size() + 2, end);
+  }
+}
+
+TEST(Scheduler, WidensOnlyForABottleneckThatIsNotLive) {
+  const Frames frames = read_clip("h264_audio.mp4");
+  const auto peak = [&](int consumer_sleep_us, bool live, size_t count) {
+    Rig rig(slow("h264", consumer_sleep_us ? 0 : 4000), 0);
+    rig.consumer_sleep_us = consumer_sleep_us;
+    rig.submit(frames, 0, count, live);
+    rig.scheduler.drain();
+    return rig.scheduler.stats().peak_decoders;
+  };
+  EXPECT_GT(peak(0, false, 900), 1U);
+  EXPECT_EQ(peak(0, true, 270), 1U);
+  EXPECT_EQ(peak(10000, false, 200), 1U);
+}
+
+TEST(Scheduler, KeepsToItsMemoryLimit) {
+  const Frames frames = read_clip("h264_audio.mp4");
+  constexpr size_t kLimit = 8 << 20;
+  Rig rig({}, 7, kLimit);
+  rig.consumer_sleep_us = 500;
+  EXPECT_TRUE(same_frames(rig.decode(frames), reference_md5s("h264_audio.mp4")));
+  EXPECT_LE(rig.scheduler.stats().peak_memory, kLimit);
+  EXPECT_GT(rig.scheduler.stats().peak_decoders, 1U);
+
+  Rig tiny({}, 7, 1);
+  EXPECT_TRUE(same_frames(tiny.decode(frames), reference_md5s("h264_audio.mp4")));
+}
+
+TEST(Scheduler, GoesOnSeriallyWhenMemoryRunsOut) {
+  const auto short_at = [](const Packet& packet, OutputSink& sink) {
+    if (packet.id == 70 || packet.id == 95) sink.wait_for_memory();
+  };
+  Rig rig({"h264", short_at}, 7);
+  EXPECT_TRUE(same_frames(rig.decode(read_clip("h264.mp4")), reference_md5s("h264.mp4")));
+}
+
+TEST(Scheduler, ReportsAFailureAfterTheFramesBeforeIt) {
+  const auto fail_at = [](const Packet& packet, OutputSink&) {
+    if (packet.id == 60) throw Error(Cause::Driver, "lost");
+  };
+  Rig rig({"h264", fail_at}, 4);
+  auto results = rig.decode(read_clip("h264.mp4"));
+  auto expected = reference_md5s("h264.mp4");
+  expected.resize(60);
+  expected.emplace_back("lost");
+  results.resize(expected.size());
+  EXPECT_TRUE(same_frames(results, expected));
+}
+
+TEST(Scheduler, LeavesNothingOfAFlushedStream) {
+  const Frames frames = read_clip("h264.mp4");
+  const auto reference = reference_md5s("h264.mp4");
+  std::mt19937 random(5);
+  Rig rig({}, 5);
+  for (int round = 0; round < 25; ++round) {
+    std::jthread flusher([&, delay = random() % 20000] {
+      g_usleep(delay);
+      rig.scheduler.interrupt();
+    });
+    rig.submit(frames, 0, random() % frames.size());
+    flusher.join();
+    rig.scheduler.resume();
+    ASSERT_TRUE(std::equal(rig.results.begin(), rig.results.end(), reference.begin()));
+    rig.results.clear();
+  }
+  EXPECT_TRUE(same_frames(rig.decode(frames), reference));
+}
+
+}  // namespace
+}  // namespace gstgpu::test

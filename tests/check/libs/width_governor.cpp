@@ -1,0 +1,75 @@
+// On a made-up clock.
+#include "gst/gpu/decoder/width_governor.h"
+
+#include <gtest/gtest.h>
+
+namespace gstgpu::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Width : public testing::Test {
+ protected:
+  std::unique_ptr<WidthGovernor> start() {
+    return std::make_unique<WidthGovernor>(share_, 7, now_);
+  }
+
+  // Returns the width after `frames`, which each take one decoder 2 ms.
+  unsigned play(WidthGovernor& governor, int frames, Clock::duration consume) {
+    for (int frame = 0; frame < frames; ++frame) {
+      now_ += std::max<Clock::duration>(consume, Clock::duration(2ms) / governor.width());
+      governor.decoded(2ms);
+      governor.consumed(consume, now_);
+    }
+    return governor.width();
+  }
+
+  std::shared_ptr<EngineShare> share_ = std::make_shared<EngineShare>();
+  Clock::time_point now_;
+};
+
+TEST_F(Width, FollowsWhatTheConsumerCanTake) {
+  EXPECT_EQ(play(*start(), 300, 33ms), 1U);
+  EXPECT_EQ(play(*start(), 300, 3ms), 1U);
+  EXPECT_EQ(play(*start(), 300, 1ms), 3U);
+  EXPECT_EQ(play(*start(), 40, 10us), 7U);
+}
+
+TEST_F(Width, IgnoresAQueueThatFillsUp) {
+  const auto governor = start();
+  EXPECT_EQ(play(*governor, 30, 10us), 1U);
+  EXPECT_EQ(play(*governor, 30, 33ms), 1U);
+}
+
+TEST_F(Width, NarrowsOnlyAfterAWhile) {
+  const auto governor = start();
+  play(*governor, 300, 10us);
+  EXPECT_EQ(play(*governor, 20, 33ms), 7U);
+  EXPECT_EQ(play(*governor, 40, 33ms), 1U);
+}
+
+TEST_F(Width, IsSharedAmongHungryStreams) {
+  const auto first = start();
+  auto second = start();
+  const auto playback = start();
+  play(*playback, 40, 33ms);
+  EXPECT_EQ(play(*first, 200, 10us), 4U);
+  EXPECT_EQ(play(*second, 200, 10us), 3U);
+  second.reset();
+  EXPECT_EQ(play(*first, 200, 10us), 7U);
+}
+
+TEST_F(Width, IsOneEachWhenStreamsOutnumberEngines) {
+  std::vector<std::unique_ptr<WidthGovernor>> streams(32);
+  for (auto& stream : streams) stream = start();
+  for (auto& stream : streams) EXPECT_EQ(play(*stream, 40, 10us), 1U);
+}
+
+TEST_F(Width, IsNotHeldByAPausedStream) {
+  const auto paused = start();
+  const auto running = start();
+  EXPECT_EQ(play(*running, 10000, 10us), 7U);
+}
+
+}  // namespace
+}  // namespace gstgpu::test

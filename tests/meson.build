@@ -1,0 +1,110 @@
+if plugins.keys().length() < 3
+  get_option('tests').require(false, error_message: 'the tests need every plugin')
+  subdir_done()
+endif
+
+test_include = include_directories('.', '..')
+gtest_dep = dependency('gtest', include_type: 'system')
+check_dep = dependency('gstreamer-check-1.0', kwargs: gst_options)
+libav_deps = [
+  dependency('libavcodec', include_type: 'system'),
+  dependency('libavutil', include_type: 'system'),
+]
+
+subdir('simulators')
+launcher = fs.copyfile('launch')
+demo = executable('gst-gpu-demo', 'examples/demo.cpp', dependencies: gpu_dep)
+
+# All that follows is built on request, so that `./dev demo` and `./dev run` need not wait for it.
+on_request = {'include_directories': test_include, 'build_by_default': false}
+make_clips = find_program('fixtures/make_clips.py')
+
+support = static_library(
+  'support',
+  'support/colour_reference.cpp',
+  'support/pipeline.cpp',
+  dependencies: gpu_dep,
+  kwargs: on_request,
+)
+test_support = static_library(
+  'test-support',
+  'support/clips.cpp',
+  'support/gpu.cpp',
+  'support/test_main.cpp',
+  dependencies: [gpu_dep, gtest_dep],
+  kwargs: on_request,
+)
+
+growing_vp9 = executable(
+  'growing-vp9',
+  'fixtures/growing_vp9.cpp',
+  dependencies: dependency('vpx', include_type: 'system'),
+  kwargs: on_request,
+)
+test_clips = custom_target(
+  output: 'clips',
+  command: [make_clips, 'tests', '@OUTPUT@', growing_vp9],
+)
+
+suites = {
+  'libs': {
+    'sources': files(
+      '../ext/nvcodec/early_output.cpp',
+      'check/libs/colour.cpp',
+      'check/libs/cut_points.cpp',
+      'check/libs/early_output.cpp',
+      'check/libs/fences_and_pools.cpp',
+      'check/libs/width_governor.cpp',
+    ),
+    'needs': ffnvcodec_dep,
+  },
+  'scheduler': {'sources': files('check/libs/scheduler.cpp'), 'needs': libav_deps},
+  'elements': {
+    'sources': files(
+      'check/elements/context_sharing.cpp',
+      'check/elements/driver_errors.cpp',
+      'check/elements/gpucudaconvert.cpp',
+      'check/elements/gpuenc.cpp',
+      'check/elements/gpunvdec_flow.cpp',
+      'check/elements/gpunvdec_pictures.cpp',
+      'check/elements/gpunvdec_streams.cpp',
+    ),
+    'needs': check_dep,
+  },
+}
+test_programs = [test_clips, demo, launcher, simulated_nvcuvid]
+foreach _, plugin : plugins
+  test_programs += plugin
+endforeach
+foreach name, suite : suites
+  test_programs += executable(
+    'test-' + name,
+    suite['sources'],
+    dependencies: [gpu_dep, gtest_dep, suite['needs']],
+    link_with: [test_support, support],
+    kwargs: on_request,
+  )
+endforeach
+alias_target('test-programs', test_programs)
+test(
+  'all',
+  find_program('sh'),
+  args: [launcher, 'test'],
+  depends: test_programs,
+  timeout: 1800,
+  verbose: true,
+)
+
+alias_target(
+  'benchmarks',
+  executable(
+    'gst-gpu-bench',
+    'benchmarks/convert.cpp',
+    'benchmarks/decode.cpp',
+    'benchmarks/main.cpp',
+    dependencies: [gpu_dep, check_dep, dependency('gstreamer-app-1.0', kwargs: gst_options)],
+    link_with: support,
+    kwargs: on_request,
+  ),
+  custom_target(output: 'benchmark-clips', command: [make_clips, 'benchmarks', '@OUTPUT@']),
+)

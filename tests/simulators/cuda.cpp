@@ -1,0 +1,351 @@
+// A libcuda on host memory. Queued work runs as late as CUDA allows, so a missing wait shows as a
+// wrong picture. Calls with no current context, and copies outside an allocation, fail.
+//
+// GST_GPU_SIMULATE_GPUS sets the number of GPUs (default 1).
+#include <cuda.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "gst/gpu/cuda/convert_math.h"
+
+namespace {
+
+struct Queue {
+  std::deque<std::function<void()>> work;
+  uint64_t done = 0;
+
+  uint64_t end() const { return done + work.size(); }
+  void run_until(uint64_t point) {
+    while (done < point) {
+      const auto next = std::move(work.front());
+      work.pop_front();
+      ++done;
+      next();
+    }
+  }
+  void add(std::function<void()> next) {
+    constexpr size_t kDepth = 32;
+    work.push_back(std::move(next));
+    if (work.size() > kDepth) run_until(done + 1);
+  }
+};
+
+}  // namespace
+
+struct CUctx_st {};
+struct CUmod_st {};
+struct CUstream_st {
+  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
+};
+struct CUevent_st {
+  std::shared_ptr<Queue> queue;
+  uint64_t point = 0;
+};
+struct CUfunc_st {
+  std::string_view name;
+  size_t job_size;
+  void (*thread)(const void* job, int column, int row);
+};
+
+namespace {
+
+constexpr size_t kTotalMemory = size_t{4} << 30;
+
+struct Allocation {
+  size_t size;
+  bool on_device;
+};
+
+struct Gpu {
+  std::mutex mutex;
+  std::map<const char*, Allocation> allocations;
+  std::set<CUstream> streams;
+  size_t used = 0;
+
+  void finish() {
+    for (CUstream stream : streams) stream->queue->run_until(stream->queue->end());
+  }
+  // The default stream waits for all others, and here it is synchronous too.
+  void enqueue(CUstream stream, std::function<void()> work) {
+    if (stream) return stream->queue->add(std::move(work));
+    finish();
+    work();
+  }
+  bool holds(const char* begin, size_t size, bool on_device) const {
+    auto found = allocations.upper_bound(begin);
+    if (found == allocations.begin()) return false;
+    --found;
+    return found->second.on_device == on_device &&
+           begin + size <= found->first + found->second.size;
+  }
+};
+
+// Never destroyed, as other libraries call in from their exit handlers.
+Gpu& gpu() {
+  static auto* instance = new Gpu;
+  return *instance;
+}
+
+thread_local std::vector<CUcontext> context_stack;
+
+template <typename Body>
+CUresult in_context(Body body) {
+  if (context_stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+  const std::scoped_lock lock(gpu().mutex);
+  if constexpr (std::is_void_v<decltype(body())>) {
+    body();
+    return CUDA_SUCCESS;
+  } else {
+    return body();
+  }
+}
+
+// Callers cannot report a failed release, so it ends the test.
+template <typename Body>
+CUresult release(const char* what, Body body) {
+  if (in_context(body) == CUDA_SUCCESS) return CUDA_SUCCESS;
+  std::fprintf(stderr, "simulated CUDA: invalid release of %s\n", what);
+  std::abort();
+}
+
+CUresult allocate(void** address, size_t size, bool on_device) {
+  return in_context([&] {
+    if (on_device && gpu().used + size > kTotalMemory) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (posix_memalign(address, 512, size) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+    gpu().allocations[static_cast<char*>(*address)] = {size, on_device};
+    gpu().used += on_device ? size : 0;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult deallocate(void* address) {
+  return release("memory", [&] {
+    const auto node = gpu().allocations.extract(static_cast<char*>(address));
+    if (!node) return CUDA_ERROR_INVALID_VALUE;
+    gpu().finish();
+    gpu().used -= node.mapped().on_device ? node.mapped().size : 0;
+    std::free(address);
+    return CUDA_SUCCESS;
+  });
+}
+
+int gpu_count() {
+  const char* count = std::getenv("GST_GPU_SIMULATE_GPUS");
+  return count ? static_cast<int>(std::strtol(count, nullptr, 10)) : 1;
+}
+
+CUresult copy_2d(const CUDA_MEMCPY2D& copy, CUstream stream) {
+  const bool from_device = copy.srcMemoryType == CU_MEMORYTYPE_DEVICE;
+  const bool to_device = copy.dstMemoryType == CU_MEMORYTYPE_DEVICE;
+  const auto* from =
+      from_device ? std::bit_cast<char*>(copy.srcDevice) : static_cast<const char*>(copy.srcHost);
+  auto* to = to_device ? std::bit_cast<char*>(copy.dstDevice) : static_cast<char*>(copy.dstHost);
+  const auto extent = [&](size_t pitch) { return (copy.Height - 1) * pitch + copy.WidthInBytes; };
+  const bool from_known = gpu().holds(from, extent(copy.srcPitch), from_device);
+  const bool to_known = gpu().holds(to, extent(copy.dstPitch), to_device);
+  if ((from_device && !from_known) || (to_device && !to_known) ||
+      copy.WidthInBytes > std::min(copy.srcPitch, copy.dstPitch)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  // Pageable memory is read, or written, before the call returns.
+  std::vector<char> staged(from, from_known ? from : from + extent(copy.srcPitch));
+  gpu().enqueue(stream, [=, staged = std::move(staged)] {
+    for (size_t row = 0; row < copy.Height; ++row) {
+      std::memcpy(to + row * copy.dstPitch,
+                  (from_known ? from : staged.data()) + row * copy.srcPitch, copy.WidthInBytes);
+    }
+  });
+  if (!to_known && stream) stream->queue->run_until(stream->queue->end());
+  return CUDA_SUCCESS;
+}
+
+using namespace gstgpu::cuda;
+
+#define GST_GPU_HOST_KERNEL(name, Job, thread_work)               \
+  {#name, sizeof(Job), [](const void* job, int column, int row) { \
+     thread_work(*static_cast<const Job*>(job), column, row);     \
+   }},
+CUfunc_st kernels[] = {GST_GPU_CONVERT_KERNELS(GST_GPU_HOST_KERNEL)};
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuInit(unsigned) {
+  return gpu_count() > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+CUresult cuDriverGetVersion(int* version) {
+  return *version = CUDA_VERSION, CUDA_SUCCESS;
+}
+CUresult cuGetErrorName(CUresult, const char** name) {
+  return *name = "simulated", CUDA_SUCCESS;
+}
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  return cuGetErrorName(error, text);
+}
+CUresult cuDeviceGetCount(int* count) {
+  return *count = gpu_count(), CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return ordinal < gpu_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  std::snprintf(name, size, "Simulated GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  *value = 0;
+  if (attribute == CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT) *value = 512;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = 9;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxCreate_v2(CUcontext* context, unsigned, CUdevice) {
+  return cuCtxPushCurrent(*context = new CUctx_st);
+}
+
+CUresult cuCtxDestroy(CUcontext context) {
+  std::erase(context_stack, context);
+  delete context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  context_stack.push_back(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  if (context_stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+  if (context) *context = context_stack.back();
+  context_stack.pop_back();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() {
+  return in_context([] { gpu().finish(); });
+}
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  return in_context([&] { *free = (*total = kTotalMemory) - gpu().used; });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+  return allocate(reinterpret_cast<void**>(address), size, true);
+}
+
+CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size_t rows, unsigned) {
+  *pitch = (width + 511) / 512 * 512;
+  return cuMemAlloc(address, *pitch * rows);
+}
+
+CUresult cuMemAllocHost(void** address, size_t size) {
+  return allocate(address, size, false);
+}
+CUresult cuMemFree(CUdeviceptr address) {
+  return deallocate(std::bit_cast<void*>(address));
+}
+CUresult cuMemFreeHost(void* address) {
+  return deallocate(address);
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
+  return in_context([&] { return copy_2d(*copy, stream); });
+}
+CUresult cuMemcpy2D(const CUDA_MEMCPY2D* copy) {
+  return cuMemcpy2DAsync(copy, nullptr);
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned) {
+  return in_context([&] { gpu().streams.insert(*stream = new CUstream_st); });
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  return release("a stream", [&] {
+    stream->queue->run_until(stream->queue->end());
+    gpu().streams.erase(stream);
+    delete stream;
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  if (!stream) return cuCtxSynchronize();
+  return in_context([&] { stream->queue->run_until(stream->queue->end()); });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  return in_context(
+      [&] { gpu().enqueue(stream, [event = *event] { event.queue->run_until(event.point); }); });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return in_context([&] { gpu().enqueue(stream, [=] { function(data); }); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  return in_context([&] { *event = new CUevent_st{std::make_shared<Queue>()}; });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return release("an event", [&] { delete event; });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  if (!stream) return cuCtxSynchronize();
+  return in_context([&] { *event = {stream->queue, stream->queue->end()}; });
+}
+
+CUresult cuEventQuery(CUevent event) {
+  return in_context(
+      [&] { return event->queue->done >= event->point ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return in_context([&] { event->queue->run_until(event->point); });
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void*) {
+  return in_context([&] { *module = new CUmod_st; });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return release("a module", [&] { delete module; });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
+  for (CUfunc_st& kernel : kernels) {
+    if (kernel.name == name) return *function = &kernel, CUDA_SUCCESS;
+  }
+  return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned,
+                        unsigned block_x, unsigned block_y, unsigned, unsigned, CUstream stream,
+                        void** arguments, void**) {
+  const auto* bytes = static_cast<const char*>(arguments[0]);
+  return in_context([&] {
+    gpu().enqueue(stream, [=, job = std::vector<char>(bytes, bytes + kernel->job_size)] {
+      for (unsigned row = 0; row < grid_y * block_y; ++row) {
+        for (unsigned column = 0; column < grid_x * block_x; ++column) {
+          kernel->thread(job.data(), static_cast<int>(column), static_cast<int>(row));
+        }
+      }
+    });
+  });
+}
+
+}  // extern "C"

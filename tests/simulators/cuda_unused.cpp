@@ -1,0 +1,43 @@
+// Functions that GStreamer's CUDA library looks up before it does anything, and that no test needs.
+
+#define NOT_SUPPORTED(name) \
+  extern "C" int name() {   \
+    return 801;             \
+  }
+
+NOT_SUPPORTED(cuCtxEnablePeerAccess)
+NOT_SUPPORTED(cuCtxDisablePeerAccess)
+NOT_SUPPORTED(cuCtxGetLimit)
+NOT_SUPPORTED(cuCtxSetLimit)
+NOT_SUPPORTED(cuGraphicsMapResources)
+NOT_SUPPORTED(cuGraphicsUnmapResources)
+NOT_SUPPORTED(cuGraphicsUnregisterResource)
+NOT_SUPPORTED(cuGraphicsResourceSetMapFlags_v2)
+NOT_SUPPORTED(cuGraphicsSubResourceGetMappedArray)
+NOT_SUPPORTED(cuGraphicsResourceGetMappedPointer_v2)
+NOT_SUPPORTED(cuGraphicsGLRegisterImage)
+NOT_SUPPORTED(cuGraphicsGLRegisterBuffer)
+NOT_SUPPORTED(cuGraphicsEGLRegisterImage)
+NOT_SUPPORTED(cuGraphicsResourceGetMappedEglFrame)
+NOT_SUPPORTED(cuGLGetDevices_v2)
+NOT_SUPPORTED(cuMemcpyDtoD_v2)
+NOT_SUPPORTED(cuMemcpyDtoDAsync_v2)
+NOT_SUPPORTED(cuMemcpyDtoH_v2)
+NOT_SUPPORTED(cuMemcpyDtoHAsync_v2)
+NOT_SUPPORTED(cuMemcpyHtoD_v2)
+NOT_SUPPORTED(cuMemcpyHtoDAsync_v2)
+NOT_SUPPORTED(cuMemsetD2D8_v2)
+NOT_SUPPORTED(cuMemsetD2D8Async)
+NOT_SUPPORTED(cuMemsetD2D16_v2)
+NOT_SUPPORTED(cuMemsetD2D16Async)
+NOT_SUPPORTED(cuMemsetD2D32_v2)
+NOT_SUPPORTED(cuMemsetD2D32Async)
+NOT_SUPPORTED(cuDeviceCanAccessPeer)
+NOT_SUPPORTED(cuDeviceGetUuid)
+NOT_SUPPORTED(cuTexObjectCreate)
+NOT_SUPPORTED(cuTexObjectDestroy)
+NOT_SUPPORTED(cuIpcGetEventHandle)
+NOT_SUPPORTED(cuIpcOpenEventHandle)
+NOT_SUPPORTED(cuIpcGetMemHandle)
+NOT_SUPPORTED(cuIpcOpenMemHandle)
+NOT_SUPPORTED(cuIpcCloseMemHandle)

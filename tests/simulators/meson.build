@@ -1,0 +1,20 @@
+# Stand-in drivers. They are never installed, and the plugins find them as they would the real ones.
+simulated_cuda = shared_library(
+  'cuda',
+  'cuda.cpp',
+  'cuda_unused.cpp',
+  include_directories: gpu_include,
+  cpp_args: cuda_header_args,
+  soversion: 1,
+)
+simulated_nvcuvid = shared_library(
+  'nvcuvid',
+  'nvcuvid.cpp',
+  include_directories: test_include,
+  cpp_args: cuda_header_args,
+  dependencies: [ffnvcodec_dep, libav_deps],
+  link_with: simulated_cuda,
+  soversion: 1,
+)
+# An empty file hides a real NVRTC, with which upstream's plugin would compile kernels for the simulator.
+configure_file(output: 'libnvrtc.so', command: ['true'], capture: true)

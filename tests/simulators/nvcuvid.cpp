@@ -1,0 +1,311 @@
+// A libnvcuvid on libavcodec, with 7 engines and an H100's size limits, plus AV1 and 4:2:2.
+//
+// Like the real one it reuses a surface as soon as it has displayed it, reports no left or top
+// crop, and loses its references with its decoder. It keeps no hidden VP9 frames to show again.
+#include <cuda.h>
+// After cuda.h, whose types it uses.
+#include <ffnvcodec/dynlink_nvcuvid.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <deque>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "support/software_decoder.h"
+
+namespace {
+
+using gstgpu::test::SoftwareDecoder;
+
+constexpr int kSurfaces = 18;
+
+struct CodecLimits {
+  const char* decoder;
+  unsigned max_depth;
+  bool beyond_420;
+  unsigned short min_width, min_height;
+  unsigned max_size;
+};
+
+const std::map<cudaVideoCodec, CodecLimits> kCodecs = {
+    {cudaVideoCodec_MPEG1, {"mpeg1video", 8, false, 48, 16, 4080}},
+    {cudaVideoCodec_MPEG2, {"mpeg2video", 8, false, 48, 16, 4080}},
+    {cudaVideoCodec_MPEG4, {"mpeg4", 8, false, 48, 16, 2048}},
+    {cudaVideoCodec_H264, {"h264", 8, false, 48, 16, 4096}},
+    {cudaVideoCodec_JPEG, {"mjpeg", 8, false, 64, 64, 16384}},
+    {cudaVideoCodec_HEVC, {"hevc", 12, true, 144, 144, 8192}},
+    {cudaVideoCodec_VP8, {"vp8", 8, false, 48, 16, 4096}},
+    {cudaVideoCodec_VP9, {"vp9", 12, false, 128, 128, 8192}},
+    {cudaVideoCodec_AV1, {"libdav1d", 10, false, 128, 128, 8192}},
+};
+
+// Passed from the parser to the decoder in place of the bitstream, and filled in at display time.
+struct Picture {
+  SoftwareDecoder::Frame frame;
+  // Counts the pictures that the parser has sent since the last key frame.
+  int depends_on = 0;
+};
+
+struct Decoder {
+  CUVIDDECODECREATEINFO info;
+  CUdeviceptr output = 0;
+  bool mapped = false;
+  int decoded = 0;
+  std::map<int, std::shared_ptr<Picture>> surfaces{};
+
+  size_t pitch() const { return (info.ulMaxWidth * 2 + 256) / 256 * 256; }
+};
+
+struct Parser {
+  CUVIDPARSERPARAMS params;
+  SoftwareDecoder decoder{kCodecs.at(params.CodecType).decoder, false};
+  std::vector<uint8_t> headers{};
+  std::optional<std::array<int, 3>> sequence{};
+  std::deque<std::pair<int, std::shared_ptr<Picture>>> undisplayed{};
+  int since_key_frame = 0;
+
+  bool announce_sequence();
+  bool decode(int surface, bool key);
+  bool display(const SoftwareDecoder::Frame& frame);
+  int free_surface();
+};
+
+bool Parser::announce_sequence() {
+  const AVCodecContext& context = decoder.context();
+  const std::array now = {context.width, context.height, static_cast<int>(context.pix_fmt)};
+  if (std::exchange(sequence, now) == now) return true;
+  const AVPixFmtDescriptor& pixels = *av_pix_fmt_desc_get(context.pix_fmt);
+  CUVIDEOFORMAT format{};
+  format.codec = params.CodecType;
+  format.progressive_sequence = decoder.progressive();
+  format.bit_depth_luma_minus8 = format.bit_depth_chroma_minus8 = pixels.comp[0].depth - 8;
+  format.min_num_decode_surfaces = kSurfaces;
+  format.coded_width = std::max(context.coded_width, context.width);
+  format.coded_height = std::max(context.coded_height, context.height);
+  format.display_area = {0, 0, context.width & ~1, context.height & ~1};
+  format.chroma_format =
+      static_cast<cudaVideoChromaFormat>(3 - pixels.log2_chroma_w - pixels.log2_chroma_h);
+  return params.pfnSequenceCallback(params.pUserData, &format) != 0;
+}
+
+int Parser::free_surface() {
+  // What has waited this long is a second field or a hidden frame.
+  if (undisplayed.size() == kSurfaces) undisplayed.pop_front();
+  int surface = 0;
+  while (std::ranges::count(undisplayed, surface, [](auto& entry) { return entry.first; }))
+    ++surface;
+  return surface;
+}
+
+bool Parser::decode(int surface, bool key) {
+  const AVCodecContext& context = decoder.context();
+  if (key) since_key_frame = 0;
+  auto picture = std::make_shared<Picture>(nullptr, since_key_frame++);
+  undisplayed.emplace_back(surface, picture);
+  CUVIDPICPARAMS picture_params{};
+  picture_params.CurrPicIdx = surface;
+  picture_params.pBitstreamData = reinterpret_cast<const unsigned char*>(&picture);
+  auto& own = picture_params.CodecSpecific;
+  if (params.CodecType == cudaVideoCodec_MPEG4) {
+    own.mpeg4.video_object_layer_width = context.width;
+    own.mpeg4.video_object_layer_height = context.height;
+  } else if (params.CodecType != cudaVideoCodec_H264) {
+    // VP8, VP9 and AV1 all begin with these.
+    own.vp8.width = context.width;
+    own.vp8.height = context.height;
+  }
+  return params.pfnDecodePicture(params.pUserData, &picture_params) != 0;
+}
+
+bool Parser::display(const SoftwareDecoder::Frame& frame) {
+  const auto found =
+      std::ranges::find(undisplayed, frame->pts, [](auto& entry) { return entry.first; });
+  if (found == undisplayed.end()) return true;
+  found->second->frame = frame;
+  CUVIDPARSERDISPINFO info{found->first, (frame->flags & AV_FRAME_FLAG_INTERLACED) == 0,
+                           (frame->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0, 0, 0};
+  undisplayed.erase(found);
+  return params.pfnDisplayPicture(params.pUserData, &info) != 0;
+}
+
+// As NVDEC lays it out: samples in the high bits, and chroma interleaved unless it is 4:4:4.
+std::vector<uint8_t> to_surface(const AVFrame& frame, const Decoder& decoder) {
+  const AVPixFmtDescriptor& pixels = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
+  const size_t bytes = pixels.comp[0].depth > 8 ? 2 : 1;
+  const size_t rows = decoder.info.ulTargetHeight;
+  std::vector<uint8_t> surface(decoder.pitch() * rows * 3);
+  if (pixels.nb_components < 3) return surface;
+  for (size_t plane = 0; plane < 3; ++plane) {
+    const bool interleaved = plane > 0 && pixels.log2_chroma_w > 0;
+    const int width = std::min<int>(frame.width, static_cast<int>(decoder.info.ulTargetWidth));
+    const int height = std::min<int>(frame.height, static_cast<int>(rows));
+    const int columns = AV_CEIL_RSHIFT(width, plane > 0 ? pixels.log2_chroma_w : 0);
+    for (int y = 0; y < AV_CEIL_RSHIFT(height, plane > 0 ? pixels.log2_chroma_h : 0); ++y) {
+      const uint8_t* from = frame.data[plane] + ptrdiff_t{y} * frame.linesize[plane];
+      uint8_t* to = &surface[((interleaved ? 1 : plane) * rows + y) * decoder.pitch() +
+                             (interleaved ? (plane - 1) * bytes : 0)];
+      for (int x = 0; x < columns; ++x, from += bytes, to += interleaved ? 2 * bytes : bytes) {
+        const int sample =
+            bytes == 1 ? from[0] : (from[0] | from[1] << 8) << (16 - pixels.comp[0].depth);
+        to[0] = sample & 0xFF;
+        if (bytes == 2) to[1] = sample >> 8;
+      }
+    }
+  }
+  return surface;
+}
+
+template <typename Info>
+bool outputs_unscaled(const Info& info) {
+  return info.ulTargetWidth % 2 == 0 && info.ulTargetHeight % 2 == 0 &&
+         std::cmp_equal(info.display_area.right - info.display_area.left, info.ulTargetWidth) &&
+         std::cmp_equal(info.display_area.bottom - info.display_area.top, info.ulTargetHeight);
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
+  const auto found = kCodecs.find(caps->eCodecType);
+  if (found == kCodecs.end()) return CUDA_SUCCESS;
+  const CodecLimits& limits = found->second;
+  const auto chroma = caps->eChromaFormat;
+  caps->bIsSupported = caps->nBitDepthMinus8 + 8 <= limits.max_depth &&
+                       (chroma == cudaVideoChromaFormat_420 ||
+                        (limits.beyond_420 && chroma != cudaVideoChromaFormat_Monochrome));
+  caps->nNumNVDECs = 7;
+  caps->nOutputFormatMask = 0x3F;
+  caps->nMinWidth = limits.min_width;
+  caps->nMinHeight = limits.min_height;
+  caps->nMaxWidth = caps->nMaxHeight = limits.max_size;
+  caps->nMaxMBCount = limits.max_size * limits.max_size / 256;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuvidCreateDecoder(CUvideodecoder* handle, CUVIDDECODECREATEINFO* info) {
+  if (!outputs_unscaled(*info) || info->ulMaxWidth < info->ulWidth ||
+      info->ulMaxHeight < info->ulHeight || info->ulNumOutputSurfaces == 0) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  auto decoder = std::make_unique<Decoder>(*info);
+  const CUresult result =
+      cuMemAlloc(&decoder->output, decoder->pitch() * (info->ulMaxHeight + 1) * 3);
+  if (result == CUDA_SUCCESS) *handle = decoder.release();
+  return result;
+}
+
+CUresult cuvidReconfigureDecoder(CUvideodecoder handle, CUVIDRECONFIGUREDECODERINFO* change) {
+  Decoder& decoder = *static_cast<Decoder*>(handle);
+  if (!outputs_unscaled(*change) || decoder.mapped || change->ulWidth > decoder.info.ulMaxWidth ||
+      change->ulHeight > decoder.info.ulMaxHeight) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  decoder.info.ulTargetWidth = change->ulTargetWidth;
+  decoder.info.ulTargetHeight = change->ulTargetHeight;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuvidDestroyDecoder(CUvideodecoder handle) {
+  const std::unique_ptr<Decoder> decoder(static_cast<Decoder*>(handle));
+  return cuMemFree(decoder->output);
+}
+
+CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS* params) {
+  Decoder& decoder = *static_cast<Decoder*>(handle);
+  const auto& picture = *reinterpret_cast<const std::shared_ptr<Picture>*>(params->pBitstreamData);
+  const bool lost_references =
+      decoder.info.CodecType == cudaVideoCodec_VP9 && picture->depends_on > decoder.decoded;
+  if (std::cmp_greater_equal(params->CurrPicIdx, decoder.info.ulNumDecodeSurfaces) ||
+      lost_references) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  ++decoder.decoded;
+  decoder.surfaces[params->CurrPicIdx] = picture;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuvidGetDecodeStatus(CUvideodecoder handle, int surface, CUVIDGETDECODESTATUS* status) {
+  const auto& picture = static_cast<Decoder*>(handle)->surfaces[surface];
+  const bool concealed = picture && picture->frame && picture->frame->decode_error_flags != 0;
+  status->decodeStatus = concealed ? cuvidDecodeStatus_Error_Concealed : cuvidDecodeStatus_Success;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int surface, unsigned long long* address,
+                              unsigned* pitch, CUVIDPROCPARAMS* params) {
+  Decoder& decoder = *static_cast<Decoder*>(handle);
+  const auto& picture = decoder.surfaces[surface];
+  if (decoder.mapped) return CUDA_ERROR_ALREADY_MAPPED;
+  if (!picture || !picture->frame) return CUDA_ERROR_MAP_FAILED;
+  const std::vector<uint8_t> pixels = to_surface(*picture->frame, decoder);
+  CUDA_MEMCPY2D copy{};
+  copy.srcMemoryType = CU_MEMORYTYPE_HOST;
+  copy.srcHost = pixels.data();
+  copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  copy.dstDevice = *address = decoder.output;
+  copy.srcPitch = copy.dstPitch = copy.WidthInBytes = *pitch = decoder.pitch();
+  copy.Height = pixels.size() / decoder.pitch();
+  decoder.mapped = true;
+  return cuMemcpy2DAsync(&copy, params->output_stream);
+}
+
+CUresult cuvidUnmapVideoFrame64(CUvideodecoder handle, unsigned long long) {
+  return std::exchange(static_cast<Decoder*>(handle)->mapped, false) ? CUDA_SUCCESS
+                                                                     : CUDA_ERROR_NOT_MAPPED;
+}
+
+CUresult cuvidCreateVideoParser(CUvideoparser* handle, CUVIDPARSERPARAMS* params) {
+  *handle = new Parser{*params};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuvidDestroyVideoParser(CUvideoparser handle) {
+  delete static_cast<Parser*>(handle);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuvidParseVideoData(CUvideoparser handle, CUVIDSOURCEDATAPACKET* packet) {
+  Parser& parser = *static_cast<Parser*>(handle);
+  parser.headers.insert(parser.headers.end(), packet->payload,
+                        packet->payload + packet->payload_size);
+  std::vector<SoftwareDecoder::Frame> frames;
+  if (packet->flags & CUVID_PKT_ENDOFSTREAM) {
+    frames = parser.decoder.decode({}, 0);
+  } else if (packet->flags & CUVID_PKT_ENDOFPICTURE) {
+    const int surface = parser.free_surface();
+    frames = parser.decoder.decode(std::exchange(parser.headers, {}), surface);
+    if (parser.decoder.context().pix_fmt == AV_PIX_FMT_NONE) return CUDA_SUCCESS;
+    // The last sequence's frames are displayed before the next is announced.
+    const AVCodecContext& context = parser.decoder.context();
+    while (!frames.empty() && frames.front()->pts != surface && parser.sequence &&
+           parser.sequence != std::array{context.width, context.height, int{context.pix_fmt}}) {
+      if (!parser.display(frames.front())) return CUDA_ERROR_UNKNOWN;
+      frames.erase(frames.begin());
+    }
+    const bool key = !frames.empty() && (frames.back()->flags & AV_FRAME_FLAG_KEY) != 0;
+    if (!parser.announce_sequence() || !parser.decode(surface, key)) return CUDA_ERROR_UNKNOWN;
+  }
+  const bool shown =
+      std::ranges::all_of(frames, [&](auto& frame) { return parser.display(frame); });
+  return shown ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+}
+
+// Upstream's nvcodec plugin looks these up before it registers anything.
+CUresult cuvidCtxLockCreate(CUvideoctxlock*, CUcontext) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuvidCtxLockDestroy(CUvideoctxlock) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuvidCtxLock(CUvideoctxlock, unsigned) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuvidCtxUnlock(CUvideoctxlock, unsigned) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+}  // extern "C"

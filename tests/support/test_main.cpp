@@ -1,0 +1,51 @@
+#include <gst/gst.h>
+#include <gtest/gtest.h>
+
+#include <iostream>
+#include <map>
+
+namespace {
+
+// One line for each reason, in place of several for each test.
+void print_skips(const testing::UnitTest& unit) {
+  std::map<std::string, int> reasons;
+  for (int suite = 0; suite < unit.total_test_suite_count(); ++suite) {
+    for (int test = 0; test < unit.GetTestSuite(suite)->total_test_count(); ++test) {
+      const testing::TestResult& result = *unit.GetTestSuite(suite)->GetTestInfo(test)->result();
+      if (result.Skipped()) ++reasons[result.GetTestPartResult(0).message()];
+    }
+  }
+  for (auto [reason, count] : reasons) {
+    std::cout << "skipped " << count << ": " << reason << (reason.ends_with('\n') ? "" : "\n");
+  }
+}
+
+class FailurePrinter : public testing::EmptyTestEventListener {
+  void OnTestPartResult(const testing::TestPartResult& part) override {
+    if (part.failed()) std::cout << part << std::endl;
+  }
+  void OnTestEnd(const testing::TestInfo& test) override {
+    if (test.result()->Failed()) {
+      std::cout << "FAILED " << test.test_suite_name() << "." << test.name() << std::endl;
+    }
+  }
+};
+
+}  // namespace
+
+// With --verbose, GoogleTest names each test as it runs.
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  gst_init(nullptr, nullptr);
+  g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
+  testing::UnitTest& unit = *testing::UnitTest::GetInstance();
+  if (argc < 2 || std::string_view(argv[1]) != "--verbose") {
+    delete unit.listeners().Release(unit.listeners().default_result_printer());
+    unit.listeners().Append(new FailurePrinter);
+  }
+  const int status = RUN_ALL_TESTS();
+  print_skips(unit);
+  std::cout << unit.successful_test_count() << " passed, " << unit.failed_test_count()
+            << " failed, " << unit.skipped_test_count() << " skipped\n";
+  return status;
+}
