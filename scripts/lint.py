@@ -28,11 +28,10 @@ def run(tool: str, *arguments: str) -> bool:
 
 
 def tidy(build: str, source: str) -> bool:
-    if not source.endswith(".cu"):
-        return run("clang-tidy", "--quiet", "-p", build, source)
-    # nvcc's command is not among those that clang-tidy is given, so kernels are read as plain C++.
-    plain = ["-xc++", "-std=c++20", "-Igst-libs", "-include", "scripts/cuda_as_cpp.h"]
-    return run("clang-tidy", "--quiet", source, "--", *plain)
+    # A kernel file is read as plain C++, with the flags of the source file beside it.
+    plain = ["-xc++", "-std=c++20", f"-include{ROOT}/scripts/cuda_as_cpp.h"]
+    extra = [f"--extra-arg-before={flag}" for flag in plain] if source.endswith(".cu") else []
+    return run("clang-tidy", "--quiet", "-p", build, *extra, source)
 
 
 def main() -> None:

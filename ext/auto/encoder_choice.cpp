@@ -65,8 +65,12 @@ EncoderChoice choose_encoder(const GstCaps* downstream) {
   return choice;
 }
 
-ElementRef make_chain(const EncoderCandidate& candidate) {
-  return sunk(gst_parse_bin_from_description(candidate.chain, TRUE, nullptr));
+ElementRef make_chain(const EncoderCandidate& candidate, const GstCaps* upstream) {
+  const CapsRef system_memory(gst_caps_new_empty_simple("video/x-raw"));
+  const bool download =
+      !candidate.hardware && !gst_caps_can_intersect(upstream, system_memory.get());
+  const std::string chain = (download ? "gpucudaconvert ! " : "") + std::string(candidate.chain);
+  return sunk(gst_parse_bin_from_description(chain.c_str(), TRUE, nullptr));
 }
 
 }  // namespace gstgpu

@@ -25,7 +25,7 @@ struct EncoderChoice {
 // The first encoder that gives a format of `downstream` and really encodes a frame here.
 EncoderChoice choose_encoder(const GstCaps* downstream);
 
-// A bin with the candidate's chain, and ghost pads.
-ElementRef make_chain(const EncoderCandidate& candidate);
+// A bin with the candidate's chain, and ghost pads, for frames that come as `upstream` says.
+ElementRef make_chain(const EncoderCandidate& candidate, const GstCaps* upstream);
 
 }  // namespace gstgpu

@@ -45,7 +45,8 @@ void set_chain(GstGpuEnc& self, const EncoderCandidate* candidate) {
     gst_bin_remove(&self.parent, self.chain);
   }
   self.chain = nullptr;
-  if (const ElementRef chain = candidate ? make_chain(*candidate) : ElementRef()) {
+  const CapsRef upstream(gst_pad_peer_query_caps(self.sink, nullptr));
+  if (const ElementRef chain = candidate ? make_chain(*candidate, upstream.get()) : ElementRef()) {
     gst_bin_add(&self.parent, chain.get());
     self.chain = chain.get();
   }

@@ -23,7 +23,7 @@ namespace gstgpu::nvdec {
   X(cuvidUnmapVideoFrame64)
 
 struct Cuvid {
-#define GST_GPU_DECLARE(name) t##name* name;
+#define GST_GPU_DECLARE(name) t##name* name;  // NOLINT(bugprone-macro-parentheses)
   GST_GPU_CUVID_FUNCTIONS(GST_GPU_DECLARE)
 #undef GST_GPU_DECLARE
 };

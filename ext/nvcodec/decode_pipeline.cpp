@@ -19,13 +19,16 @@ DecodeScheduler::Options scheduler_options(const cuda::ContextRef& context, Code
   const Capability* capability =
       find(capabilities_of(context), codec, cudaVideoChromaFormat_420, 8);
   const bool parallel = capability && has_cuts(codec) && settings.engines != 1;
+  // An engine idles between the pictures of one decoder. On an H100, 10 decoders do 13-17% more
+  // than 7.
+  const unsigned useful_decoders = parallel ? capability->engines * 3 / 2 : 1;
   return {.open_session =
               [=, &frames](OutputSink& sink) {
                 return std::make_unique<Session>(codec, context, frames, sink);
               },
           .narrowed = [&frames] { frames.trim(); },
           .share = EngineShare::of_device(cuda::device_of(context)),
-          .engines = parallel ? static_cast<unsigned>(capability->engines) : 1,
+          .engines = useful_decoders,
           .fixed_width = parallel ? settings.engines : 1,
           .max_memory = memory_limit(context, settings.max_memory_mib)};
 }

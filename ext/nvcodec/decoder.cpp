@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/core/log.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -72,17 +73,26 @@ size_t Decoder::memory() const {
   return fixed + surface + surface * surfaces_ * 3 / 2;
 }
 
-bool Decoder::can_become(const Capability& capability, Size coded, int surfaces) const {
-  return &capability == &capability_ && max_.holds(coded) && surfaces <= surfaces_;
+bool Decoder::can_become(const Capability& capability, Size max, int surfaces) const {
+  return &capability == &capability_ && max_.holds(max) && surfaces <= surfaces_;
 }
 
 void Decoder::resize(Size coded) {
-  if (coded == coded_) return;
+  if (std::exchange(coded_, coded) != coded) reconfigure();
+}
+
+void Decoder::grow_to(int surfaces) {
+  if (surfaces <= surfaces_) return;
+  surfaces_ = surfaces;
+  reconfigure();
+}
+
+void Decoder::reconfigure() {
+  GST_DEBUG("reconfiguring to %dx%d on %d surfaces", coded_.width, coded_.height, surfaces_);
   stream_->finish();
-  coded_ = coded;
   CUVIDRECONFIGUREDECODERINFO info{};
   set_geometry(info, coded_, output_size(), surfaces_);
-  cuda::check(cuvid().cuvidReconfigureDecoder(handle_, &info), "change the decoder's picture size");
+  cuda::check(cuvid().cuvidReconfigureDecoder(handle_, &info), "reconfigure the decoder");
 }
 
 bool Decoder::decode(CUVIDPICPARAMS& picture) {

@@ -37,13 +37,14 @@ class Decoder {
   const Capability& capability() const { return capability_; }
   Size coded_size() const { return coded_; }
   Size output_size() const { return {GST_ROUND_UP_2(coded_.width), GST_ROUND_UP_2(coded_.height)}; }
-  int surfaces() const { return surfaces_; }
+  Size max_size() const { return max_; }
   // An estimate from the size and number of surfaces.
   size_t memory() const;
 
-  bool can_become(const Capability& capability, Size coded, int surfaces) const;
+  bool can_become(const Capability& capability, Size max, int surfaces) const;
   // The surfaces keep their pictures.
   void resize(Size coded);
+  void grow_to(int surfaces);
 
   // Returns at once. False if the driver refuses the picture.
   bool decode(CUVIDPICPARAMS& picture);
@@ -52,6 +53,8 @@ class Decoder {
   bool concealed_errors(int surface) const;
 
  private:
+  void reconfigure();
+
   const Capability& capability_;
   Size coded_;
   Size max_;

@@ -124,7 +124,7 @@ std::optional<std::string> refusal(const Capabilities& capabilities, GstCaps* ca
   const GstStructure* stream = gst_caps_get_structure(caps, 0);
   const auto codec = codec_of(stream);
   const Capability* base = codec ? find(capabilities, *codec, k420, 8) : nullptr;
-  if (!base) return "the GPU has no decoder for this codec";
+  if (!codec || !base) return "the GPU has no decoder for this codec";
   if (!gst_caps_can_intersect(caps, caps_for(capabilities, true).get())) {
     return "its profile, size or framing is outside the decoder's caps";
   }

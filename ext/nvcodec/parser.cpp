@@ -21,11 +21,21 @@ int CUDAAPI Parser::call(void* self, Argument* argument) {
   }
 }
 
+bool Parser::packs_surfaces(Codec codec) {
+  constexpr int kDriverOfSdk13 = 12080;
+  int version = 0;
+  cuda::driver().cuDriverGetVersion(&version);
+  return NVDECAPI_MAJOR_VERSION >= 13 && version >= kDriverOfSdk13 && codec == Codec::H265;
+}
+
 Parser::Parser(Codec codec, const CodedFrame& first, Listener& listener) : listener_(listener) {
   CUVIDPARSERPARAMS params{};
   params.CodecType = to_cuvid(codec);
   params.ulMaxNumDecodeSurfaces = 1;  // on_sequence() gives the real number
   params.ulErrorThreshold = 100;      // the decoder conceals what it can
+#if NVDECAPI_MAJOR_VERSION >= 13
+  params.bMemoryOptimize = packs_surfaces(codec);
+#endif
   params.pUserData = this;
   params.pfnSequenceCallback = call<&Listener::on_sequence, CUVIDEOFORMAT>;
   params.pfnDecodePicture = call<&Listener::on_decode, CUVIDPICPARAMS>;

@@ -22,6 +22,10 @@ class Parser {
     ~Listener() = default;
   };
 
+  // Whether it uses the lowest surfaces that it can, so that a decoder may start with fewer than
+  // the sequence asks for. That is for H.265, where it asks for three more than the stream needs.
+  static bool packs_surfaces(Codec codec);
+
   // `first` is the frame that it will start with.
   Parser(Codec codec, const CodedFrame& first, Listener& listener);
   Parser(const Parser&) = delete;

@@ -11,7 +11,6 @@ namespace {
 
 // Mapping waits for a picture, and the engine would idle if no later one were queued behind it.
 constexpr size_t kPicturesKeptBack = 2;
-constexpr size_t kMaxReplayBytes = size_t{256} << 20;
 
 // The packet that shows a picture is its frame. In the other codecs it is the one that holds it.
 bool shows_in_decoding_order(Codec codec) {
@@ -19,19 +18,6 @@ bool shows_in_decoding_order(Codec codec) {
 }
 
 }  // namespace
-
-Session::Session(Codec codec, const cuda::ContextRef& context, FrameStore& frames, OutputSink& sink)
-    : codec_(codec),
-      capabilities_(capabilities_of(context)),
-      frames_(frames),
-      sink_(sink),
-      stream_(cuda::Stream::create_private(context)) {}
-
-Session::~Session() {
-  const cuda::ContextScope scope(stream_->context());
-  parser_.reset();
-  decoder_.reset();
-}
 
 template <typename Allocate>
 auto Session::retry_when_out_of_memory(Allocate allocate) {
@@ -45,6 +31,23 @@ auto Session::retry_when_out_of_memory(Allocate allocate) {
   return allocate();
 }
 
+Session::Session(Codec codec, const cuda::ContextRef& context, FrameStore& frames, OutputSink& sink)
+    : codec_(codec),
+      capabilities_(capabilities_of(context)),
+      frames_(frames),
+      sink_(sink),
+      stream_(retry_when_out_of_memory([&] {
+        // The JPEG decoder works on the default stream, which a private stream would not wait for.
+        return codec == Codec::Jpeg ? cuda::Stream::create_shared(context)
+                                    : cuda::Stream::create_private(context);
+      })) {}
+
+Session::~Session() {
+  const cuda::ContextScope scope(stream_->context());
+  parser_.reset();
+  decoder_.reset();
+}
+
 void Session::decode(const Packet& packet) {
   const cuda::ContextScope scope(stream_->context());
   // Damage can leave the parser out of step for good, and here a new one loses nothing.
@@ -53,32 +56,51 @@ void Session::decode(const Packet& packet) {
     flush_parser();
   }
   if (!packet.overlap) unanswered_.push_back(packet.id);
-  // The other codecs can recover without a key frame, by intra refresh.
-  if (!parser_ && shows_in_decoding_order(codec_)) awaits_entry_ = true;
-  awaits_entry_ = awaits_entry_ && role == Role::Dependent;
+  if (codec_ == Codec::Vp9) history_.add(packet.frame);
   try {
-    try {
-      if (!awaits_entry_) feed(packet);
-    } catch (const Outgrown&) {
-      replay_into_larger_decoder(packet);
-    }
-    if (codec_ == Codec::Vp9) remember_for_replay(packet);
+    if (parser_ || can_start_at(*packet.frame)) feed_growing(packet);
   } catch (const Error& error) {
     if (error.cause() != Cause::Unsupported) throw;
     // A damaged header can claim anything, so the next key frame gets another try.
     close_parser();
-    awaits_entry_ = true;
+    refused_headers_ = packet.frame->headers;
     deliver();
-    sink_.put({packet.id, error});
+    if (!packet.overlap) sink_.put({packet.id, error});
   }
   report_frames_without_picture();
+}
+
+bool Session::can_start_at(const CodedFrame& frame) const {
+  if (frame.role == Role::Cut || frame.role == Role::OpenCut) return true;
+  if (frame.role == Role::Entry) return !frame.headers || refused_headers_ != frame.headers;
+  // The other codecs can recover without a key frame, by intra refresh.
+  return !refused_headers_ && !shows_in_decoding_order(codec_);
+}
+
+// VP9 can grow at any frame with no bound given in advance, and a decoder cannot. Reserving the
+// largest size would cost every stream a gigabyte, so the references are decoded again instead.
+void Session::feed_growing(const Packet& packet) {
+  for (bool replay = false;; replay = true) {
+    try {
+      if (replay) {
+        close_parser();
+        decoder_.reset();
+        for (const auto& frame : history_.before_latest()) feed({.frame = frame, .overlap = true});
+      }
+      return feed(packet);
+    } catch (const Outgrown&) {
+      GST_DEBUG("growing to at most %dx%d", headroom_.width, headroom_.height);
+    }
+  }
 }
 
 void Session::feed(const Packet& packet) {
   const CodedFrame& frame = *packet.frame;
   packet_ = &packet;
   if (!parser_) {
-    parser_.emplace(codec_, frame, static_cast<Listener&>(*this));
+    refused_headers_.reset();
+    retry_when_out_of_memory(
+        [&] { parser_ = std::make_unique<Parser>(codec_, frame, static_cast<Listener&>(*this)); });
     if (frame.headers) parser_->feed(*frame.headers, false);
   }
   size_t begin = 0;
@@ -88,38 +110,15 @@ void Session::feed(const Packet& packet) {
       // The driver's parser ignores these.
       show_at_once(vp9_slots_.at(*picture.repeated_slot));
     } else {
+      const uint64_t before = pictures_accepted_;
       parser_->feed(ByteSpan(frame.data).subspan(begin, picture.end - begin), true);
-      // on_decode() clears it.
-      if (coded_picture_) parser_stumbled_ = true;
+      if (pictures_accepted_ == before) parser_stumbled_ = true;
     }
     begin = picture.end;
   }
+  coded_picture_ = nullptr;
   parser_->feed(ByteSpan(frame.data).subspan(begin), false);
   packet_ = nullptr;
-  coded_picture_ = nullptr;
-}
-
-void Session::remember_for_replay(const Packet& packet) {
-  if (packet.frame->role == Role::Cut) {
-    since_key_frame_.clear();
-    since_key_frame_bytes_ = 0;
-  }
-  since_key_frame_bytes_ += packet.frame->data.size() + sizeof(CodedFrame);
-  since_key_frame_.push_back(packet.frame);
-  if (since_key_frame_bytes_ > kMaxReplayBytes) since_key_frame_.clear();
-}
-
-// VP9 can grow at any frame with no bound given in advance, and a decoder cannot. Reserving the
-// largest size would cost every stream a gigabyte.
-void Session::replay_into_larger_decoder(const Packet& packet) {
-  close_parser();
-  decoder_.reset();
-  if (since_key_frame_.empty()) {
-    throw Error(Cause::Unsupported,
-                "The VP9 picture grows more than 256 MiB of stream after the last key frame.");
-  }
-  for (const auto& frame : since_key_frame_) feed({.frame = frame, .overlap = true});
-  feed(packet);
 }
 
 void Session::deliver() {
@@ -137,9 +136,8 @@ void Session::flush_parser() {
 void Session::end_segment() {
   const cuda::ContextScope scope(stream_->context());
   flush_parser();
-  awaits_entry_ = false;
-  since_key_frame_.clear();
-  since_key_frame_bytes_ = 0;
+  refused_headers_.reset();
+  history_ = {};
 }
 
 void Session::close_parser() {
@@ -155,42 +153,44 @@ int Session::on_sequence(const CUVIDEOFORMAT& format) {
   // Headers with no picture after them, at the end of a segment.
   if (!packet_) return 1;
   const Capability& capability = capability_for(capabilities_, codec_, format);
-  const Size coded = coded_size_of(codec_, format, packet_->frame->sequence);
+  const CodedFrame& frame = *packet_->frame;
   GST_DEBUG("sequence of %ux%u, showing %dx%d, on %d surfaces", format.coded_width,
             format.coded_height, format.display_area.right, format.display_area.bottom,
             format.min_num_decode_surfaces);
-  const int surfaces = std::max<int>(format.min_num_decode_surfaces, 1);
   deliver();
   format_ = format;
+  coded_ = coded_size_of(codec_, format, frame.sequence);
+  const int surfaces = std::max<int>(format.min_num_decode_surfaces, 1);
+  const int at_first = Parser::packs_surfaces(codec_)
+                           ? std::min(frame.sequence.stored_frames.value_or(surfaces), surfaces)
+                           : surfaces;
+  const Size limit{capability.max_width, capability.max_height};
+  const Size needed = larger(coded_, smaller(frame.sequence.max_size.value_or(coded_), limit));
   // Only these two need their old pictures at a new size.
   const bool resizes = codec_ == Codec::Vp9 || codec_ == Codec::Av1;
-  if (decoder_ && decoder_->can_become(capability, coded, surfaces) &&
-      (resizes || coded == decoder_->coded_size())) {
-    decoder_->resize(coded);
+  if (decoder_ && decoder_->can_become(capability, needed, at_first) &&
+      (resizes || coded_ == decoder_->coded_size())) {
+    decoder_->resize(coded_);
+    surfaces_.resize(surfaces);
     return surfaces;
   }
-  const bool has_references = std::ranges::any_of(surfaces_, &Surface::filled);
-  if (codec_ == Codec::Vp9 && has_references && packet_->frame->role != Role::Cut) {
-    if (&capability != &decoder_->capability()) {
+
+  const bool at_key_frame = frame.role == Role::Cut && coded_picture_ == frame.pictures.data();
+  if (codec_ == Codec::Vp9 && decoder_ && !at_key_frame &&
+      std::ranges::any_of(surfaces_, &Surface::filled)) {
+    if (&capability != &decoder_->capability() || decoder_->max_size().holds(coded_)) {
       throw Error(Cause::Unsupported, "The VP9 stream changes its format between key frames.");
     }
     // Doubling keeps a stream that grows in small steps from being replayed at each.
-    headroom_ = {std::max(headroom_.width, std::min(2 * coded.width, capability.max_width)),
-                 std::max(headroom_.height, std::min(2 * coded.height, capability.max_height))};
+    headroom_ = larger(decoder_->max_size(), smaller({2 * coded_.width, 2 * coded_.height}, limit));
     throw Outgrown{};
   }
-  open_decoder(capability, coded, surfaces);
-  return surfaces;
-}
-
-void Session::open_decoder(const Capability& capability, Size coded, int surfaces) {
-  Size max = headroom_;
-  if (codec_ == Codec::Av1) max = packet_->frame->sequence.max_size.value_or(coded);
-  max = {std::clamp(max.width, coded.width, capability.max_width),
-         std::clamp(max.height, coded.height, capability.max_height)};
   decoder_.reset();
   surfaces_.assign(surfaces, {});
-  retry_when_out_of_memory([&] { decoder_.emplace(capability, coded, max, surfaces, stream_); });
+  const Size max = larger(needed, smaller(headroom_, limit));
+  retry_when_out_of_memory(
+      [&] { decoder_ = std::make_unique<Decoder>(capability, coded_, max, at_first, stream_); });
+  return surfaces;
 }
 
 void Session::on_decode(CUVIDPICPARAMS& picture) {
@@ -199,34 +199,38 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
   clear_surface(index);
   // With film grain the picture goes to a second surface as well.
   if (codec_ == Codec::Av1) clear_surface(picture.CodecSpecific.av1.decodePicIdx);
+  decoder_->resize(coded_);
+  decoder_->grow_to(index + 1);
   GST_LOG("packet %u to surface %d, %dx%d macroblocks", packet_->id, index, picture.PicWidthInMbs,
           picture.FrameHeightInMbs);
   if (codec_ == Codec::Mpeg1 || codec_ == Codec::Mpeg2) {
     // The parser leaves out the last column when the width is not a multiple of 16.
-    picture.PicWidthInMbs = decoder_->coded_size().width / 16;
+    picture.PicWidthInMbs = coded_.width / 16;
   }
   const bool accepted = decoder_->decode(picture);
-  const CodedPicture* coded = accepted ? std::exchange(coded_picture_, nullptr) : nullptr;
+  if (accepted) ++pictures_accepted_;
   if (picture.second_field) return;
 
   Surface& surface = surfaces_[index];
   surface = {};
   const CodedFrame& frame = *packet_->frame;
   const Rect visible = visible_area(codec_, frame.sequence, format_, picture);
-  if (!accepted || visible.x < 0 || visible.y < 0 || visible.width <= 0 || visible.height <= 0 ||
-      !decoder_->output_size().holds({visible.x + visible.width, visible.y + visible.height})) {
+  if (!accepted || !visible.lies_within(decoder_->output_size())) {
+    sink_.put(
+        {packet_->id, Error(Cause::Damaged, accepted ? "A picture's size contradicts its headers."
+                                                     : "NVDEC refused a picture.")});
     return;
   }
   const bool others_wait = std::ranges::any_of(surfaces_, &Surface::awaits_display);
   surface = {.filled = true,
              .awaits_display = !shows_in_decoding_order(codec_),
              .id = packet_->overlap ? std::nullopt : std::optional(packet_->id),
-             .coded = decoder_->coded_size(),
+             .coded = coded_,
              .visible = visible,
              .presentation = presentation_of(codec_, frame.sequence, format_),
              .interlaced_sequence = !format_.progressive_sequence};
-  for (size_t slot = 0; coded && slot < vp9_slots_.size(); ++slot) {
-    if (coded->refreshed_slots >> slot & 1) vp9_slots_[slot] = index;
+  for (size_t slot = 0; coded_picture_ && slot < vp9_slots_.size(); ++slot) {
+    if (coded_picture_->refreshed_slots >> slot & 1) vp9_slots_[slot] = index;
   }
 
   // Only the parser knows the order of fields.
@@ -255,7 +259,8 @@ void Session::show(const CUVIDPARSERDISPINFO& display) {
   std::optional<uint32_t> id;
   if (!shows_in_decoding_order(codec_)) {
     if (std::exchange(surface.awaits_display, false)) id = surface.id;
-  } else if (surface.filled && packet_ && !packet_->overlap) {
+  } else if (surface.filled && packet_ && !packet_->overlap &&
+             !(coded_picture_ && coded_picture_->superseded)) {
     id = packet_->id;
   }
   if (!id) return;
@@ -297,13 +302,11 @@ std::optional<Picture> Session::copy_out(const Due& due) {
   MemoryRef memory = retry_when_out_of_memory([&] { return frames_.acquire(format, *stream_); });
 
   // VP9 can show a picture again after a change of size, and mapping would scale it to the new one.
-  const Size current = decoder_->coded_size();
   const int index = due.display.picture_index;
   decoder_->resize(surface.coded);
-  frames_.fill(memory.get(), decoder_->map(index, due.display), surface.visible, *stream_);
-  decoder_->resize(current);
-  // Unlike the video engines, the JPEG one writes its next picture without waiting for this read.
-  if (codec_ == Codec::Jpeg) stream_->signal().wait();
+  retry_when_out_of_memory([&] {
+    frames_.fill(memory.get(), decoder_->map(index, due.display), surface.visible, *stream_);
+  });
 
   unsigned flags = surface.interlaced_sequence ? field_flags(due.display) : 0;
   if (decoder_->concealed_errors(index)) flags |= GST_BUFFER_FLAG_CORRUPTED;

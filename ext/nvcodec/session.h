@@ -4,6 +4,7 @@
 
 #include "early_output.h"
 #include "frame_store.h"
+#include "gst/gpu/codec/gop_history.h"
 #include "parser.h"
 
 namespace gstgpu::nvdec {
@@ -37,16 +38,15 @@ class Session final : public DecodeSession, private Parser::Listener {
     int delay = 0;
   };
   // Thrown through the parser when a VP9 picture outgrows the decoder that holds its references.
-  struct Outgrown {};
+  struct Outgrown : std::exception {};
 
   int on_sequence(const CUVIDEOFORMAT& format) override;
   void on_decode(CUVIDPICPARAMS& picture) override;
   void on_display(const CUVIDPARSERDISPINFO& display) override;
 
+  bool can_start_at(const CodedFrame& frame) const;
+  void feed_growing(const Packet& packet);
   void feed(const Packet& packet);
-  void remember_for_replay(const Packet& packet);
-  void replay_into_larger_decoder(const Packet& packet);
-  void open_decoder(const Capability& capability, Size coded, int surfaces);
   void show(const CUVIDPARSERDISPINFO& display);
   void show_at_once(int surface);
   void clear_surface(int surface);
@@ -63,9 +63,10 @@ class Session final : public DecodeSession, private Parser::Listener {
   FrameStore& frames_;
   OutputSink& sink_;
   std::shared_ptr<cuda::Stream> stream_;
-  std::optional<Decoder> decoder_;
-  std::optional<Parser> parser_;
+  std::unique_ptr<Decoder> decoder_;
+  std::unique_ptr<Parser> parser_;
   CUVIDEOFORMAT format_{};
+  Size coded_;
 
   const Packet* packet_ = nullptr;  // while it is being parsed
   const CodedPicture* coded_picture_ = nullptr;
@@ -73,12 +74,13 @@ class Session final : public DecodeSession, private Parser::Listener {
   std::vector<uint32_t> unanswered_;  // the packets that are neither due nor put out
   std::deque<Due> due_;
   EarlyOutput early_output_;
-  bool awaits_entry_ = false;
+  // Set from an unsupported sequence until the next try. The headers themselves may be null.
+  std::optional<std::shared_ptr<const Bytes>> refused_headers_;
+  uint64_t pictures_accepted_ = 0;
   bool parser_stumbled_ = false;
 
   std::array<int, 8> vp9_slots_{};  // the surface in each reference slot
-  std::vector<std::shared_ptr<const CodedFrame>> since_key_frame_;
-  size_t since_key_frame_bytes_ = 0;
+  GopHistory history_;
   Size headroom_;
 };
 

@@ -204,6 +204,7 @@ CUresult cuvidReconfigureDecoder(CUvideodecoder handle, CUVIDRECONFIGUREDECODERI
       change->ulHeight > decoder.info.ulMaxHeight) {
     return CUDA_ERROR_INVALID_VALUE;
   }
+  decoder.info.ulNumDecodeSurfaces = change->ulNumDecodeSurfaces;
   decoder.info.ulTargetWidth = change->ulTargetWidth;
   decoder.info.ulTargetHeight = change->ulTargetHeight;
   return CUDA_SUCCESS;

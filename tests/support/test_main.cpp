@@ -15,18 +15,18 @@ void print_skips(const testing::UnitTest& unit) {
       if (result.Skipped()) ++reasons[result.GetTestPartResult(0).message()];
     }
   }
-  for (auto [reason, count] : reasons) {
+  for (const auto& [reason, count] : reasons) {
     std::cout << "skipped " << count << ": " << reason << (reason.ends_with('\n') ? "" : "\n");
   }
 }
 
 class FailurePrinter : public testing::EmptyTestEventListener {
   void OnTestPartResult(const testing::TestPartResult& part) override {
-    if (part.failed()) std::cout << part << std::endl;
+    if (part.failed()) std::cout << part << "\n" << std::flush;
   }
   void OnTestEnd(const testing::TestInfo& test) override {
     if (test.result()->Failed()) {
-      std::cout << "FAILED " << test.test_suite_name() << "." << test.name() << std::endl;
+      std::cout << "FAILED " << test.test_suite_name() << "." << test.name() << "\n" << std::flush;
     }
   }
 };

@@ -97,6 +97,12 @@ TEST_F(Sharing, AStreamThatLagsFarBehind) {
   }
 }
 
+TEST_F(Sharing, WithAnyEncoderThatGpuencPicks) {
+  if (!has_element("x264enc")) GTEST_SKIP() << "needs x264enc";
+  EXPECT_EQ(collect(parsed_clip("h264.ts") + " ! gpunvdec ! " + kCuda + " ! gpuenc").buffers.size(),
+            90U);
+}
+
 TEST_F(Sharing, RestartsLeaveTheApplicationsContextAsItWas) {
   const auto run_once = [](int round) {
     Pipeline pipeline(parsed_clip("h264_in_order.mp4") +

@@ -84,6 +84,13 @@ class Harness {
     return gst_harness_push(get(), stream.buffers[index].copy());
   }
 
+  GstFlowReturn push_all(const CodedStream& stream, size_t first = 0) {
+    GstFlowReturn flow = GST_FLOW_OK;
+    for (size_t i = first; i < stream.buffers.size() && flow == GST_FLOW_OK; ++i)
+      flow = push(stream, i);
+    return flow;
+  }
+
   Md5s finish() {
     gst_harness_push_event(get(), gst_event_new_eos());
     Md5s sums;
@@ -141,8 +148,7 @@ TEST_F(Flow, AChangeOfCodecLosesNoFrame) {
   Md5s expected;
   for (const char* clip : {"h264.ts", "vp9.webm", "h265.mp4"}) {
     const CodedStream stream = collect(parsed_clip(clip));
-    for (size_t i = 0; i < stream.buffers.size(); ++i)
-      ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK);
+    ASSERT_EQ(harness.push_all(stream), GST_FLOW_OK);
     std::ranges::copy(reference_md5s(clip), std::back_inserter(expected));
   }
   EXPECT_TRUE(same_frames(harness.finish(), expected));
@@ -156,8 +162,7 @@ TEST_F(Flow, LateFramesAreDroppedAndTheRestAreExact) {
   gst_buffer_unref(gst_harness_pull(harness.get()));
   gst_harness_push_upstream_event(
       harness.get(), gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 1, 0, 40 * kFrame + kFrame / 2));
-  for (size_t i = 1; i < stream.buffers.size(); ++i)
-    ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK);
+  ASSERT_EQ(harness.push_all(stream, 1), GST_FLOW_OK);
   EXPECT_TRUE(same_frames(harness.finish(), slice(reference_md5s("h264_in_order.mp4"), 40, 60)));
 }
 
@@ -236,6 +241,58 @@ TEST_P(Rewinds, InReverseOrder) {
 INSTANTIATE_TEST_SUITE_P(Generated, Rewinds, testing::Values("h264.mp4"),
                          [](const auto& info) { return identifier(info.param); });
 
+CodedStream stream_of(const char* caps, const std::vector<Bytes>& frames) {
+  CodedStream stream;
+  stream.caps.assign(frames.size(), CapsRef(gst_caps_from_string(caps)));
+  for (const Bytes& bytes : frames)
+    stream.buffers.emplace_back(gst_buffer_new_memdup(bytes.data(), bytes.size()));
+  return stream;
+}
+
+// As with spatial layers: a small key frame and larger pictures in one buffer, of which one is
+// shown.
+TEST_F(Flow, AVp9SuperframeThatGrows) {
+  constexpr size_t kJoined = 7;
+  const auto coded = read_clip("vp9_growing.ivf");
+  std::vector<Bytes> frames(1);
+  constexpr uint8_t kMarker = 0xC0 | 3 << 3 | (kJoined - 1);  // sizes of four bytes
+  Bytes index = {kMarker};
+  for (size_t i = 0; i < 12; ++i) {
+    if (i >= kJoined) frames.emplace_back();
+    append(frames.back(), coded[i]->data);
+    for (int byte = 0; i < kJoined && byte < 4; ++byte)
+      index.push_back(coded[i]->data.size() >> 8 * byte);
+  }
+  index.push_back(kMarker);
+  append(frames[0], index);
+  Harness harness(false);
+  ASSERT_EQ(harness.push_all(stream_of("video/x-vp9", frames)), GST_FLOW_OK);
+  EXPECT_TRUE(
+      same_frames(harness.finish(), slice(reference_md5s("vp9_growing.ivf"), kJoined - 1, 12)));
+}
+
+TEST_F(Flow, OneParameterSetThatClaimsAnUnsupportedSize) {
+  const auto coded = read_clip("h265_open_gop.mp4");
+  const auto tiny = read_clip("h265_tiny.h265").at(0)->headers;
+  std::vector<Bytes> frames;
+  int open_cuts = 0;
+  for (const auto& frame : coded) {
+    const bool key = frame->role == Role::OpenCut;
+    frames.push_back(!key ? Bytes() : ++open_cuts == 2 ? *tiny : *frame->headers);
+    append(frames.back(), frame->data);
+  }
+  for (const char* description : {"gpunvdec engines=1", "gpunvdec engines=4"}) {
+    Harness harness(false, description);
+    ASSERT_EQ(
+        harness.push_all(stream_of("video/x-h265,stream-format=byte-stream,alignment=au", frames)),
+        GST_FLOW_OK);
+    const Md5s sums = harness.finish();
+    ASSERT_GE(sums.size(), 210U);
+    EXPECT_TRUE(same_frames(slice(sums, sums.size() - 210, sums.size()),
+                            slice(reference_md5s("h265_open_gop.mp4"), 90, 300)));
+  }
+}
+
 class Damage : public GpuTest, public testing::WithParamInterface<const char*> {};
 
 TEST_P(Damage, EndsAtTheNextKeyFrame) {
@@ -262,9 +319,7 @@ TEST_P(Damage, EndsAtTheNextKeyFrame) {
     }
     Harness harness(false, seed % 2 ? "gpunvdec engines=1" : "gpunvdec engines=3");
     // Some lose their start as well.
-    for (size_t i = seed >= 4 ? 3 : 0; i < stream.buffers.size(); ++i) {
-      ASSERT_EQ(harness.push(stream, i), GST_FLOW_OK) << "seed " << seed;
-    }
+    ASSERT_EQ(harness.push_all(stream, seed >= 4 ? 3 : 0), GST_FLOW_OK) << "seed " << seed;
     const Md5s sums = harness.finish();
     ASSERT_GE(sums.size(), exact) << "seed " << seed;
     EXPECT_TRUE(same_frames(slice(sums, sums.size() - exact, sums.size()),

@@ -56,7 +56,7 @@ class RealStream : public GpuTest, public testing::WithParamInterface<Row> {
     const std::string name = std::filesystem::path(path()).filename();
     const std::string reference = test_file("references/" + name + ".yuv");
     if (has_trait("edit-list-drops")) {
-      // qtdemux stops at the frame that the edit list drops, one frame sooner than FFmpeg.
+      // qtdemux can end such a track a frame sooner than FFmpeg does, whatever decodes it.
       Bytes expected = read_file(reference);
       EXPECT_GE(frames.size() + 1, count);
       expected.resize(expected.size() / count * frames.size());

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <random>
 
+#include "gst/gpu/codec/readers.h"
 #include "support/clips.h"
 #include "support/software_decoder.h"
 
@@ -66,19 +67,22 @@ class SoftwareSession final : public DecodeSession {
   std::optional<SoftwareDecoder> decoder_;
 };
 
+DecodeScheduler::Options options_for(const Behaviour& behaviour, unsigned width,
+                                     size_t max_memory) {
+  return {.open_session =
+              [=](OutputSink& sink) { return std::make_unique<SoftwareSession>(behaviour, sink); },
+          .narrowed = {},
+          .share = std::make_shared<EngineShare>(),
+          .engines = 7,
+          .fixed_width = width,
+          .max_memory = max_memory};
+}
+
 // A scheduler with a consumer. Read the results after drain(), settle() or resume().
 class Rig {
  public:
   Rig(const Behaviour& behaviour, unsigned width, size_t max_memory = size_t{1} << 30)
-      : scheduler({.open_session =
-                       [=](OutputSink& sink) {
-                         return std::make_unique<SoftwareSession>(behaviour, sink);
-                       },
-                   .narrowed = {},
-                   .share = std::make_shared<EngineShare>(),
-                   .engines = 7,
-                   .fixed_width = width,
-                   .max_memory = max_memory}) {}
+      : scheduler(options_for(behaviour, width, max_memory)) {}
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
   ~Rig() { scheduler.close(); }
@@ -186,6 +190,30 @@ TEST(Scheduler, KeepsToItsMemoryLimit) {
 
   Rig tiny({}, 7, 1);
   EXPECT_TRUE(same_frames(tiny.decode(frames), reference_md5s("h264_audio.mp4")));
+}
+
+// With no consumer, the producer has to stop by itself.
+size_t packets_taken_unread(const Frames& frames, const Behaviour& behaviour, unsigned width) {
+  DecodeScheduler scheduler(options_for(behaviour, width, size_t{1} << 30));
+  std::atomic<size_t> taken = 0;
+  const std::jthread producer([&] {
+    for (uint32_t id = 0; id < 20000 && !scheduler.interrupted(); ++id, ++taken) {
+      scheduler.submit({.id = id, .frame = frames[id % frames.size()]});
+    }
+  });
+  for (size_t seen = SIZE_MAX; std::exchange(seen, taken) != taken;) g_usleep(200000);
+  const size_t result = taken;
+  scheduler.interrupt();
+  return result;
+}
+
+TEST(Scheduler, ReadsOnlySoFarAheadOfAStalledConsumer) {
+  const Frames frames = read_clip("h264.mp4");
+  EXPECT_LT(packets_taken_unread(frames, {}, 1), 20U);
+  EXPECT_LT(packets_taken_unread(frames, {}, 4), 10U * 30);
+  const auto no_picture = [](const Packet& packet, OutputSink& sink) { sink.put({packet.id}); };
+  const Frames junk = {std::make_shared<CodedFrame>(whole_frame(Bytes{1, 2, 3}, Role::Dependent))};
+  EXPECT_LT(packets_taken_unread(junk, {"h264", no_picture}, 1), 200U);
 }
 
 TEST(Scheduler, GoesOnSeriallyWhenMemoryRunsOut) {

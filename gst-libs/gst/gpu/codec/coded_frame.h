@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -41,12 +42,22 @@ struct Size {
   bool holds(Size other) const { return other.width <= width && other.height <= height; }
 };
 
+inline Size larger(Size a, Size b) {
+  return {std::max(a.width, b.width), std::max(a.height, b.height)};
+}
+inline Size smaller(Size a, Size b) {
+  return {std::min(a.width, b.width), std::min(a.height, b.height)};
+}
+
 struct Rect {
   int x = 0;
   int y = 0;
   int width = 0;
   int height = 0;
   bool operator==(const Rect&) const = default;
+  bool lies_within(Size size) const {
+    return x >= 0 && y >= 0 && width > 0 && height > 0 && size.holds({x + width, y + height});
+  }
 };
 
 struct Ratio {
@@ -81,6 +92,8 @@ struct Presentation {
 struct Sequence {
   // The visible part of the coded picture.
   std::optional<Rect> crop;
+  // H.265: the most frames that a decoder has to keep.
+  std::optional<int> stored_frames;
   // AV1: what any frame may grow to.
   std::optional<Size> max_size;
   // The most frames that can precede a frame in decoding order and follow it on screen.
@@ -98,6 +111,8 @@ struct CodedPicture {
   // VP9: the reference slots that it fills, or the slot that it only shows again.
   uint8_t refreshed_slots = 0;
   std::optional<uint8_t> repeated_slot{};
+  // VP9: a later picture of the superframe is shown in its place, as with spatial layers.
+  bool superseded = false;
 };
 
 struct CodedFrame {

@@ -85,6 +85,7 @@ class H265Reader final : public NalReader {
     Sequence sequence;
     sequence.crop = crop_of(sps, sps.conformance_window_flag);
     sequence.reorder_depth = sps.max_num_reorder_pics[sps.max_sub_layers_minus1];
+    sequence.stored_frames = sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1;
     sequence.presentation = presentation_of(sps.vui_params);
     return {sequence, sps.vui_params.field_seq_flag != 0};
   }

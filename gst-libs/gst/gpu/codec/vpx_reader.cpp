@@ -64,6 +64,9 @@ class Vp9Reader final : public BitstreamReader {
         kOk) {
       return;
     }
+    if (header.show_existing_frame || header.show_frame) {
+      for (CodedPicture& earlier : frame.pictures) earlier.superseded = &earlier != &picture;
+    }
     if (header.show_existing_frame) {
       picture.repeated_slot = header.frame_to_show;
     } else if (header.frame_type == GST_VP9_KEY_FRAME) {

@@ -185,7 +185,7 @@ GST_GPU_HOST_DEVICE void chroma_at_columns(const ColourJob& job, int x, int y, C
         load_chroma<kLayout, kWhole>(job, inside ? column : clamp_index(column, columns), row);
   }
   GST_GPU_UNROLL
-  for (int i = 0; i < 2; ++i) {
+  for (size_t i = 0; i < 2; ++i) {
     out[2 * i] = mix(samples[i + 1], samples[i], job.site_x / 2);
     out[2 * i + 1] = mix(samples[i + 1], samples[i + 2], (1 - job.site_x) / 2);
   }
@@ -267,7 +267,7 @@ GST_GPU_HOST_DEVICE PixelRow load_pixels(const ColourJob& job, int x, int y) {
 // Adds a row's part to the tile's two chroma samples.
 GST_GPU_HOST_DEVICE void filter_row(const PixelRow& row, Taps taps, float weight, Rgb* sums) {
   GST_GPU_UNROLL
-  for (int i = 0; i < 2; ++i) {
+  for (size_t i = 0; i < 2; ++i) {
     sums[i] =
         add_weighted(sums[i], unpack(i == 0 ? row.left : row.own.at[1]), taps.before * weight);
     sums[i] = add_weighted(sums[i], unpack(row.own.at[2 * i]), taps.own * weight);

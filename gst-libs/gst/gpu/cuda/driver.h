@@ -13,6 +13,7 @@ namespace gstgpu::cuda {
   X(cuCtxPushCurrent)             \
   X(cuDeviceGetCount)             \
   X(cuDeviceGetName)              \
+  X(cuDriverGetVersion)           \
   X(cuEventCreate)                \
   X(cuEventDestroy)               \
   X(cuEventQuery)                 \
@@ -33,7 +34,7 @@ namespace gstgpu::cuda {
   X(cuStreamWaitEvent)
 
 struct Driver {
-#define GST_GPU_DECLARE(name) decltype(&::name) name;
+#define GST_GPU_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   GST_GPU_CUDA_FUNCTIONS(GST_GPU_DECLARE)
 #undef GST_GPU_DECLARE
 };

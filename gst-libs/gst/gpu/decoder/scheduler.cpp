@@ -13,8 +13,11 @@ using namespace std::chrono_literals;
 constexpr size_t kMinSegmentFrames = 24;
 // Input that keeps a single decoder busy.
 constexpr size_t kSerialPackets = 8;
-// Reading ahead to the next cut stops here. GstVideoDecoder walks all pending frames for each one.
+// Limits on reading ahead. GstVideoDecoder walks all pending frames for each one, which at several
+// thousand costs more than decoding it.
+constexpr size_t kSpareFrames = 480;
 constexpr size_t kMaxSegmentFrames = 1200;
+constexpr size_t kMaxOutputsWithoutPicture = 128;
 constexpr size_t kMaxWaitingPackets = 4096;
 constexpr size_t kMaxWaitingPacketBytes = size_t{512} << 20;
 // Opening and closing a decoder takes about this long, so less work does not pay for one.
@@ -47,13 +50,18 @@ size_t DecodeScheduler::memory() const {
 }
 
 bool DecodeScheduler::wants_input() const {
-  if (waiting_packets_ < kSerialPackets) return true;
-  if (width() == 1 || cuts_.segment_length() > kMaxSegmentFrames ||
-      waiting_packets_ >= kMaxWaitingPackets || waiting_packet_bytes_ >= kMaxWaitingPacketBytes) {
-    return false;
-  }
-  // Lanes that started together finish together, so each needs a segment at hand.
-  return std::cmp_less_equal(std::ranges::count(segments_, false, &Segment::claimed), width());
+  // Lanes that started together finish together, so each should find a segment at hand. Beyond
+  // that, running ahead of a slow consumer would only fill memory.
+  const size_t spare = std::min<size_t>(kSpareFrames / last_segment_frames_, width());
+  if (segments_.size() > width() + std::max<size_t>(spare, 2)) return false;
+  // Frames that give no picture take no room, and so would never make a lane wait.
+  size_t without_picture = 0;
+  for (const auto& segment : segments_)
+    without_picture += segment->output.size() - segment->pictures;
+  if (without_picture > width() * kMaxOutputsWithoutPicture) return false;
+  return waiting_packets_ < kSerialPackets ||
+         (width() > 1 && cuts_.segment_length() <= kMaxSegmentFrames &&
+          waiting_packets_ < kMaxWaitingPackets && waiting_packet_bytes_ < kMaxWaitingPacketBytes);
 }
 
 bool DecodeScheduler::settled() const {
@@ -143,11 +151,13 @@ void DecodeScheduler::submit(Packet packet) {
   if (interrupted_) return;
 
   if (packet.catching_up) last_catch_up_id_ = packet.id;
+  const size_t length = cuts_.segment_length();
   auto [starts_segment, overlap] = cuts_.place(packet.frame, kMinSegmentFrames, width() > 1);
   if (starts_segment) {
     end_segment();
     segments_.push_back(std::make_shared<Segment>());
     ++stats_.segments;
+    last_segment_frames_ = std::max(length, kMinSegmentFrames);
   }
   if (overlap) enqueue({.id = packet.id, .frame = std::move(overlap), .overlap = true});
   enqueue(std::move(packet));

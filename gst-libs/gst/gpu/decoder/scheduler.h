@@ -25,6 +25,7 @@ class DecodeScheduler {
     // Called on a lane's thread, after its session has closed because fewer are needed.
     std::function<void()> narrowed;
     std::shared_ptr<EngineShare> share;
+    // The sessions that it takes to keep all of the device busy.
     unsigned engines = 1;
     // Decode on this many sessions. With 0, on as many engines as help and are free.
     unsigned fixed_width = 0;
@@ -112,6 +113,7 @@ class DecodeScheduler {
   std::list<Lane> lanes_;
   Stats stats_;
 
+  size_t last_segment_frames_ = 1;
   size_t waiting_packets_ = 0;
   size_t waiting_packet_bytes_ = 0;
   size_t waiting_picture_bytes_ = 0;  // with those that lanes have made room for
