@@ -45,12 +45,19 @@ endif
 
 subdir('gst-libs')
 
+# A distribution's GStreamer does not look under /usr/local, so by default the plugins join its own.
+library_dir = get_option('prefix') / get_option('libdir')
+plugin_dir = library_dir / 'gstreamer-1.0'
+if get_option('prefix') == '/usr/local'
+  plugin_dir = dependency('gstreamer-1.0').get_variable('pluginsdir')
+endif
+
 plugins = {}
 plugin_options = {
   'gnu_symbol_visibility': 'hidden',
   'install': true,
-  'install_dir': get_option('libdir') / 'gstreamer-1.0',
-  'install_rpath': '$ORIGIN/..',
+  'install_dir': plugin_dir,
+  'install_rpath': get_option('prefix') == '/usr/local' ? library_dir : '$ORIGIN/..',
 }
 subdir('ext/nvcodec')
 subdir('ext/cuda')
@@ -66,6 +73,7 @@ summary(
     'gpunvdec': 'nvcodec' in plugins ? 'yes' : why_not,
     'gpucudaconvert': 'cuda' in plugins ? 'yes' : why_not,
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
+    'installed in': plugin_dir,
   },
   section: 'Elements',
 )

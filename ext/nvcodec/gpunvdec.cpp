@@ -91,10 +91,11 @@ gboolean open(GstVideoDecoder* element) {
     cuda::driver();
     cuvid();
     self.context.open();
-    const Capabilities& capabilities = capabilities_of(self.context.get());
+    const cuda::ContextRef context = self.context.get();
+    const Capabilities& capabilities = capabilities_of(context);
     if (capabilities.empty()) {
       throw Error(Cause::MissingDevice,
-                  cuda::device_name(cuda::device_of(self.context.get())) +
+                  cuda::device_name(cuda::device_of(context)) +
                       " offers no video decoder. Choose another GPU with the device property, or a "
                       "MIG or vGPU profile that includes NVDEC.");
     }
@@ -153,6 +154,7 @@ GstFlowReturn finish(GstVideoDecoder* element) {
   const auto pipeline = members_of(element).pipeline();
   if (!pipeline) return GST_FLOW_OK;
   pipeline->drain();
+  pipeline->scheduler().rest();
   pipeline->output().end_of_stream();
   // Downstream's own end of stream is no reason to refuse the event.
   return pipeline->output().flow() < GST_FLOW_EOS ? pipeline->output().flow() : GST_FLOW_OK;

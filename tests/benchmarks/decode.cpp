@@ -209,7 +209,7 @@ void decode_short_clips(const cuda::ContextRef& context) {
 
 void decode_many_streams(const cuda::ContextRef& context) {
   constexpr int kStreams = 32;
-  constexpr int kFewer = 8;
+  constexpr int kFewer = 16;
   constexpr long kFrames = 1800;
   for (const std::string& codec : kCodecs) {
     const Film film(codec, 60, kFrames);

@@ -216,6 +216,18 @@ TEST(Scheduler, ReadsOnlySoFarAheadOfAStalledConsumer) {
   EXPECT_LT(packets_taken_unread(junk, {"h264", no_picture}, 1), 200U);
 }
 
+TEST(Scheduler, ClosesItsSessionsAtTheEndAndCanStartAgain) {
+  const Frames frames = read_clip("h264.mp4");
+  Rig rig(slow("h264", 200), 3);
+  for (int round = 0; round < 2; ++round) {
+    rig.results.clear();
+    EXPECT_TRUE(same_frames(rig.decode(frames), reference_md5s("h264.mp4")));
+    rig.scheduler.rest();
+    for (int wait = 0; wait < 10000 && rig.scheduler.stats().decoders > 0; ++wait) g_usleep(1000);
+    EXPECT_EQ(rig.scheduler.stats().decoders, 0U);
+  }
+}
+
 TEST(Scheduler, GoesOnSeriallyWhenMemoryRunsOut) {
   const auto short_at = [](const Packet& packet, OutputSink& sink) {
     if (packet.id == 70 || packet.id == 95) sink.wait_for_memory();

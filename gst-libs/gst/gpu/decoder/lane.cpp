@@ -52,7 +52,8 @@ void DecodeScheduler::Lane::run() {
 
 bool DecodeScheduler::Lane::claim_segment(Lock& lock) {
   const auto surplus = [&] {
-    return scheduler_.closed_ || scheduler_.stats_.decoders > scheduler_.width();
+    return scheduler_.closed_ || scheduler_.resting_ ||
+           scheduler_.stats_.decoders > scheduler_.width();
   };
   wait(lock, [&] { return surplus() || scheduler_.first_unclaimed(); });
   if (surplus()) return false;

@@ -142,6 +142,7 @@ void DecodeScheduler::enqueue(Packet packet) {
 void DecodeScheduler::submit(Packet packet) {
   Lock lock(mutex_);
   live_ = packet.live;
+  resting_ = false;
   if (!wants_input()) {
     producer_blocked_ = true;
     staff();
@@ -177,6 +178,12 @@ void DecodeScheduler::drain() {
     wake_lanes();
   }
   settle();
+}
+
+void DecodeScheduler::rest() {
+  const Lock lock(mutex_);
+  resting_ = segments_.empty() && !live_ && (governor_.hungry() || stats_.decoders > 1);
+  wake_lanes();
 }
 
 void DecodeScheduler::interrupt() {

@@ -54,6 +54,9 @@ class DecodeScheduler {
   void settle();
   // Waits until it has finished all of them. The next packet starts a segment.
   void drain();
+  // At the end of the stream. Unless one session kept up, as in playback that may loop or seek, the
+  // sessions close now and leave their memory to others.
+  void rest();
 
   // Drops all input and output, now and until resume(). From any thread.
   void interrupt();
@@ -123,6 +126,7 @@ class DecodeScheduler {
   std::optional<uint32_t> last_catch_up_id_;
 
   bool live_ = false;
+  bool resting_ = false;
   bool short_of_memory_ = false;
   bool producer_blocked_ = false;
   bool interrupted_ = false;

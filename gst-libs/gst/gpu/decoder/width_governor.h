@@ -45,6 +45,8 @@ class WidthGovernor {
   void consumed(Clock::duration time, Clock::time_point now);
 
   unsigned width() const { return width_; }
+  // Whether one decoder is too slow for the consumer, whatever the share allows.
+  bool hungry() const { return wanted_ > 1; }
   // Zero until it is known.
   Clock::duration decode_time() const { return decode_time_; }
 

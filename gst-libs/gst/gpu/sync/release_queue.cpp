@@ -1,5 +1,7 @@
 #include "gst/gpu/sync/release_queue.h"
 
+#include <vector>
+
 #include "gst/gpu/core/log.h"
 
 namespace gstgpu {
@@ -26,17 +28,21 @@ void ReleaseQueue::run() {
   while (true) {
     changed_.wait(lock, [&] { return closing_ || !held_.empty(); });
     if (held_.empty()) return;
-    auto [buffer, fence] = std::move(held_.front());
+    // One sleep for the older half, while the GPU works on the rest.
+    const auto count = (std::ssize(held_) + 1) / 2;
+    std::vector batch(std::move_iterator(held_.begin()), std::move_iterator(held_.begin() + count));
     lock.unlock();
-    try {
-      fence.wait();
-    } catch (const std::exception& error) {
-      // A failed device reads nothing more, and the owner's next call reports it.
-      GST_WARNING("%s", error.what());
+    for (auto entry = batch.rbegin(); entry != batch.rend(); ++entry) {
+      try {
+        entry->second.wait();
+      } catch (const std::exception& error) {
+        // A failed device reads nothing more, and the owner's next call reports it.
+        GST_WARNING("%s", error.what());
+      }
     }
-    buffer = {};
+    batch.clear();
     lock.lock();
-    held_.pop_front();
+    held_.erase(held_.begin(), held_.begin() + count);
     changed_.notify_all();
   }
 }
