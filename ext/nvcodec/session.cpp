@@ -108,7 +108,7 @@ void Session::feed(const Packet& packet) {
     coded_picture_ = &picture;
     if (picture.repeated_slot) {
       // The driver's parser ignores these.
-      show_at_once(vp9_slots_.at(*picture.repeated_slot));
+      if (picture.shown) show_at_once(vp9_surfaces_.in_slot(*picture.repeated_slot));
     } else {
       const uint64_t before = pictures_accepted_;
       parser_->feed(ByteSpan(frame.data).subspan(begin, picture.end - begin), true);
@@ -145,6 +145,7 @@ void Session::close_parser() {
   packet_ = nullptr;
   coded_picture_ = nullptr;
   parser_stumbled_ = false;
+  vp9_surfaces_ = {};
   std::ranges::fill(surfaces_, Surface{});
   early_output_.restart();
 }
@@ -194,8 +195,13 @@ int Session::on_sequence(const CUVIDEOFORMAT& format) {
 }
 
 void Session::on_decode(CUVIDPICPARAMS& picture) {
+  if (!decoder_ || !packet_) return;
+  if (codec_ == Codec::Vp9) {
+    if (!coded_picture_) return;
+    vp9_surfaces_.assign(*coded_picture_, static_cast<int>(surfaces_.size()), picture);
+  }
   const int index = picture.CurrPicIdx;
-  if (!decoder_ || !packet_ || index < 0 || index >= std::ssize(surfaces_)) return;
+  if (index < 0 || index >= std::ssize(surfaces_)) return;
   clear_surface(index);
   // With film grain the picture goes to a second surface as well.
   if (codec_ == Codec::Av1) clear_surface(picture.CodecSpecific.av1.decodePicIdx);
@@ -229,9 +235,7 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
              .visible = visible,
              .presentation = presentation_of(codec_, frame.sequence, format_),
              .interlaced_sequence = !format_.progressive_sequence};
-  for (size_t slot = 0; coded_picture_ && slot < vp9_slots_.size(); ++slot) {
-    if (coded_picture_->refreshed_slots >> slot & 1) vp9_slots_[slot] = index;
-  }
+  if (codec_ == Codec::Vp9 && coded_picture_->shown) show_at_once(index);
 
   // Only the parser knows the order of fields.
   if (!surface.awaits_display || surface.interlaced_sequence) return;
@@ -243,7 +247,7 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
 }
 
 void Session::on_display(const CUVIDPARSERDISPINFO& display) {
-  show(display);
+  if (codec_ != Codec::Vp9) show(display);
 }
 
 void Session::show_at_once(int surface) {
@@ -259,8 +263,7 @@ void Session::show(const CUVIDPARSERDISPINFO& display) {
   std::optional<uint32_t> id;
   if (!shows_in_decoding_order(codec_)) {
     if (std::exchange(surface.awaits_display, false)) id = surface.id;
-  } else if (surface.filled && packet_ && !packet_->overlap &&
-             !(coded_picture_ && coded_picture_->superseded)) {
+  } else if (surface.filled && packet_ && !packet_->overlap) {
     id = packet_->id;
   }
   if (!id) return;

@@ -6,6 +6,7 @@
 #include "frame_store.h"
 #include "gst/gpu/codec/gop_history.h"
 #include "parser.h"
+#include "vp9_surfaces.h"
 
 namespace gstgpu::nvdec {
 
@@ -79,7 +80,7 @@ class Session final : public DecodeSession, private Parser::Listener {
   uint64_t pictures_accepted_ = 0;
   bool parser_stumbled_ = false;
 
-  std::array<int, 8> vp9_slots_{};  // the surface in each reference slot
+  Vp9Surfaces vp9_surfaces_;
   GopHistory history_;
   Size headroom_;
 };

@@ -109,7 +109,8 @@ class Transcode {
       const char* name = gst_structure_nth_field_name(skipped, index);
       std::cout << "  not " << name << ": " << gst_structure_get_string(skipped, name) << "\n";
     }
-    if (lost_audio_) std::cout << "audio:   left out, as avenc_aac is not installed\n";
+    if (lost_audio_)
+      std::cout << "audio:   left out, as avenc_aac or audioconvert is not installed\n";
   }
 
  private:
@@ -121,7 +122,7 @@ class Transcode {
   const char* branch_for(GstCaps* caps) {
     const std::string_view media = gst_structure_get_name(gst_caps_get_structure(caps, 0));
     if (media == "audio/x-raw") {
-      lost_audio_ = !exists("avenc_aac");
+      lost_audio_ = !exists("avenc_aac") || !exists("audioconvert");
       return lost_audio_ ? nullptr : "queue ! audioconvert ! audioresample ! avenc_aac";
     }
     if (media != "video/x-raw" || std::exchange(has_video_, true)) return nullptr;

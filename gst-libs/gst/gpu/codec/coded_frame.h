@@ -4,6 +4,7 @@
 #include <gst/video/video.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -108,11 +109,13 @@ struct Sequence {
 // One frame or field within CodedFrame::data. It begins where the one before it ends.
 struct CodedPicture {
   size_t end = 0;
-  // VP9: the reference slots that it fills, or the slot that it only shows again.
+  // The rest is for VP9: the reference slots that it fills and reads, or the one that it only
+  // shows.
   uint8_t refreshed_slots = 0;
+  std::array<uint8_t, 3> read_slots{};
   std::optional<uint8_t> repeated_slot{};
-  // VP9: a later picture of the superframe is shown in its place, as with spatial layers.
-  bool superseded = false;
+  // Of the shown pictures in a superframe, as with spatial layers, only the last counts.
+  bool shown = false;
 };
 
 struct CodedFrame {

@@ -65,7 +65,7 @@ class Vp9Reader final : public BitstreamReader {
       return;
     }
     if (header.show_existing_frame || header.show_frame) {
-      for (CodedPicture& earlier : frame.pictures) earlier.superseded = &earlier != &picture;
+      for (CodedPicture& earlier : frame.pictures) earlier.shown = &earlier == &picture;
     }
     if (header.show_existing_frame) {
       picture.repeated_slot = header.frame_to_show;
@@ -76,6 +76,7 @@ class Vp9Reader final : public BitstreamReader {
       presentation_.set_full_range(parser_->color_range == GST_VP9_CR_FULL);
     } else {
       picture.refreshed_slots = header.refresh_frame_flags;
+      std::ranges::copy(header.ref_frame_indices, picture.read_slots.begin());
       if (header.intra_only && frame.pictures.size() == 1) frame.role = Role::Entry;
     }
   }
