@@ -8,10 +8,13 @@ constexpr EncoderCandidate kCandidates[] = {
     {"nvh264enc", "video/x-h264", true, "videoconvert ! nvh264enc ! h264parse"},
     {"nvh265enc", "video/x-h265", true, "videoconvert ! nvh265enc ! h265parse"},
     {"nvav1enc", "video/x-av1", true, "videoconvert ! nvav1enc ! av1parse"},
+    // It fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
     // Its default of 2 Mbit/s suits no size in particular. Its default look-ahead is longer than a
     // default queue, and so stalls a muxer that also waits for audio.
     {"x264enc", "video/x-h264", false,
-     "videoconvert ! x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=2048000 "
+     "videoconvert ! capsfilter caps=\"video/x-raw,width=[2,16384,2],height=[2,16384,2];"
+     "video/x-raw,format={Y444,Y444_10LE}\" "
+     "! x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=2048000 "
      "vbv-buf-capacity=0 rc-lookahead=5 sync-lookahead=0 sliced-threads=true ! h264parse"},
     {"openh264enc", "video/x-h264", false, "videoconvert ! openh264enc ! h264parse"},
     {"x265enc", "video/x-h265", false, "videoconvert ! x265enc speed-preset=veryfast ! h265parse"},

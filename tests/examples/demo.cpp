@@ -42,7 +42,21 @@ std::string why_it_cannot_start(const char* factory) {
   gst_element_set_state(element.get(), GST_STATE_READY);
   const MessageRef error(gst_bus_pop_filtered(bus.get(), GST_MESSAGE_ERROR));
   gst_element_set_state(element.get(), GST_STATE_NULL);
+  // Messages left on the bus would keep the element alive.
+  gst_bus_set_flushing(bus.get(), TRUE);
   return error ? error_text(error.get()) : "";
+}
+
+// MP4 needs times, and an elementary stream may have none. Those get 25 frames a second.
+GstPadProbeReturn supply_time(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer next_time) {
+  auto& next = *static_cast<GstClockTime*>(next_time);
+  GstBuffer* buffer = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+  if (!GST_BUFFER_DURATION_IS_VALID(buffer) && !GST_BUFFER_PTS_IS_VALID(buffer))
+    buffer->duration = GST_SECOND / 25;
+  if (!GST_BUFFER_PTS_IS_VALID(buffer)) buffer->pts = next;
+  next = buffer->pts + (GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : GST_SECOND / 25);
+  info->data = buffer;
+  return GST_PAD_PROBE_OK;
 }
 
 class Transcode {
@@ -146,6 +160,8 @@ class Transcode {
       const bool video = std::string_view(description).ends_with("gpuenc");
       gst_element_link_pads(branch.get(), "src", child("mux").get(),
                             video ? "video_%u" : "audio_%u");
+      if (video)
+        gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, supply_time, &next_time_, nullptr);
       gst_element_sync_state_with_parent(branch.get());
       gst_pad_link(pad, PadRef(gst_element_get_static_pad(branch.get(), "sink")).get());
     } catch (const std::exception& error) {
@@ -181,6 +197,7 @@ class Transcode {
   std::mutex mutex_;
   std::string no_converter_ = why_it_cannot_start("gpucudaconvert");
   MessageRef selection_;
+  GstClockTime next_time_ = 0;
   bool has_video_ = false;
   bool lost_audio_ = false;
 };

@@ -41,6 +41,14 @@ TEST_F(Encodes, EveryFrameAndNamesTheEncoder) {
   }
 }
 
+TEST_F(Encodes, OddSizesAsTheyAre) {
+  const CodedStream stream =
+      collect("videotestsrc num-buffers=3 ! video/x-raw,format=I420,width=161,height=121 ! gpuenc");
+  EXPECT_EQ(stream.buffers.size(), 3U);
+  EXPECT_NE(to_string(stream.caps.at(0).get()).find("width=(int)161, height=(int)121"),
+            std::string::npos);
+}
+
 // Stands in for a hardware encoder that is installed and cannot run.
 class BrokenEncoder {
  public:

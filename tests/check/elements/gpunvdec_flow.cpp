@@ -36,7 +36,7 @@ TEST_F(Engines, AStreamWithNoCutsRunsOnOne) {
 }
 
 TEST_F(Engines, PlaybackStaysOnOne) {
-  Recording recording(parsed_clip("h264.ts") + " ! gpunvdec name=decoder ! queue", "sync=true");
+  Recording recording(parsed_clip("h264.ts") + " ! gpunvdec name=decoder", "sync=true");
   ASSERT_EQ(recording.run(), "");
   EXPECT_EQ(recording.statistic("peak-decoders"), 1U);
 }
