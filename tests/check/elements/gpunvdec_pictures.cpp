@@ -170,13 +170,16 @@ TEST_F(Links, StraightToADemuxer) {
   }
 }
 
+// Not a transport stream: there decodebin3 sometimes looks for a decoder before the parser has
+// spoken.
 TEST_F(Links, UnderDecodebinInEitherMemory) {
   for (const std::string bin : {"decodebin", "decodebin3"}) {
     for (const std::string caps : {kCuda, "video/x-raw"}) {
-      Recording recording("filesrc " + location(clip_path("h264.ts")) + " ! " + bin + " ! " + caps);
+      Recording recording("filesrc " + location(clip_path("h264_in_order.mp4")) + " ! " + bin +
+                          " ! " + caps);
       ASSERT_EQ(recording.run(), "") << bin << " " << caps;
       EXPECT_EQ(std::ranges::count(recording.factories(), "gpunvdec"), 1);
-      EXPECT_TRUE(same_frames(md5s_of(recording.frames), reference_md5s("h264.ts")));
+      EXPECT_TRUE(same_frames(md5s_of(recording.frames), reference_md5s("h264_in_order.mp4")));
       EXPECT_EQ(recording.frames.at(0).in_cuda_memory, caps == kCuda);
     }
   }
