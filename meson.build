@@ -67,7 +67,7 @@ if get_option('tests').allowed()
   subdir('tests')
 endif
 
-why_not = have_cuda ? 'no' : 'no (needs nvcc and gstreamer-cuda-1.0)'
+why_not = have_cuda or cuda_feature.disabled() ? 'no' : 'no (needs nvcc and gstreamer-cuda-1.0)'
 summary(
   {
     'gpunvdec': 'nvcodec' in plugins ? 'yes' : why_not,
