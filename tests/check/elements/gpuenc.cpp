@@ -53,7 +53,7 @@ TEST_F(Encodes, OddSizesAsTheyAre) {
 class BrokenEncoder {
  public:
   BrokenEncoder() {
-    const GType type =
+    static const GType type =
         g_type_register_static_simple(GST_TYPE_ELEMENT, "BrokenEncoder", sizeof(GstElementClass),
                                       class_init, sizeof(GstElement), instance_init, GTypeFlags{});
     gst_element_register(nullptr, "nvh264enc", GST_RANK_NONE, type);
