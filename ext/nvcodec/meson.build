@@ -17,7 +17,6 @@ plugins += {
     'gstgpunvcodec',
     files(
       'plugin.cpp',
-      'probe_cache.cpp',
       'nvdec/capabilities.cpp',
       'nvdec/cuvid.cpp',
       'nvdec/decode_pipeline.cpp',

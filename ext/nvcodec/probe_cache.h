@@ -2,24 +2,16 @@
 // answers are kept in the registry.
 #pragma once
 
-#include <cstring>
 #include <map>
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/core/registry_cache.h"
 #include "gst/gpu/cuda/context.h"
 
 namespace gstgpu {
 
-// The bytes under `key` in the plugin's part of the registry.
-std::optional<std::vector<uint8_t>> read_cache(GstPlugin* plugin, const std::string& key);
-void write_cache(GstPlugin* plugin, const std::string& key, std::span<const std::byte> bytes);
-
-// Rows are stored as they lie in memory, which holds because a rebuilt plugin is scanned anew.
 template <typename Row>
-  requires std::is_trivially_copyable_v<Row>
 class ProbeCache {
  public:
   using Rows = std::vector<Row>;
@@ -40,12 +32,11 @@ class ProbeCache {
     const std::scoped_lock lock(mutex_);
     for (int device = 0; device < cuda::device_count(); ++device) {
       const std::string key = name_ + ("-" + std::to_string(device));
-      if (const auto bytes = read_cache(plugin, key)) {
-        Rows& rows = known_[device] = Rows(bytes->size() / sizeof(Row));
-        if (!rows.empty()) std::memcpy(rows.data(), bytes->data(), rows.size() * sizeof(Row));
+      if (auto rows = read_cache<Row>(plugin, key)) {
+        known_[device] = std::move(*rows);
       } else if (const cuda::ContextRef context{gst_cuda_context_new(device)}) {
         try {
-          write_cache(plugin, key, std::as_bytes(std::span(known_[device] = probe_(context))));
+          write_cache(plugin, key, known_[device] = probe_(context));
         } catch (const Error& error) {
           gst_plugin_add_status_info(plugin, error.what());
         }

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "gst/gpu/cuda/convert_math.h"
+#include "shared_objects.h"
 
 namespace {
 
@@ -54,6 +55,13 @@ struct CUevent_st {
   std::shared_ptr<Queue> queue;
   uint64_t point = 0;
 };
+struct CUextMemory_st {
+  std::shared_ptr<simulator::SharedMemory> shared;
+};
+struct CUextSemaphore_st {
+  std::shared_ptr<simulator::SharedSemaphore> shared;
+  std::map<uint64_t, CUevent_st> signals;
+};
 struct CUfunc_st {
   std::string_view name;
   size_t job_size;
@@ -68,6 +76,7 @@ struct Allocation {
   size_t size;
   bool on_device;
   CUcontext context;
+  bool imported = false;
 };
 
 struct Gpu {
@@ -137,6 +146,7 @@ CUresult deallocate(void* address) {
     const auto node = gpu().allocations.extract(static_cast<char*>(address));
     if (!node) return CUDA_ERROR_INVALID_VALUE;
     gpu().finish();
+    if (node.mapped().imported) return CUDA_SUCCESS;
     gpu().used -= node.mapped().on_device ? node.mapped().size : 0;
     std::free(address);
     return CUDA_SUCCESS;
@@ -208,6 +218,12 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   std::snprintf(name, size, "Simulated GPU");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  std::memcpy(uuid->bytes, simulator::kGpuUuid, sizeof(uuid->bytes));
+  uuid->bytes[15] = static_cast<char>(device);
   return CUDA_SUCCESS;
 }
 
@@ -346,6 +362,68 @@ CUresult cuEventQuery(CUevent event) {
 
 CUresult cuEventSynchronize(CUevent event) {
   return in_context([&] { event->queue->run_until(event->point); });
+}
+
+CUresult cuImportExternalMemory(CUexternalMemory* memory,
+                                const CUDA_EXTERNAL_MEMORY_HANDLE_DESC* handle) {
+  return in_context([&] {
+    auto shared = simulator::import_object<simulator::SharedMemory>(handle->handle.fd);
+    if (!shared || shared->size != handle->size) return CUDA_ERROR_INVALID_VALUE;
+    return *memory = new CUextMemory_st{std::move(shared)}, CUDA_SUCCESS;
+  });
+}
+
+CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr* address, CUexternalMemory memory,
+                                         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC* part) {
+  return in_context([&] {
+    if (part->offset + part->size > memory->shared->size) return CUDA_ERROR_INVALID_VALUE;
+    char* start = memory->shared->address + part->offset;
+    gpu().allocations[start] = {part->size, true, context_stack.back(), true};
+    return *address = std::bit_cast<CUdeviceptr>(start), CUDA_SUCCESS;
+  });
+}
+
+CUresult cuDestroyExternalMemory(CUexternalMemory memory) {
+  return release("external memory", [&] {
+    if (gpu().allocations.contains(memory->shared->address)) return CUDA_ERROR_INVALID_VALUE;
+    return delete memory, CUDA_SUCCESS;
+  });
+}
+
+CUresult cuImportExternalSemaphore(CUexternalSemaphore* semaphore,
+                                   const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC* handle) {
+  return in_context([&] {
+    auto shared = simulator::import_object<simulator::SharedSemaphore>(handle->handle.fd);
+    if (!shared) return CUDA_ERROR_INVALID_VALUE;
+    shared->demand = [own = *semaphore = new CUextSemaphore_st{shared, {}}](uint64_t value) {
+      const std::scoped_lock lock(gpu().mutex);
+      if (const auto signal = own->signals.extract(value)) {
+        signal.mapped().queue->run_until(signal.mapped().point);
+      }
+    };
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore* semaphores,
+                                         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS* points,
+                                         unsigned count, CUstream stream) {
+  if (count != 1 || !stream) return CUDA_ERROR_NOT_SUPPORTED;
+  return in_context([&] {
+    const uint64_t value = points->params.fence.value;
+    gpu().enqueue(stream, [own = *semaphores, value] { own->shared->signal(value); });
+    (*semaphores)->signals[value] = {stream->queue, stream->queue->end()};
+  });
+}
+
+CUresult cuDestroyExternalSemaphore(CUexternalSemaphore semaphore) {
+  return release("a semaphore", [&] {
+    for (const auto& [value, signal] : semaphore->signals) {
+      if (signal.queue->done < signal.point) return CUDA_ERROR_INVALID_VALUE;
+    }
+    semaphore->shared->demand = nullptr;
+    return delete semaphore, CUDA_SUCCESS;
+  });
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void*) {

@@ -9,13 +9,13 @@
 namespace gstgpu::nvenc {
 namespace {
 
-encoder::PictureType type_of(NV_ENC_PIC_TYPE type) {
+PictureType type_of(NV_ENC_PIC_TYPE type) {
   switch (type) {
-    case NV_ENC_PIC_TYPE_IDR: return encoder::PictureType::Key;
-    case NV_ENC_PIC_TYPE_I: return encoder::PictureType::Intra;
+    case NV_ENC_PIC_TYPE_IDR: return PictureType::Key;
+    case NV_ENC_PIC_TYPE_I: return PictureType::Intra;
     case NV_ENC_PIC_TYPE_B:
-    case NV_ENC_PIC_TYPE_BI: return encoder::PictureType::Bipredicted;
-    default: return encoder::PictureType::Predicted;
+    case NV_ENC_PIC_TYPE_BI: return PictureType::Bipredicted;
+    default: return PictureType::Predicted;
   }
 }
 
@@ -145,7 +145,7 @@ NVENCSTATUS Engine::unmap(Resource& resource) {
 }
 
 unsigned Engine::submit(Input input) {
-  const int scale = qp_scale_of(plan_.codec);
+  const int scale = encoder::qp_scale_of(plan_.codec);
   for (int8_t& offset : input.qp_offsets) {
     offset = static_cast<int8_t>(std::clamp(offset * scale, INT8_MIN, INT8_MAX));
   }

@@ -78,7 +78,7 @@ void set_analysis(NV_ENC_RC_PARAMS& params, const Settings& settings, const Opti
   if (settings.tune != Tune::Lossless) params.qpMapMode = NV_ENC_QP_MAP_DELTA;
 }
 
-void set_vui(NV_ENC_CONFIG_H264_VUI_PARAMETERS& vui, const encoder::Colour& colour) {
+void set_vui(NV_ENC_CONFIG_H264_VUI_PARAMETERS& vui, const Colour& colour) {
   vui.videoSignalTypePresentFlag = 1;
   vui.videoFormat = NV_ENC_VUI_VIDEO_FORMAT_UNSPECIFIED;
   vui.videoFullRangeFlag = colour.full_range;
@@ -178,7 +178,7 @@ void set_av1(NV_ENC_CONFIG_AV1& av1, const Handle& handle, const Plan& plan) {
   av1.disableSeqHdr = 0;
   av1.repeatSeqHdr = 1;
   if (plan.settings.slices > 1) av1.numTileRows = plan.settings.slices;
-  const encoder::Colour& colour = plan.colour;
+  const Colour& colour = plan.colour;
   av1.colorPrimaries = static_cast<NV_ENC_VUI_COLOR_PRIMARIES>(colour.primaries);
   av1.transferCharacteristics = static_cast<NV_ENC_VUI_TRANSFER_CHARACTERISTIC>(colour.transfer);
   av1.matrixCoefficients = static_cast<NV_ENC_VUI_MATRIX_COEFFS>(colour.matrix);
@@ -189,24 +189,16 @@ void set_av1(NV_ENC_CONFIG_AV1& av1, const Handle& handle, const Plan& plan) {
 
 // A ratio for H.264 and H.265, and a size in pixels for AV1.
 std::pair<uint32_t, uint32_t> display_shape(const Plan& plan) {
-  const auto [numerator, denominator] = plan.pixel_aspect;
-  uint64_t width = uint64_t{1} * plan.size.width * numerator;
-  uint64_t height = uint64_t{1} * plan.size.height * denominator;
-  const bool av1 = plan.codec == Codec::Av1;
-  const uint64_t exact = av1 ? std::min(numerator, denominator) : std::gcd(width, height);
-  const uint64_t largest = av1 ? 1 << 16 : 1 << 20;
-  const uint64_t divisor = std::max(exact, (std::max(width, height) + largest - 1) / largest);
-  const auto scaled = [&](uint64_t side) {
-    return static_cast<uint32_t>(std::max<uint64_t>((side + divisor / 2) / divisor, 1));
-  };
-  return {scaled(width), scaled(height)};
+  if (plan.codec == Codec::Av1) {
+    const Size size = av1_render_size(plan.size, plan.pixel_aspect);
+    return {size.width, size.height};
+  }
+  const Ratio shape = reduced(int64_t{plan.size.width} * plan.pixel_aspect.numerator,
+                              int64_t{plan.size.height} * plan.pixel_aspect.denominator, 1 << 20);
+  return {shape.numerator, shape.denominator};
 }
 
 }  // namespace
-
-int qp_scale_of(Codec codec) {
-  return codec == Codec::Av1 ? 255 / encoder::kMaxQp : 1;
-}
 
 Options fit_options(Options options, const Handle& handle, const Plan& plan,
                     encoder::Notices& notices) {
@@ -251,7 +243,7 @@ NV_ENC_BUFFER_FORMAT buffer_format_of(Sampling sampling) {
 void set_rate(NV_ENC_RC_PARAMS& params, Codec codec, const encoder::Rate& rate,
               encoder::Notices& notices) {
   const auto for_all_types = [&](unsigned qp) {
-    const uint32_t scaled = qp * qp_scale_of(codec);
+    const uint32_t scaled = qp * encoder::qp_scale_of(codec);
     return NV_ENC_QP{scaled, scaled, scaled};
   };
   params.rateControlMode =

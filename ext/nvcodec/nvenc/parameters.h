@@ -35,7 +35,4 @@ void set_rate(NV_ENC_RC_PARAMS& params, Codec codec, const encoder::Rate& rate,
 NV_ENC_INITIALIZE_PARAMS make_initialize_params(const encoder::Plan& plan, const Options& options,
                                                 NV_ENC_CONFIG& config);
 
-// Steps of the codec's quantiser in one of H.264's.
-int qp_scale_of(Codec codec);
-
 }  // namespace gstgpu::nvenc

@@ -1,16 +1,16 @@
 // AV1 temporal units. The configuration record is that of the AV1 ISOBMFF binding.
 #include "gst/gpu/codec/av1_sequence.h"
 #include "gst/gpu/codec/packager.h"
+#include "gst/gpu/codec/units.h"
 
 namespace gstgpu {
 namespace {
 
 Bytes metadata_unit(const Metadata& metadata) {
-  constexpr uint8_t kHeaderWithSize = GST_AV1_OBU_METADATA << 3 | 2;
-  Bytes unit = {kHeaderWithSize, static_cast<uint8_t>(metadata.payload.size() + 2), metadata.type};
-  append(unit, metadata.payload);
-  unit.push_back(0x80);
-  return unit;
+  Bytes payload = {metadata.type};
+  append(payload, metadata.payload);
+  payload.push_back(0x80);
+  return av1_unit(GST_AV1_OBU_METADATA, payload);
 }
 
 class Av1Packager final : public Packager {

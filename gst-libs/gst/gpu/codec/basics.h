@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace gstgpu {
@@ -53,6 +54,15 @@ struct Ratio {
 
 constexpr int divide_up(int value, int divisor) {
   return (value + divisor - 1) / divisor;
+}
+
+constexpr Size round_up(Size size, Size unit) {
+  return {divide_up(size.width, unit.width) * unit.width,
+          divide_up(size.height, unit.height) * unit.height};
+}
+
+inline std::string to_string(Size size) {
+  return std::to_string(size.width) + "x" + std::to_string(size.height);
 }
 
 }  // namespace gstgpu

@@ -78,6 +78,11 @@ std::span<const Level> levels_of(Codec codec) {
   return kAv1;
 }
 
+const Level& level_of(Codec codec, int code) {
+  const auto levels = levels_of(codec);
+  return *std::ranges::lower_bound(levels.first(levels.size() - 1), code, {}, &Level::code);
+}
+
 unsigned max_bit_rate(const Level& level, const LevelDemand& demand) {
   return static_cast<unsigned>((demand.high_tier ? level.high_tier_rate : level.main_tier_rate) *
                                info_of(demand.profile).rate_factor * demand.usable_share);
@@ -90,8 +95,7 @@ std::string shortfall(const Level& level, const LevelDemand& demand) {
   const int64_t picture = int64_t{size.width} * size.height;
   const int longest = static_cast<int>(std::sqrt(8 * level.max_picture));
   const Size max_size = codec == Codec::Av1 ? level.max_size : Size{longest, longest};
-  const std::string named =
-      std::to_string(demand.size.width) + "x" + std::to_string(demand.size.height);
+  const std::string named = to_string(demand.size);
 
   if (picture > level.max_picture || !max_size.holds(size)) return "is too low for " + named;
   if (picture * demand.frame_rate.numerator >
@@ -105,6 +109,23 @@ std::string shortfall(const Level& level, const LevelDemand& demand) {
   const unsigned rate = max_bit_rate(level, demand);
   if (rate == 0) return "has no high tier";
   return demand.bit_rate > rate ? "allows " + std::to_string(rate) + " kbit/s" : "";
+}
+
+LevelChoice choose_level(LevelDemand demand, int max_code) {
+  auto levels = levels_of(info_of(demand.profile).codec);
+  while (levels.size() > 1 && levels.back().code > max_code)
+    levels = levels.first(levels.size() - 1);
+  const uint64_t roomy_rate = std::max<uint64_t>(uint64_t{4} * demand.bit_rate, 10000);
+
+  for (const bool high_tier : {false, true}) {
+    demand.high_tier = high_tier;
+    for (const Level& level : levels) {
+      const bool roomy = max_bit_rate(level, demand) >= roomy_rate ||
+                         std::string_view(level.name) >= "4.1" || &level == &levels.back();
+      if (roomy && shortfall(level, demand).empty()) return {&level, high_tier};
+    }
+  }
+  return {&levels.back(), false};
 }
 
 }  // namespace gstgpu

@@ -25,6 +25,9 @@ struct Level {
 // From the lowest up.
 std::span<const Level> levels_of(Codec codec);
 
+// The lowest from `code` up.
+const Level& level_of(Codec codec, int code);
+
 struct LevelDemand {
   Profile profile;
   bool high_tier;
@@ -41,5 +44,15 @@ unsigned max_bit_rate(const Level& level, const LevelDemand& demand);
 
 // Empty if the level suffices. Else it completes "Level 3 ...".
 std::string shortfall(const Level& level, const LevelDemand& demand);
+
+struct LevelChoice {
+  const Level* level;
+  bool high_tier;
+};
+
+// For a stream that may have any level up to `max_code`: the lowest that suffices, in the main tier
+// if one does, else the highest. Up to level 4.1, which nearly all decoders take, it leaves room
+// for the bit rate to rise.
+LevelChoice choose_level(LevelDemand demand, int max_code);
 
 }  // namespace gstgpu

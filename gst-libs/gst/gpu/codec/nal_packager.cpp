@@ -5,6 +5,7 @@
 
 #include "gst/gpu/codec/packager.h"
 #include "gst/gpu/codec/start_codes.h"
+#include "gst/gpu/codec/units.h"
 
 namespace gstgpu {
 namespace {
@@ -35,15 +36,6 @@ Bytes without_escapes(ByteSpan unit) {
     zeros = byte == 0 ? zeros + 1 : 0;
   }
   return bytes;
-}
-
-void append_escaped(Bytes& unit, ByteSpan bytes) {
-  for (const uint8_t byte : bytes) {
-    if (byte <= 3 && unit.size() >= 2 && unit.end()[-1] == 0 && unit.end()[-2] == 0) {
-      unit.push_back(3);
-    }
-    unit.push_back(byte);
-  }
 }
 
 std::string text_or_empty(const char* text) {

@@ -1,56 +1,13 @@
 #include "gst/gpu/cuda/convert_plan.h"
 
 #include "gst/gpu/codec/basics.h"
+#include "gst/gpu/core/colour.h"
 #include "gst/gpu/core/mapped_frame.h"
 
 namespace gstgpu::cuda {
 namespace {
 
 constexpr int kWholeFrame = -1;
-
-// code = offset + scale * value, with luma and RGB in [0, 1] and chroma in [-0.5, 0.5].
-struct Quantisation {
-  double offset;
-  double scale;
-  double max_code;
-};
-
-Quantisation quantisation_of(const GstVideoInfo& info, int component) {
-  const int depth = static_cast<int>(GST_VIDEO_INFO_COMP_DEPTH(&info, component));
-  const double max_code = (1 << depth) - 1;
-  const double step = 1 << (depth - 8);
-  const bool yuv = GST_VIDEO_INFO_IS_YUV(&info);
-  const auto range = info.colorimetry.range;
-  const bool limited =
-      range == GST_VIDEO_COLOR_RANGE_UNKNOWN ? yuv : range == GST_VIDEO_COLOR_RANGE_16_235;
-  if (component == GST_VIDEO_COMP_A) return {0, max_code, max_code};
-  if (yuv && component > 0) return {128 * step, limited ? 224 * step : max_code, max_code};
-  return {limited ? 16 * step : 0, limited ? 219 * step : max_code, max_code};
-}
-
-// Caps may give a range alone. The matrix is then the one that GStreamer assumes for the size.
-GstVideoColorMatrix matrix_of(const GstVideoInfo& info) {
-  if (info.colorimetry.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN) return info.colorimetry.matrix;
-  GstVideoInfo usual;
-  gst_video_info_set_format(&usual, GST_VIDEO_INFO_FORMAT(&info), info.width, info.height);
-  return usual.colorimetry.matrix;
-}
-
-using Matrix = std::array<std::array<double, 3>, 3>;
-
-Matrix colour_matrix(const GstVideoInfo& yuv, bool to_rgb) {
-  double kr = 0;
-  double kb = 0;
-  if (!gst_video_color_matrix_get_Kr_Kb(matrix_of(yuv), &kr, &kb)) {
-    throw Error(Cause::Unsupported,
-                "The YUV caps name no YUV matrix. Give them a colorimetry such as bt709.");
-  }
-  const double kg = 1 - kr - kb;
-  const double cb = 2 * (1 - kb);
-  const double cr = 2 * (1 - kr);
-  if (to_rgb) return {{{1, 0, cr}, {1, -kb * cb / kg, -kr * cr / kg}, {1, cb, 0}}};
-  return {{{kr, kg, kb}, {-kr / cb, -kg / cb, 0.5}, {0.5, -kg / cr, -kb / cr}}};
-}
 
 // Where a component stands among the three that a kernel reads or writes.
 int position_of(const GstVideoInfo& info, int component) {
@@ -67,10 +24,6 @@ Kernel colour_kernel(const GstVideoInfo& yuv, bool to_rgb) {
       throw Error(Cause::Unsupported,
                   std::string("No conversion between RGB and ") + GST_VIDEO_INFO_NAME(&yuv) + ".");
   }
-}
-
-float site_of(const GstVideoInfo& yuv, GstVideoChromaSite cosited) {
-  return (yuv.chroma_site & cosited) != 0 ? 0.0F : 0.5F;
 }
 
 Plane plane_of(const FrameView& frame, unsigned plane, int field) {
@@ -109,19 +62,14 @@ void ConvertPlan::plan_colour(const GstVideoInfo& from, const GstVideoInfo& to) 
   colour_.site_x = site_of(yuv, GST_VIDEO_CHROMA_SITE_H_COSITED);
   colour_.site_y = site_of(yuv, GST_VIDEO_CHROMA_SITE_V_COSITED);
 
-  const Matrix matrix = colour_matrix(yuv, to_rgb);
+  const ColourTransform transform = colour_transform(from, to);
   for (int out = 0; out < 3; ++out) {
-    const Quantisation output = quantisation_of(to, out);
     std::array<float, 3> weights{};
-    double offset = output.offset / output.max_code;
     for (int in = 0; in < 3; ++in) {
-      const Quantisation input = quantisation_of(from, in);
-      const double weight = matrix[out][in] / input.scale * output.scale / output.max_code;
-      weights.at(position_of(from, in)) = static_cast<float>(weight);
-      offset -= weight * input.offset;
+      weights.at(position_of(from, in)) = static_cast<float>(transform[out][in]);
     }
     colour_.matrix[position_of(to, out)] = {weights[0], weights[1], weights[2],
-                                            static_cast<float>(offset)};
+                                            static_cast<float>(transform[out][3])};
   }
 }
 

@@ -1,19 +1,10 @@
 #include "gst/gpu/cuda/frame_pools.h"
 
 #include "gst/gpu/core/error.h"
-#include "gst/gpu/core/log.h"
+#include "gst/gpu/pool/host_pool.h"
 
 namespace gstgpu::cuda {
 namespace {
-
-BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info) {
-  BufferRef buffer(gst_buffer_new());
-  gst_buffer_append_memory(buffer.get(), memory.release());
-  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
-                                 GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
-                                 GST_VIDEO_INFO_N_PLANES(&info), info.offset, info.stride);
-  return buffer;
-}
 
 class PinnedBlock {
  public:
@@ -46,66 +37,6 @@ MemoryRef allocate_pinned(const ContextRef& context, size_t size) {
                                           [](gpointer p) { delete static_cast<PinnedBlock*>(p); }));
 }
 
-struct GstGpuPinnedBufferPool {
-  GstBufferPool parent;
-  struct Members {
-    ContextRef context;
-    std::unique_ptr<PinnedPool> frames;
-  }* members;
-};
-
-struct GstGpuPinnedBufferPoolClass {
-  GstBufferPoolClass parent;
-};
-
-G_DEFINE_TYPE(GstGpuPinnedBufferPool, gst_gpu_pinned_buffer_pool, GST_TYPE_BUFFER_POOL)
-
-GstGpuPinnedBufferPool::Members& members_of(gpointer pool) {
-  return *static_cast<GstGpuPinnedBufferPool*>(pool)->members;
-}
-
-gboolean set_config(GstBufferPool* pool, GstStructure* config) {
-  GstCaps* caps = nullptr;
-  guint min = 0;
-  guint max = 0;
-  GstVideoInfo info;
-  if (!gst_buffer_pool_config_get_params(config, &caps, nullptr, &min, &max) || !caps ||
-      !gst_video_info_from_caps(&info, caps)) {
-    return FALSE;
-  }
-  members_of(pool).frames = std::make_unique<PinnedPool>(members_of(pool).context, info);
-  gst_buffer_pool_config_set_params(config, caps, info.size, min, max);
-  return GST_BUFFER_POOL_CLASS(gst_gpu_pinned_buffer_pool_parent_class)->set_config(pool, config);
-}
-
-GstFlowReturn alloc_buffer(GstBufferPool* pool, GstBuffer** buffer,
-                           GstBufferPoolAcquireParams* /*params*/) {
-  try {
-    *buffer = members_of(pool).frames->acquire().release();
-    return GST_FLOW_OK;
-  } catch (const std::exception& error) {
-    GST_ERROR_OBJECT(pool, "%s", error.what());
-    return GST_FLOW_ERROR;
-  }
-}
-
-void gst_gpu_pinned_buffer_pool_init(GstGpuPinnedBufferPool* self) {
-  self->members = new GstGpuPinnedBufferPool::Members;
-}
-
-void gst_gpu_pinned_buffer_pool_class_init(GstGpuPinnedBufferPoolClass* klass) {
-  G_OBJECT_CLASS(klass)->finalize = [](GObject* object) {
-    delete &members_of(object);
-    G_OBJECT_CLASS(gst_gpu_pinned_buffer_pool_parent_class)->finalize(object);
-  };
-  klass->parent.get_options = [](GstBufferPool*) {
-    static const gchar* options[] = {GST_BUFFER_POOL_OPTION_VIDEO_META, nullptr};
-    return options;
-  };
-  klass->parent.set_config = set_config;
-  klass->parent.alloc_buffer = alloc_buffer;
-}
-
 void configure(GstBufferPool* pool, GstCaps* caps, GstCudaStream* stream) {
   GstVideoInfo info;
   gst_video_info_init(&info);
@@ -122,14 +53,6 @@ void configure(GstBufferPool* pool, GstCaps* caps, GstCudaStream* stream) {
   }
   // A CUDA pool allocates a frame here, to learn its pitch.
   if (!gst_buffer_pool_set_config(pool, config)) throw_out_of_memory("set up a pool of frames");
-}
-
-ObjectRef<GstBufferPool> make_pinned_buffer_pool(const ContextRef& context, GstCaps* caps) {
-  ObjectRef<GstBufferPool> pool(GST_BUFFER_POOL(
-      gst_object_ref_sink(g_object_new(gst_gpu_pinned_buffer_pool_get_type(), nullptr))));
-  members_of(pool.get()).context = context;
-  configure(pool.get(), caps, nullptr);
-  return pool;
 }
 
 guint buffer_size_of(GstBufferPool* pool) {
@@ -190,8 +113,12 @@ ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* 
 }
 
 void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, guint min_buffers) {
-  const auto pool = names_cuda_memory(caps, 0) ? make_device_buffer_pool(stream, caps)
-                                               : make_pinned_buffer_pool(stream.context(), caps);
+  if (!names_cuda_memory(caps, 0)) {
+    return add_host_pool(query, caps, min_buffers, [context = stream.context()](size_t size) {
+      return allocate_pinned(context, size);
+    });
+  }
+  const auto pool = make_device_buffer_pool(stream, caps);
   gst_query_add_allocation_pool(query, pool.get(), buffer_size_of(pool.get()), min_buffers, 0);
 }
 

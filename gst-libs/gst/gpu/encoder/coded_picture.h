@@ -5,11 +5,9 @@
 #include <future>
 #include <optional>
 
-#include "gst/gpu/codec/basics.h"
+#include "gst/gpu/codec/gop_planner.h"
 
 namespace gstgpu::encoder {
-
-enum class PictureType { Key, Intra, Predicted, Bipredicted };
 
 // A value for each block, row by row.
 struct BlockMap {

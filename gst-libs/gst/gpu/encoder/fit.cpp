@@ -1,6 +1,7 @@
 #include "gst/gpu/encoder/fit.h"
 
 #include <bit>
+#include <utility>
 
 #include "gst/gpu/core/error.h"
 
@@ -29,6 +30,25 @@ unsigned usual_bitrate(const Plan& plan) {
   return static_cast<unsigned>(std::clamp(kBitsPerPixel * pixels_per_second / 1000, 100.0, 2e5));
 }
 
+void limit_to_device(Plan& plan, const CodecCapabilities& device, Notices& notices) {
+  Rate& rate = plan.settings.rate;
+  limit_setting(notices, "bitrate", rate.bitrate, device.max_bitrate, device_limit(plan));
+  limit_setting(notices, "max-bitrate", rate.max_bitrate, device.max_bitrate, device_limit(plan));
+  if (rate.mode == ConstantQuality && !device.rate_controls.has(Vbr)) {
+    limit_setting(notices, "max-bitrate", rate.max_bitrate, 0, device_lack(plan));
+  }
+  const auto limit_qp = [&](const char* property, unsigned& qp) {
+    const unsigned nearest = std::clamp(qp, device.min_qp, device.max_qp);
+    if (nearest == qp) return;
+    note_change(notices, property, std::to_string(std::exchange(qp, nearest)),
+                std::to_string(nearest),
+                std::string("the device has no nearer QP for ") + name_of(plan.codec));
+  };
+  if (rate.mode == ConstantQp || rate.mode == ConstantQuality) limit_qp("quality", rate.quality);
+  if (rate.qp_min > device.max_qp) limit_qp("qp-min", rate.qp_min);
+  if (rate.qp_max < device.min_qp) limit_qp("qp-max", rate.qp_max);
+}
+
 void fit_rate(Plan& plan, const CodecCapabilities& device, Notices& notices) {
   Rate& rate = plan.settings.rate;
   const bool lossless = plan.settings.tune == Tune::Lossless;
@@ -46,12 +66,15 @@ void fit_rate(Plan& plan, const CodecCapabilities& device, Notices& notices) {
                                      " is above qp-max=" + std::to_string(rate.qp_max) + ".");
   }
 
+  limit_to_device(plan, device, notices);
+
   const std::string unused = (lossless ? "tune=lossless" : mode) + " has no use for it";
   if (rate.mode == ConstantQp || rate.mode == ConstantQuality) {
     limit_setting(notices, "bitrate", rate.bitrate, 0, unused);
   } else if (rate.bitrate == 0) {
-    const bool at_limit = rate.mode == Cbr || rate.max_bitrate < usual_bitrate(plan);
-    rate.bitrate = rate.max_bitrate > 0 && at_limit ? rate.max_bitrate : usual_bitrate(plan);
+    const unsigned usual = std::min(usual_bitrate(plan), device.max_bitrate);
+    const bool at_limit = rate.mode == Cbr || rate.max_bitrate < usual;
+    rate.bitrate = rate.max_bitrate > 0 && at_limit ? rate.max_bitrate : usual;
   }
   if (rate.mode == ConstantQp) {
     limit_setting(notices, "max-bitrate", rate.max_bitrate, 0, unused);
@@ -75,6 +98,10 @@ void fit_rate(Plan& plan, const CodecCapabilities& device, Notices& notices) {
 void fit_gop(Plan& plan, const CodecCapabilities& device, Notices& notices) {
   Settings& settings = plan.settings;
   if (settings.gop_size == 0) settings.gop_size = 1;
+  if (device.max_ref_frames == 0 && settings.gop_size != 1) {
+    note_change(notices, "gop-size", std::to_string(std::exchange(settings.gop_size, 1)), "1",
+                std::string("the device has only key frames for ") + name_of(plan.codec));
+  }
   if (!device.intra_refresh) {
     switch_off(notices, "intra-refresh", settings.intra_refresh, device_lack(plan));
   }
@@ -97,17 +124,24 @@ void fit_gop(Plan& plan, const CodecCapabilities& device, Notices& notices) {
   settings.b_pyramid = settings.b_pyramid && device.b_pyramid && settings.b_frames >= 2;
 }
 
+}  // namespace
+
+unsigned peak_of(const Rate& rate) {
+  // A level's buffer holds at least a second of its rate.
+  return std::max({rate.bitrate, rate.max_bitrate, rate.vbv_size});
+}
+
 LevelDemand demand_of(const Plan& plan, const CodecCapabilities& device) {
   const Settings& settings = plan.settings;
   const unsigned later_references = (settings.b_frames > 0 ? 1 : 0) + (settings.b_pyramid ? 1 : 0);
-  return {
-      plan.profile, plan.high_tier, plan.size, plan.variable_frame_rate ? Ratio{} : plan.frame_rate,
-      // A level's buffer holds at least a second of its rate.
-      std::max({settings.rate.bitrate, settings.rate.max_bitrate, settings.rate.vbv_size}),
-      static_cast<int>(std::max(settings.ref_frames, 1U) + later_references), device.level_share};
+  return {plan.profile,
+          plan.high_tier,
+          plan.size,
+          plan.variable_frame_rate ? Ratio{} : plan.frame_rate,
+          peak_of(settings.rate),
+          static_cast<int>(std::max(settings.ref_frames, 1U) + later_references),
+          device.level_share};
 }
-
-}  // namespace
 
 RateControl rate_control_of(const Settings& settings) {
   if (settings.tune == Tune::Lossless) return ConstantQp;
@@ -125,6 +159,7 @@ void fit_settings(Plan& plan, const CodecCapabilities& device, Notices& notices)
                 device_limit(plan));
   limit_setting(notices, "slices", settings.slices, divide_up(plan.size.height, device.block_size),
                 "the picture has no more rows of blocks");
+  limit_setting(notices, "slices", settings.slices, device.max_slices, device_limit(plan));
   if (plan.codec == Codec::Av1) {
     constexpr unsigned kMaxTileRows = 64;
     limit_setting(notices, "slices", settings.slices,
@@ -164,10 +199,9 @@ void complete_rate(Plan& plan, const CodecCapabilities& device) {
   Rate& rate = plan.settings.rate;
   if (rate.bitrate == 0) return;
   if (rate.max_bitrate == 0) {
-    const auto levels = levels_of(plan.codec);
-    const Level& level =
-        plan.level ? *std::ranges::find(levels, *plan.level, &Level::code) : levels.back();
-    const unsigned allowed = max_bit_rate(level, demand_of(plan, device));
+    const Level& level = level_of(plan.codec, plan.level.value_or(device.max_level));
+    const unsigned allowed =
+        std::min(max_bit_rate(level, demand_of(plan, device)), device.max_bitrate);
     rate.max_bitrate = std::max(rate.bitrate, std::min(2 * rate.bitrate, allowed));
   }
   if (rate.vbv_size == 0 && device.vbv_size) {

@@ -6,6 +6,10 @@
 
 namespace gstgpu::encoder {
 
+// In kbit/s: what a level has to allow.
+unsigned peak_of(const Rate& rate);
+LevelDemand demand_of(const Plan& plan, const CodecCapabilities& device);
+
 // Changes `plan.settings`, with a notice for each change to what the user set. Throws
 // Cause::Settings where nothing near will do.
 void fit_settings(Plan& plan, const CodecCapabilities& device, Notices& notices);

@@ -12,12 +12,9 @@
 namespace gstgpu::encoder {
 namespace {
 
-std::string to_string(Size size) {
-  return std::to_string(size.width) + "x" + std::to_string(size.height);
-}
-
 // Streams crop in whole chroma samples.
-Size coded_size(const GstVideoInfo& input, Chroma chroma) {
+Size coded_size(const GstVideoInfo& input, const Choice& choice) {
+  const Chroma chroma = choice.device->odd_sizes ? Chroma::C444 : choice.sampling.chroma;
   return {chroma == Chroma::C444 ? input.width : GST_ROUND_UP_2(input.width),
           chroma == Chroma::C420 ? GST_ROUND_UP_2(input.height) : input.height};
 }
@@ -123,7 +120,7 @@ void choose_colour(Configuration& result, const GstCaps* input, const GstStructu
   }
 }
 
-void choose_level(Plan& plan, const CodecCapabilities& device, const GstStructure* wanted) {
+void take_level(Plan& plan, const CodecCapabilities& device, const GstStructure* wanted) {
   const bool has_tiers = plan.codec != Codec::H264;
   plan.high_tier = has_tiers && !allows(wanted, "tier", "main");
   if (plan.high_tier && !allows(wanted, "tier", "high")) {
@@ -157,7 +154,7 @@ Configuration configure(const Choice& choice, const Settings& settings, const Gs
   plan.codec = choice.device->codec;
   plan.profile = choice.profile;
   plan.sampling = choice.sampling;
-  plan.size = coded_size(input, choice.sampling.chroma);
+  plan.size = coded_size(input, choice);
   plan.variable_frame_rate = input.fps_n == 0 || (input.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
   plan.frame_rate = input.fps_n > 0 ? Ratio{input.fps_n, input.fps_d} : Ratio{30, 1};
   plan.pixel_aspect = input.par_n > 0 ? Ratio{input.par_n, input.par_d} : Ratio{1, 1};
@@ -181,7 +178,7 @@ Configuration configure(const Choice& choice, const Settings& settings, const Gs
                   "downstream takes AV1 one frame at a time");
   }
   fit_settings(plan, *choice.device, notices);
-  choose_level(plan, *choice.device, choice.wanted.get());
+  take_level(plan, *choice.device, choice.wanted.get());
   complete_rate(plan, *choice.device);
   return result;
 }
@@ -256,7 +253,7 @@ Configuration negotiate(const Offer& offer, const Settings& settings, const GstC
   std::erase_if(choices,
                 [&](const Choice& choice) { return !choice.takes(*info.finfo, settings); });
   const auto misfits = [&](const Choice& choice) {
-    return !takes_size(choice, coded_size(info, choice.sampling.chroma));
+    return !takes_size(choice, coded_size(info, choice));
   };
   if (std::ranges::all_of(choices, misfits))
     throw_no_choice(offer, settings, info, downstream, choices);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "gst/gpu/codec/profiles.h"
+#include "gst/gpu/codec/sequence.h"
 #include "gst/gpu/encoder/settings.h"
 
 namespace gstgpu::encoder {
@@ -30,25 +30,22 @@ struct CodecCapabilities {
   double level_share = 1;
   EnumSet<RateControl> rate_controls;
   unsigned max_b_frames = 0;
+  // Zero if it codes only key frames.
   unsigned max_ref_frames = 1;
+  unsigned max_slices = ~0U;
+  unsigned max_bitrate = kMaxRate;
+  unsigned min_qp = 0;
+  unsigned max_qp = kMaxQp;
   // Slices are whole rows of such blocks, and a QP map has a value for each.
   int block_size = 16;
+  // Only AV1 can have them with subsampled chroma.
+  bool odd_sizes = false;
   bool b_pyramid = false;
   bool lossless = false;
   bool intra_refresh = false;
   bool vbv_size = false;
   bool qp_maps = false;
   unsigned statistics = 0;
-};
-
-// In the code points of ITU-T H.273.
-struct Colour {
-  int primaries = 2;
-  int transfer = 2;
-  int matrix = 2;
-  bool full_range = false;
-  std::optional<int> chroma_location;
-  bool operator==(const Colour&) const = default;
 };
 
 // All of it lies within the device's capabilities.
@@ -58,7 +55,7 @@ struct Plan {
   std::optional<int> level;  // as Level::code; none leaves it to the encoder
   bool high_tier = false;
   Sampling sampling;
-  Size size;  // even where chroma is subsampled
+  Size size;  // even where chroma is subsampled, unless the device has odd sizes
   Ratio frame_rate;
   bool variable_frame_rate = false;  // and frame_rate is a guess
   Ratio pixel_aspect;
@@ -67,6 +64,11 @@ struct Plan {
   Settings settings;
   bool operator==(const Plan&) const = default;
 };
+
+// From the scale of H.264 to the codec's own.
+inline int qp_scale_of(Codec codec) {
+  return codec == Codec::Av1 ? 255 / kMaxQp : 1;
+}
 
 // Sentences that tell the user what is not done as it was asked.
 using Notices = std::vector<std::string>;

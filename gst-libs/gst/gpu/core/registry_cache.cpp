@@ -1,4 +1,6 @@
-#include "probe_cache.h"
+#include "gst/gpu/core/registry_cache.h"
+
+#include "gst/gpu/core/handles.h"
 
 namespace gstgpu {
 namespace {
@@ -12,7 +14,7 @@ const GstStructure* cache_of(GstPlugin* plugin) {
 
 }  // namespace
 
-std::optional<std::vector<uint8_t>> read_cache(GstPlugin* plugin, const std::string& key) {
+std::optional<std::vector<uint8_t>> read_cached_bytes(GstPlugin* plugin, const std::string& key) {
   const GstStructure* cache = cache_of(plugin);
   const char* text = cache ? gst_structure_get_string(cache, key.c_str()) : nullptr;
   if (!text) return std::nullopt;
@@ -21,7 +23,8 @@ std::optional<std::vector<uint8_t>> read_cache(GstPlugin* plugin, const std::str
   return std::vector<uint8_t>(bytes.get(), bytes.get() + size);
 }
 
-void write_cache(GstPlugin* plugin, const std::string& key, std::span<const std::byte> bytes) {
+void write_cached_bytes(GstPlugin* plugin, const std::string& key,
+                        std::span<const std::byte> bytes) {
   const GstStructure* old = cache_of(plugin);
   GstStructure* cache = old ? gst_structure_copy(old) : gst_structure_new_empty(kCacheName);
   const std::string text =

@@ -1,0 +1,104 @@
+#include "gst/gpu/codec/av1_headers.h"
+
+#include "gst/gpu/codec/bit_writer.h"
+#include "gst/gpu/codec/rules.h"
+#include "gst/gpu/codec/units.h"
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu {
+
+int Av1Headers::chroma_sample_position() const {
+  // Of H.273's sites, AV1 has the left and the top left one.
+  return colour.chroma_location == 0 ? 1 : colour.chroma_location == 2 ? 2 : 0;
+}
+
+Size Av1Headers::size_bits() const {
+  const auto bits = [](unsigned side) { return static_cast<int>(std::bit_width((side - 1) | 1)); };
+  return {bits(max_frame_size.width), bits(max_frame_size.height)};
+}
+
+Av1Headers av1_headers(const Sequence& sequence, const Av1Tools& tools) {
+  // AV1 has no cropping, and players ignore its render size.
+  const Size in_blocks = round_up(sequence.size, {8, 8});
+  if (const Size coded = round_up(in_blocks, tools.alignment); coded != in_blocks) {
+    throw Error(Cause::Unsupported, "The device would turn " + to_string(sequence.size) +
+                                        " AV1 into " + to_string(coded) +
+                                        ". Scale, crop or pad the picture to a multiple of " +
+                                        to_string(tools.alignment) + ", or use H.265.");
+  }
+  Av1Headers h;
+  if (const Ratio rate = sequence.frame_rate; rate.numerator > 0) {
+    h.num_units_in_display_tick = rate.denominator;
+    h.time_scale = rate.numerator;
+  }
+  h.seq_level_idx = sequence.level;
+  h.seq_tier = sequence.high_tier;
+  h.max_frame_size = sequence.size;
+  h.use_128x128_superblock = tools.superblock == 128;
+  h.enable_cdef = true;
+  h.bit_depth = sequence.depth;
+  h.colour = sequence.colour;
+  check(h);
+  return h;
+}
+
+void check(const Av1Headers& h) {
+  const Rules rules(Codec::Av1);
+  rules.require(h.bit_depth == 8 || h.bit_depth == 10, "BitDepth", h.bit_depth,
+                "Main has 8 or 10 bits (A.2)");
+  rules.within("max_frame_width_minus_1", h.max_frame_size.width - 1, 15, 0xFFFF);
+  rules.within("max_frame_height_minus_1", h.max_frame_size.height - 1, 15, 0xFFFF);
+  rules.level("seq_level_idx", h.seq_level_idx,
+              {Profile::Av1Main, h.seq_tier, h.max_frame_size, {}, 0});
+  rules.within("order_hint_bits_minus_1", h.order_hint_bits - 1, 0, 7);
+  rules.require((h.time_scale == 0) == (h.num_units_in_display_tick == 0), "time_scale",
+                h.time_scale, "it and num_units_in_display_tick must both be above zero");
+  check(h.colour, rules);
+}
+
+Bytes write_sequence_header(const Av1Headers& h) {
+  BitWriter out;
+  out.bits(0, 5);  // seq_profile, two flags about still pictures
+  out.flag(h.time_scale > 0);
+  if (h.time_scale > 0) {
+    out.bits(h.num_units_in_display_tick, 32);
+    out.bits(h.time_scale, 32);
+    out.flag(true);   // equal_picture_interval
+    out.ue(0);        // num_ticks_per_picture_minus_1
+    out.flag(false);  // decoder_model_info_present_flag
+  }
+  out.bits(0, 1 + 5 + 12);  // no display delay; one operating point, with all layers
+  out.bits(h.seq_level_idx, 5);
+  if (h.seq_level_idx > 7) out.flag(h.seq_tier);
+  const Size bits = h.size_bits();
+  out.bits(bits.width - 1, 4);
+  out.bits(bits.height - 1, 4);
+  out.bits(h.max_frame_size.width - 1, bits.width);
+  out.bits(h.max_frame_size.height - 1, bits.height);
+  out.flag(false);  // frame_id_numbers_present_flag
+  out.flag(h.use_128x128_superblock);
+  out.flag(h.enable_filter_intra);
+  out.flag(h.enable_intra_edge_filter);
+  out.bits(0, 4);  // two kinds of compound, warped motion, dual filter
+  out.flag(true);  // enable_order_hint
+  out.bits(0, 4);  // distance weights, reference motion vectors, no screen content tools
+  out.bits(h.order_hint_bits - 1, 3);
+  out.flag(false);  // enable_superres
+  out.flag(h.enable_cdef);
+  out.flag(h.enable_restoration);
+
+  out.flag(h.bit_depth > 8);
+  out.flag(false);  // mono_chrome
+  out.flag(h.colour.is_described());
+  if (h.colour.is_described()) {
+    for (const int code : {h.colour.primaries, h.colour.transfer, h.colour.matrix})
+      out.bits(code, 8);
+  }
+  out.flag(h.colour.full_range);
+  out.bits(h.chroma_sample_position(), 2);
+  out.bits(0, 2);  // separate_uv_delta_q, film grain
+  out.trailing_bits();
+  return av1_unit(1, out.bytes());
+}
+
+}  // namespace gstgpu

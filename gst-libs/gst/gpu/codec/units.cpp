@@ -1,0 +1,53 @@
+#include "gst/gpu/codec/units.h"
+
+#include "gst/gpu/codec/bit_writer.h"
+
+namespace gstgpu {
+
+void append_escaped(Bytes& unit, ByteSpan bytes) {
+  for (const uint8_t byte : bytes) {
+    if (byte <= 3 && unit.size() >= 2 && unit.end()[-1] == 0 && unit.end()[-2] == 0) {
+      unit.push_back(3);
+    }
+    unit.push_back(byte);
+  }
+}
+
+Bytes h264_unit(int type, int nal_ref_idc, ByteSpan payload) {
+  Bytes unit = {0, 0, 0, 1, static_cast<uint8_t>(nal_ref_idc << 5 | type)};
+  append_escaped(unit, payload);
+  return unit;
+}
+
+Bytes h265_unit(int type, ByteSpan payload) {
+  Bytes unit = {0, 0, 0, 1, static_cast<uint8_t>(type << 1), 1};
+  append_escaped(unit, payload);
+  return unit;
+}
+
+Bytes av1_unit(int type, ByteSpan payload) {
+  Bytes unit = {static_cast<uint8_t>(type << 3 | 2)};
+  size_t size = payload.size();
+  for (; size > 0x7F; size >>= 7) unit.push_back(size | 0x80);
+  unit.push_back(size);
+  append(unit, payload);
+  return unit;
+}
+
+Bytes recovery_point_unit(Codec codec, int frames) {
+  const bool h264 = codec == Codec::H264;
+  BitWriter message;
+  h264 ? message.ue(frames) : message.se(frames);
+  message.flag(false);           // exact_match_flag: filters may cross the edge of the clean area
+  message.flag(false);           // broken_link_flag
+  if (h264) message.bits(0, 2);  // changing_slice_group_idc
+  if (!message.is_aligned()) message.trailing_bits();
+
+  constexpr uint8_t kRecoveryPoint = 6;
+  Bytes payload = {kRecoveryPoint, static_cast<uint8_t>(message.bytes().size())};
+  append(payload, message.bytes());
+  payload.push_back(0x80);
+  return h264 ? h264_unit(6, 0, payload) : h265_unit(39, payload);
+}
+
+}  // namespace gstgpu

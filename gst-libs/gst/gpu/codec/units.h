@@ -1,0 +1,21 @@
+// The framing of syntax structures: NAL units and OBUs.
+#pragma once
+
+#include "gst/gpu/codec/basics.h"
+
+namespace gstgpu {
+
+// Appends `bytes` with the escapes that keep start codes out of a NAL unit.
+void append_escaped(Bytes& unit, ByteSpan bytes);
+
+// With a start code.
+Bytes h264_unit(int type, int nal_ref_idc, ByteSpan payload);
+Bytes h265_unit(int type, ByteSpan payload);
+// With its size.
+Bytes av1_unit(int type, ByteSpan payload);
+
+// The SEI unit which says that pictures are right again `frames` after this one, for a decoder that
+// starts here.
+Bytes recovery_point_unit(Codec codec, int frames);
+
+}  // namespace gstgpu

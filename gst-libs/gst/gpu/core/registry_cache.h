@@ -1,0 +1,34 @@
+// A plugin's own part of the registry, for what is slow to ask of a driver.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <cstring>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace gstgpu {
+
+std::optional<std::vector<uint8_t>> read_cached_bytes(GstPlugin* plugin, const std::string& key);
+void write_cached_bytes(GstPlugin* plugin, const std::string& key,
+                        std::span<const std::byte> bytes);
+
+// Rows are stored as they lie in memory, which holds because a rebuilt plugin is scanned anew.
+template <typename Row>
+  requires std::is_trivially_copyable_v<Row>
+std::optional<std::vector<Row>> read_cache(GstPlugin* plugin, const std::string& key) {
+  const auto bytes = read_cached_bytes(plugin, key);
+  if (!bytes) return std::nullopt;
+  std::vector<Row> rows(bytes->size() / sizeof(Row));
+  if (!rows.empty()) std::memcpy(rows.data(), bytes->data(), rows.size() * sizeof(Row));
+  return rows;
+}
+
+template <typename Row>
+void write_cache(GstPlugin* plugin, const std::string& key, const std::vector<Row>& rows) {
+  write_cached_bytes(plugin, key, std::as_bytes(std::span(rows)));
+}
+
+}  // namespace gstgpu

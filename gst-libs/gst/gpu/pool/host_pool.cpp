@@ -1,0 +1,98 @@
+#include "gst/gpu/pool/host_pool.h"
+
+#include "gst/gpu/core/log.h"
+#include "gst/gpu/pool/memory_pool.h"
+
+namespace gstgpu {
+namespace {
+
+struct GstGpuHostBufferPool {
+  GstBufferPool parent;
+  struct Members {
+    AllocateHostMemory allocate;
+    GstVideoInfo info{};
+    std::unique_ptr<MemoryPool> memories;
+  }* members;
+};
+
+struct GstGpuHostBufferPoolClass {
+  GstBufferPoolClass parent;
+};
+
+G_DEFINE_TYPE(GstGpuHostBufferPool, gst_gpu_host_buffer_pool, GST_TYPE_BUFFER_POOL)
+
+GstGpuHostBufferPool::Members& members_of(gpointer pool) {
+  return *static_cast<GstGpuHostBufferPool*>(pool)->members;
+}
+
+gboolean set_config(GstBufferPool* pool, GstStructure* config) {
+  GstCaps* caps = nullptr;
+  guint min = 0;
+  guint max = 0;
+  GstVideoInfo info;
+  if (!gst_buffer_pool_config_get_params(config, &caps, nullptr, &min, &max) || !caps ||
+      !gst_video_info_from_caps(&info, caps)) {
+    return FALSE;
+  }
+  auto& self = members_of(pool);
+  self.info = info;
+  self.memories =
+      std::make_unique<MemoryPool>([&self, size = info.size] { return self.allocate(size); });
+  gst_buffer_pool_config_set_params(config, caps, info.size, min, max);
+  return GST_BUFFER_POOL_CLASS(gst_gpu_host_buffer_pool_parent_class)->set_config(pool, config);
+}
+
+GstFlowReturn alloc_buffer(GstBufferPool* pool, GstBuffer** buffer,
+                           GstBufferPoolAcquireParams* /*params*/) {
+  try {
+    const auto& self = members_of(pool);
+    *buffer = buffer_with_layout(self.memories->acquire().memory, self.info).release();
+    return GST_FLOW_OK;
+  } catch (const std::exception& error) {
+    GST_ERROR_OBJECT(pool, "%s", error.what());
+    return GST_FLOW_ERROR;
+  }
+}
+
+void gst_gpu_host_buffer_pool_init(GstGpuHostBufferPool* self) {
+  self->members = new GstGpuHostBufferPool::Members;
+}
+
+void gst_gpu_host_buffer_pool_class_init(GstGpuHostBufferPoolClass* klass) {
+  G_OBJECT_CLASS(klass)->finalize = [](GObject* object) {
+    delete &members_of(object);
+    G_OBJECT_CLASS(gst_gpu_host_buffer_pool_parent_class)->finalize(object);
+  };
+  klass->parent.get_options = [](GstBufferPool*) {
+    static const gchar* options[] = {GST_BUFFER_POOL_OPTION_VIDEO_META, nullptr};
+    return options;
+  };
+  klass->parent.set_config = set_config;
+  klass->parent.alloc_buffer = alloc_buffer;
+}
+
+}  // namespace
+
+BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info) {
+  BufferRef buffer(gst_buffer_new());
+  gst_buffer_append_memory(buffer.get(), memory.release());
+  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
+                                 GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
+                                 GST_VIDEO_INFO_N_PLANES(&info), info.offset, info.stride);
+  return buffer;
+}
+
+void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate) {
+  const ObjectRef<GstBufferPool> pool(GST_BUFFER_POOL(
+      gst_object_ref_sink(g_object_new(gst_gpu_host_buffer_pool_get_type(), nullptr))));
+  members_of(pool.get()).allocate = std::move(allocate);
+  GstStructure* config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_params(config, caps, 0, 0, 0);
+  gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+  if (gst_buffer_pool_set_config(pool.get(), config)) {
+    gst_query_add_allocation_pool(query, pool.get(), members_of(pool.get()).info.size, min_buffers,
+                                  0);
+  }
+}
+
+}  // namespace gstgpu
