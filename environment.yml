@@ -13,11 +13,17 @@ dependencies:
   - cuda-nvcc-tools=13.0
   - cuda-nvcc-impl=13.0
   - cuda-cudart-dev=13.0
+  - libvulkan-headers
+  - shaderc
   - gtest
   # The simulated NVENC encodes with these.
   - aom
   - x264
   - x265
+  # The simulated Vulkan encoder stands on lavapipe, below the validation layer.
+  - libvulkan-loader
+  - mesa-lavapipe
+  - vulkan-validation-layers
   - meson
   - ninja
   - pkg-config

@@ -61,6 +61,7 @@ plugin_options = {
 }
 subdir('ext/nvcodec')
 subdir('ext/cuda')
+subdir('ext/vulkan')
 subdir('ext/auto')
 
 if get_option('tests').allowed()
@@ -72,6 +73,7 @@ summary(
   {
     'gpunvdec, gpunvenc': 'nvcodec' in plugins ? 'yes' : why_not,
     'gpucudaconvert': 'cuda' in plugins ? 'yes' : why_not,
+    'gpuvkenc': 'vulkan' in plugins ? 'yes' : 'no (needs glslc and Vulkan 1.4.306 headers)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
     'installed in': plugin_dir,
   },

@@ -1,0 +1,16 @@
+// A GPU's video profiles, as the base class wants to know them.
+#pragma once
+
+#include "video_profile.h"
+
+namespace gstgpu::vulkan {
+
+using Codecs = std::vector<encoder::CodecCapabilities>;
+
+// For each codec, what holds in all of its profiles.
+Codecs capabilities_of(const Gpu& gpu);
+
+// For the pad templates on a machine with no encoder.
+Codecs every_capability();
+
+}  // namespace gstgpu::vulkan

@@ -1,0 +1,99 @@
+// From packed RGB or 4:2:0 YUV to NV12 or P010, with the edges repeated up to a padded size. An
+// invocation writes 4x2 pixels.
+#version 450
+
+layout(local_size_x = 32, local_size_y = 4) in;
+
+layout(constant_id = 0) const bool kFromRgb = false;
+layout(constant_id = 1) const bool kToP010 = false;
+
+layout(binding = 0, std430) readonly restrict buffer Source { uint source[]; };
+layout(binding = 1, std430) writeonly restrict buffer Target { uint target[]; };
+
+// As Job in converter.cpp.
+layout(push_constant, std430) uniform Job {
+  // From the three codes and a one to each output component, in [0, 1].
+  vec4 matrix[3];
+  // Of each component: the offset, the stride and the step in bytes, and the shift.
+  uvec4 components[3];
+  ivec2 size;
+  ivec2 padded;
+  // Where a chroma sample lies, in luma samples from the first one that it covers.
+  vec2 site;
+  uint max_code;
+} job;
+
+uint address_of(int component, ivec2 at) {
+  uvec4 place = job.components[component];
+  return place.x + uint(at.y) * place.y + uint(at.x) * place.z;
+}
+
+float code_in(uint word, uint address, int component) {
+  return float(word >> (8 * (address & 3) + job.components[component].w) & job.max_code);
+}
+
+float code_at(int component, ivec2 at) {
+  uint address = address_of(component, at);
+  return code_in(source[address >> 2], address, component);
+}
+
+vec3 rgb_at(ivec2 at) {
+  uint word = source[address_of(0, clamp(at, ivec2(0), job.size - 1)) >> 2];
+  return vec3(code_in(word, job.components[0].x, 0), code_in(word, job.components[1].x, 1),
+              code_in(word, job.components[2].x, 2));
+}
+
+uint encode(int component, vec3 codes) {
+  float value = clamp(dot(job.matrix[component], vec4(codes, 1)), 0, 1);
+  return kToP010 ? uint(value * 1023 + 0.5) << 6 : uint(value * 255 + 0.5);
+}
+
+uint luma_at(ivec2 at) {
+  return encode(0, kFromRgb ? rgb_at(at) : vec3(code_at(0, min(at, job.size - 1)), 0, 0));
+}
+
+// [1 2 1] around a site that is on a sample, else the mean of the two beside it.
+vec3 filter_row(ivec2 at) {
+  vec3 pair = rgb_at(at) + rgb_at(at + ivec2(1, 0));
+  if (job.site.x != 0) return pair / 2;
+  return (pair + rgb_at(at) + rgb_at(at - ivec2(1, 0))) / 4;
+}
+
+vec3 filter_block(ivec2 at) {
+  vec3 own = filter_row(at);
+  vec3 pair = own + filter_row(at + ivec2(0, 1));
+  if (job.site.y != 0) return pair / 2;
+  return (pair + own + filter_row(at - ivec2(0, 1))) / 4;
+}
+
+uvec2 chroma_at(ivec2 at) {
+  at = min(at, (job.size - 1) / 2);
+  vec3 codes = kFromRgb ? filter_block(2 * at) : vec3(0, code_at(1, at), code_at(2, at));
+  return uvec2(encode(1, codes), encode(2, codes));
+}
+
+void store(int row, int x, uvec4 samples) {
+  int first = row * job.padded.x + x;
+  if (kToP010) {
+    target[first / 2] = samples.x | samples.y << 16;
+    target[first / 2 + 1] = samples.z | samples.w << 16;
+  } else {
+    target[first / 4] = samples.x | samples.y << 8 | samples.z << 16 | samples.w << 24;
+  }
+}
+
+uvec4 luma_run(ivec2 at) {
+  return uvec4(luma_at(at), luma_at(at + ivec2(1, 0)), luma_at(at + ivec2(2, 0)),
+               luma_at(at + ivec2(3, 0)));
+}
+
+void main() {
+  ivec2 at = ivec2(gl_GlobalInvocationID.xy) * ivec2(4, 2);
+  if (any(greaterThanEqual(at, job.padded))) return;
+  uvec4 upper = luma_run(at);
+  uvec4 lower = luma_run(at + ivec2(0, 1));
+  uvec4 chroma = uvec4(chroma_at(at / 2), chroma_at(at / 2 + ivec2(1, 0)));
+  store(at.y, at.x, upper);
+  store(at.y + 1, at.x, lower);
+  store(job.padded.y + at.y / 2, at.x, chroma);
+}

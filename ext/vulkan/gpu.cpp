@@ -1,0 +1,163 @@
+#include "gpu.h"
+
+namespace gstgpu::vulkan {
+namespace {
+
+constexpr const char* kUsefulExtensions[] = {
+    VK_KHR_VIDEO_QUEUE_EXTENSION_NAME,
+    VK_KHR_VIDEO_ENCODE_QUEUE_EXTENSION_NAME,
+    VK_KHR_VIDEO_ENCODE_H264_EXTENSION_NAME,
+    VK_KHR_VIDEO_ENCODE_H265_EXTENSION_NAME,
+    VK_KHR_VIDEO_ENCODE_AV1_EXTENSION_NAME,
+    VK_KHR_VIDEO_ENCODE_QUANTIZATION_MAP_EXTENSION_NAME,
+    VK_KHR_VIDEO_MAINTENANCE_2_EXTENSION_NAME,
+#ifdef VK_KHR_video_encode_intra_refresh
+    kIntraRefreshExtension,
+#endif
+    VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
+    VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
+};
+
+const char* extension_of(Codec codec) {
+  if (codec == Codec::H264) return VK_KHR_VIDEO_ENCODE_H264_EXTENSION_NAME;
+  return codec == Codec::H265 ? VK_KHR_VIDEO_ENCODE_H265_EXTENSION_NAME
+                              : VK_KHR_VIDEO_ENCODE_AV1_EXTENSION_NAME;
+}
+
+const char* hint_for(VkDriverId driver) {
+  switch (driver) {
+    case VK_DRIVER_ID_MESA_RADV:
+      return " Older Mesa needs RADV_PERFTEST=video_encode. Some distributions build Mesa without "
+             "H.264 and H.265.";
+    case VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA: return " Mesa needs ANV_DEBUG=video-encode.";
+    case VK_DRIVER_ID_NVIDIA_PROPRIETARY:
+      return " That takes driver 550 or newer, and a GPU with NVENC, which the A100 and H100 are "
+             "not.";
+    case VK_DRIVER_ID_MESA_LLVMPIPE: return " It is a software renderer.";
+    default: return "";
+  }
+}
+
+}  // namespace
+
+Features::Features(const Gpu& gpu) {
+  const auto add = [&](const char* extension, auto& features, VkBool32& flag) {
+    if (!gpu.has(extension)) return;
+    chain(head, features);
+    flags.emplace_back(extension, &flag);
+  };
+  add(VK_KHR_VIDEO_ENCODE_AV1_EXTENSION_NAME, av1_, av1_.videoEncodeAV1);
+  add(VK_KHR_VIDEO_ENCODE_QUANTIZATION_MAP_EXTENSION_NAME, maps_, maps_.videoEncodeQuantizationMap);
+  add(VK_KHR_VIDEO_MAINTENANCE_2_EXTENSION_NAME, maintenance_, maintenance_.videoMaintenance2);
+#ifdef VK_KHR_video_encode_intra_refresh
+  add(kIntraRefreshExtension, refresh_, refresh_.videoEncodeIntraRefresh);
+#endif
+}
+
+Gpu::Gpu(const Instance& instance, VkPhysicalDevice handle) : instance(instance), handle(handle) {
+  VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  instance.vkGetPhysicalDeviceProperties(handle, &properties.properties);
+  name = properties.properties.deviceName;
+  api_version = properties.properties.apiVersion;
+  is_discrete = properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  max_storage_range = properties.properties.limits.maxStorageBufferRange;
+  if (api_version < VK_API_VERSION_1_3) return;
+
+  VkPhysicalDeviceIDProperties id{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
+  VkPhysicalDeviceDriverProperties maker{.sType =
+                                             VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+  chain(properties, id);
+  chain(properties, maker);
+  instance.vkGetPhysicalDeviceProperties2(handle, &properties);
+  std::ranges::copy(id.deviceUUID, uuid.begin());
+  driver = maker.driverID;
+  instance.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+  find_extensions();
+  if (has(VK_KHR_VIDEO_ENCODE_QUEUE_EXTENSION_NAME)) find_families();
+}
+
+void Gpu::find_extensions() {
+  const auto list = [&](uint32_t* count, VkExtensionProperties* items) {
+    return instance.vkEnumerateDeviceExtensionProperties(handle, nullptr, count, items);
+  };
+  for (const auto& found : enumerate(VkExtensionProperties{}, "list Vulkan's extensions", list)) {
+    if (std::ranges::count(kUsefulExtensions, std::string_view(found.extensionName)) > 0) {
+      extensions.insert(found.extensionName);
+    }
+  }
+  Features features(*this);
+  instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
+  for (const auto& [extension, flag] : features.flags) {
+    if (!*flag) extensions.erase(extension);
+  }
+}
+
+void Gpu::find_families() {
+  uint32_t count = 0;
+  instance.vkGetPhysicalDeviceQueueFamilyProperties2(handle, &count, nullptr);
+  std::vector video(count, VkQueueFamilyVideoPropertiesKHR{
+                               .sType = VK_STRUCTURE_TYPE_QUEUE_FAMILY_VIDEO_PROPERTIES_KHR});
+  std::vector families(
+      count, VkQueueFamilyProperties2{.sType = VK_STRUCTURE_TYPE_QUEUE_FAMILY_PROPERTIES_2});
+  for (uint32_t index = 0; index < count; ++index) chain(families[index], video[index]);
+  instance.vkGetPhysicalDeviceQueueFamilyProperties2(handle, &count, families.data());
+
+  bool has_compute = false;
+  for (uint32_t index = 0; index < count; ++index) {
+    const VkQueueFamilyProperties& family = families[index].queueFamilyProperties;
+    if ((family.queueFlags & VK_QUEUE_VIDEO_ENCODE_BIT_KHR) != 0) {
+      encode_families.push_back({index, family.queueCount, video[index].videoCodecOperations});
+    }
+    // One without graphics does not wait behind an application's rendering.
+    if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 &&
+        (!has_compute || (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0)) {
+      compute_family = index;
+      has_compute = true;
+    }
+  }
+}
+
+bool Gpu::encodes(Codec codec) const {
+  return has(extension_of(codec)) &&
+         std::ranges::any_of(encode_families, [&](const Family& family) {
+           return (family.operations & operation_of(codec)) != 0;
+         });
+}
+
+std::string Gpu::obstacle() const {
+  if (encodes(Codec::H264) || encodes(Codec::H265) || encodes(Codec::Av1)) return "";
+  if (api_version < VK_API_VERSION_1_3) {
+    return name + " has Vulkan 1." + std::to_string(VK_API_VERSION_MINOR(api_version)) +
+           ", and encoding takes 1.3. Update its driver.";
+  }
+  const char* lack = !has(VK_KHR_VIDEO_ENCODE_QUEUE_EXTENSION_NAME)
+                         ? " has no encode queue: it lacks VK_KHR_video_encode_queue."
+                     : encode_families.empty()
+                         ? " has no encode queue, though it lists VK_KHR_video_encode_queue."
+                         : " lacks VK_KHR_video_encode_h264, _h265 and _av1.";
+  return name + lack + hint_for(driver);
+}
+
+VkVideoCodecOperationFlagBitsKHR operation_of(Codec codec) {
+  if (codec == Codec::H264) return VK_VIDEO_CODEC_OPERATION_ENCODE_H264_BIT_KHR;
+  return codec == Codec::H265 ? VK_VIDEO_CODEC_OPERATION_ENCODE_H265_BIT_KHR
+                              : VK_VIDEO_CODEC_OPERATION_ENCODE_AV1_BIT_KHR;
+}
+
+std::vector<Gpu> all_gpus() {
+  const Instance& instance = own_instance();
+  const auto list = [&](uint32_t* count, VkPhysicalDevice* items) {
+    const VkResult result = instance.vkEnumeratePhysicalDevices(instance.handle, count, items);
+    // That is how the loader says that no driver has a GPU.
+    if (result != VK_ERROR_INITIALIZATION_FAILED) return result;
+    *count = 0;
+    return VK_SUCCESS;
+  };
+  std::vector<Gpu> gpus;
+  for (VkPhysicalDevice handle : enumerate(VkPhysicalDevice{}, "list Vulkan's devices", list)) {
+    gpus.emplace_back(instance, handle);
+  }
+  return gpus;
+}
+
+}  // namespace gstgpu::vulkan

@@ -1,0 +1,80 @@
+// A physical device, and what it has of all that encoding needs.
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "api.h"
+
+namespace gstgpu::vulkan {
+
+using Uuid = std::array<uint8_t, VK_UUID_SIZE>;
+
+// Its headers are newer than those that the plugin needs.
+inline constexpr const char* kIntraRefreshExtension = "VK_KHR_video_encode_intra_refresh";
+
+struct Gpu {
+  Gpu(const Instance& instance, VkPhysicalDevice handle);
+
+  bool has(const std::string& extension) const { return extensions.contains(extension); }
+  // Whether the extension and the encode queue for it are there.
+  bool encodes(Codec codec) const;
+  // Why it encodes nothing, with the cure if one is known. Empty if it should encode.
+  std::string obstacle() const;
+
+  Instance instance;
+  VkPhysicalDevice handle;
+  std::string name;
+  Uuid uuid{};
+  VkDriverId driver{};
+  uint32_t api_version = 0;
+  bool is_discrete = false;
+  uint32_t max_storage_range = 0;
+  VkPhysicalDeviceMemoryProperties memory{};
+  // Those that the plugin has a use for, and whose features are there too.
+  std::set<std::string> extensions;
+
+  struct Family {
+    uint32_t index = 0;
+    uint32_t queues = 0;
+    VkVideoCodecOperationFlagsKHR operations = 0;
+  };
+  std::vector<Family> encode_families;
+  uint32_t compute_family = 0;
+
+ private:
+  void find_extensions();
+  void find_families();
+};
+
+VkVideoCodecOperationFlagBitsKHR operation_of(Codec codec);
+
+// In the order of the device property.
+std::vector<Gpu> all_gpus();
+
+// The features of optional extensions, as a chain for a query or for a new device.
+class Features {
+ public:
+  explicit Features(const Gpu& gpu);
+  Features(const Features&) = delete;
+  Features& operator=(const Features&) = delete;
+
+  VkPhysicalDeviceFeatures2 head{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  // Each extension of the GPU that has a feature, and its flag in the chain.
+  std::vector<std::pair<const char*, VkBool32*>> flags;
+
+ private:
+  VkPhysicalDeviceVideoEncodeAV1FeaturesKHR av1_{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VIDEO_ENCODE_AV1_FEATURES_KHR};
+  VkPhysicalDeviceVideoEncodeQuantizationMapFeaturesKHR maps_{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VIDEO_ENCODE_QUANTIZATION_MAP_FEATURES_KHR};
+  // It forbids drivers to change the level and the VUI.
+  VkPhysicalDeviceVideoMaintenance2FeaturesKHR maintenance_{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VIDEO_MAINTENANCE_2_FEATURES_KHR};
+#ifdef VK_KHR_video_encode_intra_refresh
+  VkPhysicalDeviceVideoEncodeIntraRefreshFeaturesKHR refresh_{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VIDEO_ENCODE_INTRA_REFRESH_FEATURES_KHR};
+#endif
+};
+
+}  // namespace gstgpu::vulkan

@@ -1,0 +1,253 @@
+#include "gst/gpu/codec/h265_headers.h"
+#include "gst/gpu/codec/h265_picture.h"
+#include "syntax.h"
+
+namespace gstgpu::vulkan {
+namespace {
+
+H265Tools tools_of(const Syntax::Setup& setup) {
+  const VkVideoEncodeH265CapabilitiesKHR& own = setup.limits.h265;
+  const auto keeps = [&](VkFlags flag) { return (own.stdSyntaxFlags & flag) != 0; };
+  H265Tools tools{
+      .coding_tree_block = std::countr_zero(static_cast<unsigned>(setup.limits.block_size)),
+      .min_transform_block = std::countr_zero(own.transformBlockSizes) + 2,
+      .max_transform_block = static_cast<int>(std::bit_width(own.transformBlockSizes)) + 1,
+      .alignment = setup.limits.alignment,
+      .sample_adaptive_offset =
+          keeps(VK_VIDEO_ENCODE_H265_STD_SAMPLE_ADAPTIVE_OFFSET_ENABLED_FLAG_SET_BIT_KHR),
+      .transform_skip = keeps(VK_VIDEO_ENCODE_H265_STD_TRANSFORM_SKIP_ENABLED_FLAG_SET_BIT_KHR) &&
+                        !keeps(VK_VIDEO_ENCODE_H265_STD_TRANSFORM_SKIP_ENABLED_FLAG_UNSET_BIT_KHR)};
+  tools.min_coding_block = std::max(3, tools.min_transform_block + 1);
+  // NVIDIA's encoder is reported to be up to three times slower with small blocks. Other drivers
+  // break without them.
+  if (setup.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) {
+    tools.min_coding_block = std::min(setup.preset <= 2 ? 5 : 4, tools.coding_tree_block);
+  }
+  return tools;
+}
+
+class H265PictureSyntax final : public PictureSyntax {
+ public:
+  H265PictureSyntax(const PlannedPicture& planned, const H265Headers& headers, unsigned slices,
+                    bool p_as_b, int qp)
+      : p_as_b_(p_as_b) {
+    describe_references(planned);
+    describe_slices(planned, headers, slices, qp);
+    describe_slot(planned);
+    for (const StoredPicture& kept : planned.kept) describe_slot(kept);
+
+    info_ = {.flags = {.is_reference = planned.is_reference,
+                       .IrapPicFlag = planned.type == PictureType::Key,
+                       .pic_output_flag = 1},
+             .pic_type = picture_type_of(planned.type),
+             .PicOrderCntVal = planned.order,
+             .pRefLists = &lists_,
+             // RADV hangs on a set from the SPS.
+             .pShortTermRefPicSet = &set_,
+             .pLongTermRefPics = &long_term_};
+    head_ = {.sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_PICTURE_INFO_KHR,
+             .naluSliceSegmentEntryCount = slices,
+             .pNaluSliceSegmentEntries = slices_.data(),
+             .pStdPictureInfo = &info_};
+    picture = &head_;
+  }
+
+ private:
+  StdVideoH265PictureType picture_type_of(PictureType type) const {
+    if (type == PictureType::Key) return STD_VIDEO_H265_PICTURE_TYPE_IDR;
+    return type == PictureType::Predicted && !p_as_b_ ? STD_VIDEO_H265_PICTURE_TYPE_P
+                                                      : STD_VIDEO_H265_PICTURE_TYPE_B;
+  }
+
+  void describe_references(const PlannedPicture& planned) {
+    const auto describe = [](const auto& entries, uint8_t& count, uint16_t* deltas,
+                             uint16_t& used) {
+      for (const H265ReferenceSet::Entry& entry : entries) {
+        used |= static_cast<int>(entry.used_by_curr_pic) << count;
+        deltas[count++] = entry.delta_poc_minus1;
+      }
+    };
+    const H265ReferenceSet set = h265_reference_set(planned);
+    describe(set.negative, set_.num_negative_pics, set_.delta_poc_s0_minus1,
+             set_.used_by_curr_pic_s0_flag);
+    describe(set.positive, set_.num_positive_pics, set_.delta_poc_s1_minus1,
+             set_.used_by_curr_pic_s1_flag);
+
+    lists_.num_ref_idx_l0_active_minus1 = std::max<size_t>(planned.earlier.size(), 1) - 1;
+    fill_list(lists_.RefPicList0, planned.earlier);
+    const bool looks_back = p_as_b_ && planned.type == PictureType::Predicted;
+    fill_list(lists_.RefPicList1, looks_back ? StoredPictures{planned.earlier[0]} : planned.later);
+  }
+
+  void describe_slices(const PlannedPicture& planned, const H265Headers& headers, unsigned slices,
+                       int qp) {
+    const bool key = planned.type == PictureType::Key;
+    const int block = 1 << headers.coding_tree_block;
+    const Size blocks{divide_up(headers.coded_size.width, block),
+                      divide_up(headers.coded_size.height, block)};
+    slice_headers_.resize(slices);
+    for (unsigned slice = 0; slice < slices; ++slice) {
+      slice_headers_[slice] = {
+          .flags = {.first_slice_segment_in_pic_flag = slice == 0,
+                    .slice_sao_luma_flag = headers.sample_adaptive_offset_enabled_flag,
+                    .slice_sao_chroma_flag = headers.sample_adaptive_offset_enabled_flag,
+                    .num_ref_idx_active_override_flag =
+                        !key &&
+                        std::ssize(planned.earlier) != headers.num_ref_idx_l0_default_active,
+                    .collocated_from_l0_flag = 1,
+                    .slice_loop_filter_across_slices_enabled_flag =
+                        headers.pps_loop_filter_across_slices_enabled_flag},
+          .slice_type = key ? STD_VIDEO_H265_SLICE_TYPE_I
+                        : picture_type_of(planned.type) == STD_VIDEO_H265_PICTURE_TYPE_P
+                            ? STD_VIDEO_H265_SLICE_TYPE_P
+                            : STD_VIDEO_H265_SLICE_TYPE_B,
+          .slice_segment_address = slice_address(blocks, slice, slices),
+          .MaxNumMergeCand = 5,
+          .slice_qp_delta = static_cast<int8_t>(qp > 0 ? qp - headers.init_qp : 0)};
+      slices_.push_back({.sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_NALU_SLICE_SEGMENT_INFO_KHR,
+                         .constantQp = qp,
+                         .pStdSliceSegmentHeader = &slice_headers_[slice]});
+    }
+  }
+
+  void describe_slot(const StoredPicture& stored) {
+    auto& [head, info] = references_.at(stored.slot);
+    info = {.pic_type = picture_type_of(stored.type), .PicOrderCntVal = stored.order};
+    head = {.sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_DPB_SLOT_INFO_KHR,
+            .pStdReferenceInfo = &info};
+    slots.at(stored.slot) = &head;
+  }
+
+  const bool p_as_b_;
+  VkVideoEncodeH265PictureInfoKHR head_{};
+  StdVideoEncodeH265PictureInfo info_{};
+  StdVideoEncodeH265ReferenceListsInfo lists_{};
+  StdVideoH265ShortTermRefPicSet set_{};
+  StdVideoEncodeH265LongTermRefPics long_term_{};
+  std::vector<StdVideoEncodeH265SliceSegmentHeader> slice_headers_;
+  std::vector<VkVideoEncodeH265NaluSliceSegmentInfoKHR> slices_;
+  std::array<std::pair<VkVideoEncodeH265DpbSlotInfoKHR, StdVideoEncodeH265ReferenceInfo>, kMaxSlots>
+      references_{};
+};
+
+class H265Syntax final : public Syntax {
+ public:
+  explicit H265Syntax(const Setup& setup)
+      : headers_(h265_headers(setup.sequence, tools_of(setup))),
+        slices_(setup.slices),
+        p_as_b_(setup.limits.p_as_b) {
+    describe_vps();
+    describe_vui();
+    describe_sps();
+    const H265Headers& h = headers_;
+    pps_.flags.transform_skip_enabled_flag = h.transform_skip_enabled_flag;
+    pps_.flags.cu_qp_delta_enabled_flag = h.cu_qp_delta_enabled_flag;
+    pps_.flags.pps_loop_filter_across_slices_enabled_flag =
+        h.pps_loop_filter_across_slices_enabled_flag;
+    pps_.num_ref_idx_l0_default_active_minus1 = h.num_ref_idx_l0_default_active - 1;
+    pps_.num_ref_idx_l1_default_active_minus1 = h.num_ref_idx_l1_default_active - 1;
+    pps_.init_qp_minus26 = static_cast<int8_t>(h.init_qp - 26);
+  }
+
+  Size coded_size() const override { return headers_.coded_size; }
+  const void* parameter_sets() const override { return &create_; }
+  const void* request_for_all() const override { return &request_; }
+  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture, int qp) override {
+    return std::make_unique<H265PictureSyntax>(picture, headers_, slices_, p_as_b_, qp);
+  }
+
+ private:
+  void describe_vps() {
+    const H265Headers& h = headers_;
+    level_ = {{.general_tier_flag = h.general_tier_flag,
+               .general_progressive_source_flag = 1,
+               .general_non_packed_constraint_flag = 1,
+               .general_frame_only_constraint_flag = 1},
+              static_cast<StdVideoH265ProfileIdc>(h.general_profile_idc),
+              static_cast<StdVideoH265LevelIdc>(level_ordinal(Codec::H265, h.general_level_idc))};
+    buffering_.max_dec_pic_buffering_minus1[0] = h.max_dec_pic_buffering - 1;
+    buffering_.max_num_reorder_pics[0] = h.max_num_reorder_pics;
+    vps_ = {.flags = {.vps_temporal_id_nesting_flag = 1,
+                      .vps_sub_layer_ordering_info_present_flag = 1,
+                      .vps_timing_info_present_flag = h.vui.time_scale > 0},
+            .vps_num_units_in_tick = h.vui.num_units_in_tick,
+            .vps_time_scale = h.vui.time_scale,
+            .pDecPicBufMgr = &buffering_,
+            .pProfileTierLevel = &level_};
+  }
+
+  void describe_vui() {
+    const Vui& vui = headers_.vui;
+    describe_pictures(vui_, vui);
+    vui_.flags.colour_description_present_flag = vui.colour.is_described();
+    vui_.matrix_coeffs = vui.colour.matrix;
+    vui_.flags.vui_timing_info_present_flag = vui.time_scale > 0;
+    vui_.vui_num_units_in_tick = vui.num_units_in_tick;
+    vui_.vui_time_scale = vui.time_scale;
+  }
+
+  void describe_sps() {
+    const H265Headers& h = headers_;
+    sps_.flags = {.sps_temporal_id_nesting_flag = 1,
+                  .conformance_window_flag = h.crop != Size{},
+                  .sps_sub_layer_ordering_info_present_flag = 1,
+                  .amp_enabled_flag = h.amp_enabled_flag,
+                  .sample_adaptive_offset_enabled_flag = h.sample_adaptive_offset_enabled_flag,
+                  .strong_intra_smoothing_enabled_flag = h.strong_intra_smoothing_enabled_flag,
+                  .vui_parameters_present_flag = 1};
+    sps_.chroma_format_idc = STD_VIDEO_H265_CHROMA_FORMAT_IDC_420;
+    sps_.pic_width_in_luma_samples = h.coded_size.width;
+    sps_.pic_height_in_luma_samples = h.coded_size.height;
+    sps_.bit_depth_luma_minus8 = sps_.bit_depth_chroma_minus8 = h.bit_depth - 8;
+    sps_.log2_max_pic_order_cnt_lsb_minus4 = h.log2_max_pic_order_cnt_lsb - 4;
+    sps_.log2_min_luma_coding_block_size_minus3 = h.min_coding_block - 3;
+    sps_.log2_diff_max_min_luma_coding_block_size = h.coding_tree_block - h.min_coding_block;
+    sps_.log2_min_luma_transform_block_size_minus2 = h.min_transform_block - 2;
+    sps_.log2_diff_max_min_luma_transform_block_size =
+        h.max_transform_block - h.min_transform_block;
+    sps_.max_transform_hierarchy_depth_inter = sps_.max_transform_hierarchy_depth_intra =
+        h.max_transform_hierarchy_depth;
+    sps_.conf_win_right_offset = h.crop.width / 2;
+    sps_.conf_win_bottom_offset = h.crop.height / 2;
+    sps_.pProfileTierLevel = &level_;
+    sps_.pDecPicBufMgr = &buffering_;
+    sps_.pSequenceParameterSetVui = &vui_;
+  }
+
+  const H265Headers headers_;
+  const unsigned slices_;
+  const bool p_as_b_;
+  StdVideoH265ProfileTierLevel level_{};
+  StdVideoH265DecPicBufMgr buffering_{};
+  StdVideoH265SequenceParameterSetVui vui_{};
+  StdVideoH265VideoParameterSet vps_{};
+  StdVideoH265SequenceParameterSet sps_{};
+  StdVideoH265PictureParameterSet pps_{};
+  const VkVideoEncodeH265SessionParametersAddInfoKHR sets_{
+      VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_SESSION_PARAMETERS_ADD_INFO_KHR,
+      nullptr,
+      1,
+      &vps_,
+      1,
+      &sps_,
+      1,
+      &pps_};
+  const VkVideoEncodeH265SessionParametersCreateInfoKHR create_{
+      VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_SESSION_PARAMETERS_CREATE_INFO_KHR,
+      nullptr,
+      1,
+      1,
+      1,
+      &sets_};
+  const VkVideoEncodeH265SessionParametersGetInfoKHR request_{
+      VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_SESSION_PARAMETERS_GET_INFO_KHR, nullptr, VK_TRUE,
+      VK_TRUE, VK_TRUE};
+};
+
+}  // namespace
+
+std::unique_ptr<Syntax> make_h265_syntax(const Syntax::Setup& setup) {
+  return std::make_unique<H265Syntax>(setup);
+}
+
+}  // namespace gstgpu::vulkan

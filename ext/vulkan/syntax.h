@@ -1,0 +1,88 @@
+// The codec layer's parameter sets and pictures as Vulkan's Std structures.
+#pragma once
+
+#include "gst/gpu/codec/vui.h"
+#include "video_profile.h"
+
+namespace gstgpu::vulkan {
+
+// Chains for one encode command. NVIDIA's driver reads them as late as the submission.
+struct PictureSyntax {
+  PictureSyntax() = default;
+  PictureSyntax(const PictureSyntax&) = delete;
+  PictureSyntax& operator=(const PictureSyntax&) = delete;
+  virtual ~PictureSyntax() = default;
+
+  static constexpr int kMaxSlots = 16;
+  // For VkVideoEncodeInfoKHR.
+  const void* picture = nullptr;
+  // For VkVideoReferenceSlotInfoKHR: of the picture's own slot and of those that are kept.
+  std::array<const void*, kMaxSlots> slots{};
+};
+
+class Syntax {
+ public:
+  struct Setup {
+    const Sequence& sequence;
+    const Limits& limits;
+    VkDriverId driver;
+    int preset;
+    Quality quality;
+    unsigned slices;
+    bool intra_refresh;
+  };
+
+  // Throws if the parameter sets would break a rule.
+  static std::unique_ptr<Syntax> create(const Setup& setup, encoder::Notices& notices);
+
+  Syntax() = default;
+  Syntax(const Syntax&) = delete;
+  Syntax& operator=(const Syntax&) = delete;
+  virtual ~Syntax() = default;
+
+  virtual Size coded_size() const = 0;
+  // Chains for VkVideoSessionParametersCreateInfoKHR and VkVideoEncodeSessionParametersGetInfoKHR.
+  virtual const void* parameter_sets() const = 0;
+  virtual const void* request_for_all() const = 0;
+  // In coding order. `qp` is zero under rate control.
+  virtual std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture, int qp) = 0;
+};
+
+std::unique_ptr<Syntax> make_h264_syntax(const Syntax::Setup& setup);
+std::unique_ptr<Syntax> make_h265_syntax(const Syntax::Setup& setup);
+std::unique_ptr<Syntax> make_av1_syntax(const Syntax::Setup& setup, encoder::Notices& notices);
+
+inline std::unique_ptr<Syntax> Syntax::create(const Setup& setup, encoder::Notices& notices) {
+  const Codec codec = info_of(setup.sequence.profile).codec;
+  if (codec == Codec::H264) return make_h264_syntax(setup);
+  return codec == Codec::H265 ? make_h265_syntax(setup) : make_av1_syntax(setup, notices);
+}
+
+// Of the slices of a picture, in blocks. They are whole rows, and as even as can be.
+inline uint32_t slice_address(Size blocks, unsigned slice, unsigned slices) {
+  return slice * blocks.height / slices * blocks.width;
+}
+
+// The members that the VUI structures of H.264 and H.265 name alike.
+void describe_pictures(auto& out, const Vui& vui) {
+  out.flags.aspect_ratio_info_present_flag = vui.sample_aspect.numerator > 0;
+  out.aspect_ratio_idc = static_cast<decltype(out.aspect_ratio_idc)>(vui.aspect_ratio_idc());
+  out.sar_width = vui.sample_aspect.numerator;
+  out.sar_height = vui.sample_aspect.denominator;
+  out.flags.video_signal_type_present_flag = 1;
+  out.video_format = kUnspecifiedVideoFormat;
+  out.flags.video_full_range_flag = vui.colour.full_range;
+  out.colour_primaries = vui.colour.primaries;
+  out.transfer_characteristics = vui.colour.transfer;
+  out.flags.chroma_loc_info_present_flag = vui.colour.chroma_location.has_value();
+  out.chroma_sample_loc_type_top_field = out.chroma_sample_loc_type_bottom_field =
+      vui.colour.chroma_location.value_or(0);
+}
+
+// A reference list of H.264 or H.265, whose unused entries are not zero.
+inline void fill_list(std::span<uint8_t> list, const StoredPictures& pictures) {
+  std::ranges::fill(list, STD_VIDEO_H264_NO_REFERENCE_PICTURE);
+  std::ranges::transform(pictures, list.begin(), &StoredPicture::slot);
+}
+
+}  // namespace gstgpu::vulkan

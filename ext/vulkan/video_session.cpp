@@ -1,0 +1,323 @@
+#include "video_session.h"
+
+#include "gst/gpu/core/error.h"
+#include "gst/gpu/encoder/sequence_choice.h"
+
+namespace gstgpu::vulkan {
+namespace {
+
+constexpr Access kEncode{
+    VK_PIPELINE_STAGE_2_VIDEO_ENCODE_BIT_KHR,
+    VK_ACCESS_2_VIDEO_ENCODE_READ_BIT_KHR | VK_ACCESS_2_VIDEO_ENCODE_WRITE_BIT_KHR};
+
+Limits required_limits(const Gpu& gpu, const VideoProfile& profile, const encoder::Plan& plan) {
+  const auto limits = limits_of(gpu, profile);
+  if (limits) return *limits;
+  throw Error(Cause::Settings, std::string("The device has no ") + name_of(plan.codec) + " " +
+                                   info_of(plan.profile).name + " profile with " +
+                                   std::to_string(profile.depth) + " bits for this tune.");
+}
+
+VkVideoReferenceSlotInfoKHR slot_info(int slot, const PictureSyntax& syntax,
+                                      const VkVideoPictureResourceInfoKHR& resource) {
+  return {VK_STRUCTURE_TYPE_VIDEO_REFERENCE_SLOT_INFO_KHR, syntax.slots.at(slot), slot, &resource};
+}
+
+}  // namespace
+
+VideoSession::VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan,
+                           const encoder::CodecCapabilities& capabilities,
+                           encoder::Notices& notices)
+    : device_(std::move(device)),
+      family_(family),
+      plan_(plan),
+      profile_(plan.profile, plan.sampling.depth, plan.settings.tune),
+      limits_(required_limits(device_->gpu, profile_, plan)),
+      quality_(quality_of(device_->gpu, profile_, limits_, plan.settings.preset)) {
+  if (plan.settings.intra_refresh) fit_intra_refresh(notices);
+  const int active = static_cast<int>(limits_.video.maxActiveReferencePictures);
+  sequence_ = encoder::choose_sequence(
+      plan_, capabilities,
+      {quality_.references, std::max(std::min(limits_.b_references, active - 1), 1),
+       limits_.alignment},
+      notices);
+  syntax_ = Syntax::create({sequence_, limits_, device_->gpu.driver, plan.settings.preset, quality_,
+                            plan_.settings.slices, plan.settings.intra_refresh},
+                           notices);
+  slots_ = std::min<uint32_t>(gop().slots(), limits_.video.maxDpbSlots);
+  if (!capabilities.qp_maps ||
+      (limits_.qp_maps && !limits_.qp_maps->max_extent.holds(map_extent()))) {
+    limits_.qp_maps.reset();
+  }
+  next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
+  position_ = std::make_unique<GopPosition>(plan.codec, gop());
+
+  create_session();
+  bind_memory();
+  create_parameters();
+  create_references();
+}
+
+void VideoSession::fit_intra_refresh(encoder::Notices& notices) {
+  encoder::Settings& settings = plan_.settings;
+  refresh_cycle_ = std::min(settings.gop_size, limits_.max_refresh_cycle);
+  if (refresh_cycle_ < 2) {
+    throw Error(Cause::Settings, "Cannot use intra-refresh: the device lacks it for this tune.");
+  }
+  encoder::limit_setting(notices, "ref-frames", settings.ref_frames, 1, "intra-refresh is on");
+  settings.ref_frames = 1;
+  if (!limits_.refreshes_slices) {
+    encoder::limit_setting(notices, "slices", settings.slices, 1,
+                           "the device allows no more with intra-refresh");
+  }
+}
+
+Size VideoSession::padded_size() const {
+  const Size unit = larger(size_of(limits_.video.pictureAccessGranularity),
+                           size_of(limits_.encode.encodeInputPictureGranularity));
+  return round_up(round_up(syntax_->coded_size(), larger(unit, {1, 1})), {8, 8});
+}
+
+Size VideoSession::map_extent() const {
+  if (!limits_.qp_maps) return {};
+  const Size size = syntax_->coded_size();
+  const Size texel = limits_.qp_maps->texel;
+  return {divide_up(size.width, texel.width), divide_up(size.height, texel.height)};
+}
+
+void VideoSession::create_session() {
+  const GopShape& shape = gop();
+  const int active = std::max(shape.p_references, shape.b_frames > 0 ? shape.b_references + 1 : 0);
+  VkVideoSessionCreateInfoKHR info{.sType = VK_STRUCTURE_TYPE_VIDEO_SESSION_CREATE_INFO_KHR,
+                                   .queueFamilyIndex = family_,
+                                   .pVideoProfile = profile_.info(),
+                                   .pictureFormat = limits_.input_format.format,
+                                   .maxCodedExtent = extent_of(syntax_->coded_size()),
+                                   .referencePictureFormat = limits_.reference_format.format,
+                                   .maxDpbSlots = slots_,
+                                   .maxActiveReferencePictures = std::min<uint32_t>(
+                                       active, limits_.video.maxActiveReferencePictures),
+                                   .pStdHeaderVersion = &limits_.video.stdHeaderVersion};
+  if (limits_.qp_maps) {
+    info.flags = VK_VIDEO_SESSION_CREATE_ALLOW_ENCODE_QUANTIZATION_DELTA_MAP_BIT_KHR;
+  }
+#ifdef VK_KHR_video_encode_intra_refresh
+  VkVideoEncodeSessionIntraRefreshCreateInfoKHR refresh{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_SESSION_INTRA_REFRESH_CREATE_INFO_KHR,
+      .intraRefreshMode = VK_VIDEO_ENCODE_INTRA_REFRESH_MODE_BLOCK_BASED_BIT_KHR};
+  if (refresh_cycle_ > 0) chain(info, refresh);
+#endif
+  session_ = {device_, device_->vk.vkCreateVideoSessionKHR, device_->vk.vkDestroyVideoSessionKHR,
+              info, "start a Vulkan encode session; the GPU may be at its limit of sessions"};
+}
+
+void VideoSession::bind_memory() {
+  const auto list = [&](uint32_t* count, VkVideoSessionMemoryRequirementsKHR* items) {
+    return device_->vk.vkGetVideoSessionMemoryRequirementsKHR(device_->handle, session_.get(),
+                                                              count, items);
+  };
+  std::vector<VkBindVideoSessionMemoryInfoKHR> bindings;
+  for (const auto& needs : enumerate(
+           VkVideoSessionMemoryRequirementsKHR{
+               .sType = VK_STRUCTURE_TYPE_VIDEO_SESSION_MEMORY_REQUIREMENTS_KHR},
+           "ask what memory the encoder needs", list)) {
+    memory_.push_back(allocate(device_, needs.memoryRequirements, Place::Device));
+    bindings.push_back({.sType = VK_STRUCTURE_TYPE_BIND_VIDEO_SESSION_MEMORY_INFO_KHR,
+                        .memoryBindIndex = needs.memoryBindIndex,
+                        .memory = memory_.back().get(),
+                        .memorySize = needs.memoryRequirements.size});
+  }
+  if (bindings.empty()) return;
+  device_->check(device_->vk.vkBindVideoSessionMemoryKHR(device_->handle, session_.get(),
+                                                         bindings.size(), bindings.data()),
+                 "give the encoder its memory");
+}
+
+void VideoSession::create_parameters() {
+  const DeviceFunctions& vk = device_->vk;
+  VkVideoSessionParametersCreateInfoKHR info{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_SESSION_PARAMETERS_CREATE_INFO_KHR,
+      .pNext = syntax_->parameter_sets(),
+      .videoSession = session_.get()};
+  VkVideoEncodeQualityLevelInfoKHR quality{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUALITY_LEVEL_INFO_KHR,
+      .qualityLevel = quality_.level};
+  chain(info, quality);
+  VkVideoEncodeQuantizationMapSessionParametersCreateInfoKHR maps{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUANTIZATION_MAP_SESSION_PARAMETERS_CREATE_INFO_KHR};
+  if (limits_.qp_maps) {
+    info.flags = VK_VIDEO_SESSION_PARAMETERS_CREATE_QUANTIZATION_MAP_COMPATIBLE_BIT_KHR;
+    maps.quantizationMapTexelSize = extent_of(limits_.qp_maps->texel);
+    chain(info, maps);
+  }
+  parameters_ = {device_, vk.vkCreateVideoSessionParametersKHR,
+                 vk.vkDestroyVideoSessionParametersKHR, info,
+                 "give the encoder its parameter sets"};
+
+  // Whether it says that it changed them or not: NVIDIA's driver does not always.
+  const VkVideoEncodeSessionParametersGetInfoKHR request{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_SESSION_PARAMETERS_GET_INFO_KHR,
+      .pNext = syntax_->request_for_all(),
+      .videoSessionParameters = parameters_.get()};
+  size_t size = 0;
+  const auto fetch = [&](void* data) {
+    device_->check(
+        vk.vkGetEncodedVideoSessionParametersKHR(device_->handle, &request, nullptr, &size, data),
+        "get the encoder's parameter sets");
+    parameter_sets_.resize(size);
+  };
+  fetch(nullptr);
+  fetch(parameter_sets_.data());
+}
+
+void VideoSession::create_references() {
+  if (slots_ == 0) return;
+  // Where there is a choice, layers are the path that drivers have had wrong.
+  const bool separate =
+      (limits_.video.flags & VK_VIDEO_CAPABILITY_SEPARATE_REFERENCE_IMAGES_BIT_KHR) != 0;
+  const Image::Shape shape{limits_.reference_format, padded_size(),
+                           separate ? 1 : slots_,    VK_IMAGE_USAGE_VIDEO_ENCODE_DPB_BIT_KHR,
+                           profile_.list(),          {family_}};
+  while (references_.size() < (separate ? slots_ : 1)) references_.emplace_back(device_, shape);
+}
+
+bool VideoSession::change_rate(const encoder::Rate& rate) {
+  if (!encoder::level_allows(sequence_, rate)) return false;
+  plan_.settings.rate = rate;
+  next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
+  return true;
+}
+
+// The key picture stands in for the first cycle.
+std::optional<int> VideoSession::refresh_index_of(const StoredPicture& picture) const {
+  const int period = plan_.settings.gop_size;
+  if (refresh_cycle_ == 0 || picture.order < period) return std::nullopt;
+  const int index = picture.order % period;
+  return index < refresh_cycle_ ? std::optional(index) : std::nullopt;
+}
+
+int VideoSession::refresh_starting_at(const StoredPicture& picture) const {
+  return refresh_index_of(picture) == 0 ? refresh_cycle_ : 0;
+}
+
+VkVideoPictureResourceInfoKHR VideoSession::resource_of(const Image& image, uint32_t layer) const {
+  return {.sType = VK_STRUCTURE_TYPE_VIDEO_PICTURE_RESOURCE_INFO_KHR,
+          .codedExtent = extent_of(syntax_->coded_size()),
+          .baseArrayLayer = layer,
+          .imageViewBinding = image.view()};
+}
+
+VkVideoPictureResourceInfoKHR VideoSession::resource_of(int slot) const {
+  return references_.size() == 1 ? resource_of(references_[0], slot)
+                                 : resource_of(references_.at(slot), 0);
+}
+
+void VideoSession::record_begin(const Commands& commands, const PlannedPicture& picture,
+                                const PictureSyntax& syntax) {
+  std::array<VkVideoPictureResourceInfoKHR, PictureSyntax::kMaxSlots> resources;
+  std::vector<VkVideoReferenceSlotInfoKHR> bound;
+  const auto bind = [&](int slot) -> auto& {
+    return bound.emplace_back(slot_info(slot, syntax, resources.at(slot) = resource_of(slot)));
+  };
+  for (const StoredPicture& kept : picture.kept) bind(kept.slot);
+  // It gets its slot only when it has been coded.
+  if (slots_ > 0) bind(picture.slot).slotIndex = -1;
+
+  const void* state = rate_ ? rate_->state() : nullptr;
+  if (limits_.wants_gop_position) state = position_->advance(picture.type, state);
+  const VkVideoBeginCodingInfoKHR info{.sType = VK_STRUCTURE_TYPE_VIDEO_BEGIN_CODING_INFO_KHR,
+                                       .pNext = state,
+                                       .videoSession = session_.get(),
+                                       .videoSessionParameters = parameters_.get(),
+                                       .referenceSlotCount = static_cast<uint32_t>(bound.size()),
+                                       .pReferenceSlots = bound.data()};
+  commands.vk().vkCmdBeginVideoCodingKHR(commands.get(), &info);
+}
+
+void VideoSession::record_control(const Commands& commands) {
+  VkVideoCodingControlInfoKHR info{.sType = VK_STRUCTURE_TYPE_VIDEO_CODING_CONTROL_INFO_KHR,
+                                   .pNext = next_rate_->state(),
+                                   .flags = VK_VIDEO_CODING_CONTROL_ENCODE_RATE_CONTROL_BIT_KHR};
+  VkVideoEncodeQualityLevelInfoKHR quality{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUALITY_LEVEL_INFO_KHR,
+      .qualityLevel = quality_.level};
+  if (!rate_) {
+    info.flags |= VK_VIDEO_CODING_CONTROL_RESET_BIT_KHR |
+                  VK_VIDEO_CODING_CONTROL_ENCODE_QUALITY_LEVEL_BIT_KHR;
+    chain(info, quality);
+  }
+  commands.vk().vkCmdControlVideoCodingKHR(commands.get(), &info);
+  rate_ = std::move(next_rate_);
+}
+
+void VideoSession::record_encode(const Commands& commands, const Job& job,
+                                 const PictureSyntax& syntax) const {
+  const PlannedPicture& picture = job.picture;
+  std::array<VkVideoPictureResourceInfoKHR, PictureSyntax::kMaxSlots> resources;
+  const auto info_of = [&](int slot) {
+    return slot_info(slot, syntax, resources.at(slot) = resource_of(slot));
+  };
+  std::vector<VkVideoReferenceSlotInfoKHR> references;
+  for (const StoredPictures* list : {&picture.earlier, &picture.later}) {
+    for (const StoredPicture& reference : *list) references.push_back(info_of(reference.slot));
+  }
+  const auto setup = slots_ > 0 ? info_of(picture.slot) : VkVideoReferenceSlotInfoKHR{};
+  VkVideoEncodeInfoKHR info{.sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_INFO_KHR,
+                            .pNext = syntax.picture,
+                            .dstBuffer = job.output.get(),
+                            .dstBufferRange = job.output.size(),
+                            .srcPictureResource = resource_of(job.input, 0),
+                            .pSetupReferenceSlot = slots_ > 0 ? &setup : nullptr,
+                            .referenceSlotCount = static_cast<uint32_t>(references.size()),
+                            .pReferenceSlots = references.data()};
+  VkVideoEncodeQuantizationMapInfoKHR map{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUANTIZATION_MAP_INFO_KHR,
+      .quantizationMapExtent = extent_of(map_extent())};
+  if (job.qp_map) {
+    info.flags |= VK_VIDEO_ENCODE_WITH_QUANTIZATION_DELTA_MAP_BIT_KHR;
+    map.quantizationMap = job.qp_map->view();
+    chain(info, map);
+  }
+#ifdef VK_KHR_video_encode_intra_refresh
+  VkVideoEncodeIntraRefreshInfoKHR refresh{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_INTRA_REFRESH_INFO_KHR};
+  VkVideoReferenceIntraRefreshInfoKHR dirty{
+      .sType = VK_STRUCTURE_TYPE_VIDEO_REFERENCE_INTRA_REFRESH_INFO_KHR};
+  if (const auto index = refresh_index_of(picture)) {
+    info.flags |= VK_VIDEO_ENCODE_INTRA_REFRESH_BIT_KHR;
+    refresh.intraRefreshCycleDuration = refresh_cycle_;
+    refresh.intraRefreshIndex = *index;
+    dirty.dirtyIntraRefreshRegions = refresh_cycle_ - *index;
+    chain(info, refresh);
+    chain(references.at(0), dirty);
+  }
+#endif
+  commands.vk().vkCmdEncodeVideoKHR(commands.get(), &info);
+}
+
+std::unique_ptr<PictureSyntax> VideoSession::record(const Commands& commands, const Job& job) {
+  const DeviceFunctions& vk = device_->vk;
+  auto syntax =
+      syntax_->describe(job.picture, (next_rate_ ? next_rate_ : rate_)->qp_of(job.picture));
+  if (rate_) {
+    commands.barrier(kEncode, kEncode);
+  } else {
+    for (const Image& image : references_) {
+      commands.transition(image.get(), {}, VK_IMAGE_LAYOUT_UNDEFINED, kEncode,
+                          VK_IMAGE_LAYOUT_VIDEO_ENCODE_DPB_KHR);
+    }
+  }
+  vk.vkCmdResetQueryPool(commands.get(), job.feedback, 0, 1);
+
+  record_begin(commands, job.picture, *syntax);
+  if (next_rate_) record_control(commands);
+  vk.vkCmdBeginQuery(commands.get(), job.feedback, 0, 0);
+  record_encode(commands, job, *syntax);
+  vk.vkCmdEndQuery(commands.get(), job.feedback, 0);
+  const VkVideoEndCodingInfoKHR end{.sType = VK_STRUCTURE_TYPE_VIDEO_END_CODING_INFO_KHR};
+  vk.vkCmdEndVideoCodingKHR(commands.get(), &end);
+  commands.barrier(kEncode, {VK_PIPELINE_STAGE_2_HOST_BIT, VK_ACCESS_2_HOST_READ_BIT});
+  return syntax;
+}
+
+}  // namespace gstgpu::vulkan
