@@ -1,4 +1,4 @@
-if plugins.keys().length() < 3
+if plugins.keys().length() < 4
   get_option('tests').require(false, error_message: 'the tests need every plugin')
   subdir_done()
 endif
@@ -55,6 +55,8 @@ suites = {
       'check/libs/early_output.cpp',
       'check/libs/encoder_parts.cpp',
       'check/libs/fences_and_pools.cpp',
+      'check/libs/gop_planner.cpp',
+      'check/libs/parameter_sets.cpp',
       'check/libs/width_governor.cpp',
     ),
     'needs': [ffnvcodec_dep, dependency('x264', include_type: 'system')],
@@ -66,17 +68,22 @@ suites = {
       'check/encoders/flow.cpp',
       'check/encoders/formats.cpp',
       'check/encoders/metadata.cpp',
-      'check/encoders/nvenc.cpp',
       'check/encoders/nvenc_calibration.cpp',
       'check/encoders/nvenc_driver.cpp',
       'check/encoders/nvenc_memory.cpp',
       'check/encoders/settings.cpp',
+      'check/encoders/simulator_test.cpp',
+      'check/encoders/vulkan_driver.cpp',
+      'check/encoders/vulkan_images.cpp',
+      'check/encoders/vulkan_memory.cpp',
+      'check/encoders/vulkan_references.cpp',
+      'check/encoders/vulkan_simulator.cpp',
       'sanitizers/glib_for_tsan.cpp',
       'support/encoder_run.cpp',
       'support/ffmpeg_player.cpp',
       'support/pattern.cpp',
     ),
-    'needs': [libav_deps, dependency('libavformat', include_type: 'system')],
+    'needs': [libav_deps, dependency('libavformat', include_type: 'system'), vulkan_headers_dep],
   },
   'elements': {
     'sources': files(
@@ -91,7 +98,7 @@ suites = {
     'needs': check_dep,
   },
 }
-test_programs = [test_clips, demo, launcher, simulated_nvcuvid, simulated_nvenc]
+test_programs = [test_clips, demo, launcher, simulated_nvcuvid, simulated_nvenc, simulated_vulkan]
 foreach _, plugin : plugins
   test_programs += plugin
 endforeach

@@ -15,6 +15,7 @@ constexpr EncoderCandidate kCandidates[] = {
     {"nvh264enc", "video/x-h264", OtherHardware},
     {"nvh265enc", "video/x-h265", OtherHardware},
     {"nvav1enc", "video/x-av1", OtherHardware},
+    {"gpuvkenc", "video/x-h264; video/x-h265; video/x-av1", Ours},
     // It fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
     {"x264enc", "video/x-h264", Software,
      "video/x-raw,width=[2,16384,2],height=[2,16384,2];video/x-raw,format={Y444,Y444_10LE}"},

@@ -17,5 +17,7 @@ simulated_nvcuvid = shared_library(
   soversion: 1,
 )
 subdir('nvenc')
+subdir('coder')
+subdir('vulkan')
 # An empty file hides a real NVRTC, with which upstream's plugin would compile kernels for the simulator.
 configure_file(output: 'libnvrtc.so', command: ['true'], capture: true)

@@ -23,7 +23,9 @@ class Image {
 
   double code(int c, int x, int y) const {
     const uint8_t* sample = mapped_.sample(c, std::clamp(x, 0, width(c) - 1), y);
-    return max_code() == 255 ? *sample : GST_READ_UINT16_LE(sample) >> 6;
+    if (max_code() == 255) return *sample;
+    const uint32_t word = rgb() ? GST_READ_UINT32_LE(sample) : GST_READ_UINT16_LE(sample);
+    return word >> info.finfo->shift[c] & static_cast<uint32_t>(max_code());
   }
 
   double quantise(int c, double value) const {
@@ -149,6 +151,10 @@ BufferRef random_frame(GstVideoInfo info, int padding, std::mt19937& random) {
   }
   Bytes bytes(size);
   std::ranges::generate(bytes, [&] { return static_cast<uint8_t>(random()); });
+  // The unused high bits of a sample are zero.
+  if (const unsigned depth = info.finfo->depth[0]; info.finfo->n_planes == 3 && depth > 8) {
+    for (size_t high = 1; high < size; high += 2) bytes[high] &= (1 << (depth - 8)) - 1;
+  }
   BufferRef buffer(gst_buffer_new_memdup(bytes.data(), bytes.size()));
   gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
                                  GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,

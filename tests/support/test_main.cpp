@@ -38,6 +38,10 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   // Presets are saved there.
   g_setenv("XDG_DATA_HOME", (testing::TempDir() + "gst-gpu-data").c_str(), TRUE);
+  // Like a critical below, any message of Vulkan's validation layer ends the program.
+  g_setenv("VK_KHRONOS_VALIDATION_DEBUG_ACTION",
+           "VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK", FALSE);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   gst_init(nullptr, nullptr);
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
   testing::UnitTest& unit = *testing::UnitTest::GetInstance();

@@ -10,14 +10,14 @@
 #include "gst/gpu/codec/start_codes.h"
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/library.h"
+#include "simulators/options.h"
 
 namespace gstgpu::test {
 namespace {
 
 constexpr EncoderCase kCases[] = {
-    {"gpunvenc", Codec::H264},
-    {"gpunvenc", Codec::H265},
-    {"gpunvenc", Codec::Av1},
+    {"gpunvenc", Codec::H264}, {"gpunvenc", Codec::H265}, {"gpunvenc", Codec::Av1},
+    {"gpuvkenc", Codec::H264}, {"gpuvkenc", Codec::H265}, {"gpuvkenc", Codec::Av1},
 };
 
 std::vector<std::string> strings_in(const GstCaps* caps, const char* field) {
@@ -63,7 +63,7 @@ void Conformance::SetUp() {
   const std::string element = GetParam().element;
   if (!errors.contains(element)) errors[element] = EncoderRun(element + " name=encoder").encode(1);
   if (!errors[element].empty()) {
-    ASSERT_FALSE(on_simulated_nvenc()) << errors[element];
+    ASSERT_FALSE(on_simulator()) << errors[element];
     GTEST_SKIP() << element << " cannot encode here. " << errors[element];
   }
   if (offered("profile").empty()) {
@@ -114,7 +114,21 @@ bool on_simulated_nvenc() {
   return simulated;
 }
 
-bool on_full_simulator() {
+std::string simulated_vulkan_gpu() {
+  const char* layers = g_getenv("VK_INSTANCE_LAYERS");
+  if (!layers || !std::strstr(layers, "simulated_encoder")) return "";
+  return simulator::Options::from_environment("GST_GPU_SIMULATE_VULKAN").text("gpu", "nvidia");
+}
+
+bool Conformance::on_simulator() {
+  return is_vulkan() ? !simulated_vulkan_gpu().empty() : on_simulated_nvenc();
+}
+
+bool Conformance::on_full_simulator() {
+  return is_vulkan() ? simulated_vulkan_gpu() == "nvidia" : on_full_simulated_nvenc();
+}
+
+bool on_full_simulated_nvenc() {
   const char* options = g_getenv("GST_GPU_SIMULATE_NVENC");
   return on_simulated_nvenc() && !(options && std::strstr(options, "gpu="));
 }

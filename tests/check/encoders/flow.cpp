@@ -53,15 +53,19 @@ class Gate {
 TEST_P(Conformance, ChangesItsBitRateWithoutAKeyFrame) {
   EncoderRun run(encoder("rate-control=cbr bitrate=300"));
   run.pattern.grain = 16;
-  ASSERT_TRUE(run.start());
+  const bool started = run.start();
+  GST_GPU_SKIP_IF_LACKING(run)
+  ASSERT_TRUE(started);
   ASSERT_EQ(run.push_frames(60), GST_FLOW_OK);
   run.set("bitrate", "900");
   ASSERT_EQ(run.push_frames(70), GST_FLOW_OK);
   ASSERT_EQ(run.finish(), "");
   const Played played = play(run.output());
   EXPECT_TRUE(played.show(run.pattern, frames_from(0, 130), 25));
-  EXPECT_NEAR(kbits_per_second(run.output(), 25, 60), 300, 75);
-  EXPECT_NEAR(kbits_per_second(run.output(), 90, 130), 900, 225);
+  if (compresses()) {
+    EXPECT_NEAR(kbits_per_second(run.output(), 25, 60), 300, 75);
+    EXPECT_NEAR(kbits_per_second(run.output(), 90, 130), 900, 225);
+  }
   GST_GPU_SKIP_IF_LACKING(run)
   EXPECT_EQ(played.types(), "K" + std::string(129, 'P'));
 }
@@ -84,6 +88,9 @@ TEST_P(Conformance, StartsAnewWhenAnotherSettingChanges) {
 TEST_P(Conformance, FollowsChangesOfSizeAndFormat) {
   for (const std::string& format : offered("stream-format")) {
     SCOPED_TRACE(format);
+    EncoderRun unaligned(encoder());
+    unaligned.encode(1, "format=NV12,width=200,height=130,framerate=30/1");
+    GST_GPU_SKIP_IF_LACKING(unaligned)
     EncoderRun run(encoder("b-frames=2", "stream-format=" + format));
     ASSERT_TRUE(run.start());
     for (const char* next : {"format=NV12,width=320,height=180,framerate=30/1",

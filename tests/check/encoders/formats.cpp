@@ -108,12 +108,12 @@ TEST_P(Conformance, EncodesEveryPlanarOrYuvFormat) {
         *gst_video_format_get_info(gst_video_format_from_string(name.c_str()));
     if (GST_VIDEO_FORMAT_INFO_IS_RGB(&format) && format.n_planes == 1) continue;
     EncoderRun run(encoder());
-    ASSERT_EQ(run.encode(2, input_of(name, {250, 146})), "");
+    ASSERT_EQ(run.encode(2, input_of(name, {250, codec() == Codec::Av1 ? 154 : 146})), "");
     const Played played = play(run.output());
     ASSERT_TRUE(played.show(run.pattern, frames_from(0, 2)));
     const auto& coded = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(played.frames[0]->format));
     EXPECT_EQ(coded.log2_chroma_w + coded.log2_chroma_h, format.w_sub[1] + format.h_sub[1]);
-    if (on_full_simulator()) {
+    if (on_full_simulator() && (!is_vulkan() || codec() != Codec::H264)) {
       EXPECT_EQ(coded.comp[0].depth, std::min(format.depth[0], 10U));
     }
     const int lost =
@@ -125,7 +125,9 @@ TEST_P(Conformance, EncodesEveryPlanarOrYuvFormat) {
 TEST_P(Conformance, KeepsSizesThatAreNotAligned) {
   for (const Size size : {Size{194, 130}, Size{322, 182}}) {
     EncoderRun run(encoder());
-    ASSERT_EQ(run.encode(2, input_of("I420", size)), "");
+    const std::string error = run.encode(2, input_of("I420", size));
+    GST_GPU_SKIP_IF_LACKING(run)
+    ASSERT_EQ(error, "");
     const Played played = play(run.output());
     ASSERT_TRUE(played.show(run.pattern, frames_from(0, 2)));
     EXPECT_EQ((Size{played.frames[1]->width, played.frames[1]->height}), size);
@@ -133,18 +135,23 @@ TEST_P(Conformance, KeepsSizesThatAreNotAligned) {
 }
 
 TEST_P(Conformance, PadsOddSizesWithTheirEdgeAndSaysSo) {
+  const bool keeps_them = is_vulkan() && codec() == Codec::Av1;
   for (const std::string format : {"NV12", "I420", "P010_10LE", "YUY2", "Y444"}) {
     SCOPED_TRACE(format);
     if (!offers_format(format)) continue;
     EncoderRun run(encoder("quality=12"));
-    ASSERT_EQ(run.encode(2, input_of(format, {201, 135})), "");
+    const std::string error = run.encode(2, input_of(format, {201, 135}));
+    if (!error.empty()) {
+      GST_GPU_SKIP_IF_LACKING(run)
+    }
+    ASSERT_EQ(error, "");
+    const bool exact = keeps_them || format == "Y444";
     const Played played = play(run.output());
     const AVFrame& frame = *played.frames.at(1);
-    const Size expected{format == "Y444" ? 201 : 202,
-                        format == "Y444" || format == "YUY2" ? 135 : 136};
+    const Size expected{exact ? 201 : 202, exact || format == "YUY2" ? 135 : 136};
     ASSERT_EQ((Size{frame.width, frame.height}), expected);
     EXPECT_EQ(run.output_field("width"), std::to_string(expected.width));
-    EXPECT_EQ(static_cast<bool>(says(run.warnings(), "201x135 becomes")), format != "Y444");
+    EXPECT_EQ(static_cast<bool>(says(run.warnings(), "201x135 becomes")), !exact);
     // The pattern is smooth, so a repeated edge is near to how it would have gone on.
     EXPECT_TRUE(played.show(run.pattern, frames_from(0, 2), 40));
     EXPECT_GT(psnr(frame, run.pattern, 1, 0, {frame.width - 1, 0, 1, frame.height}), 34);
@@ -162,7 +169,9 @@ TEST_P(Conformance, TakesLevelAndTierFromDownstream) {
 
 TEST_P(Conformance, ChoosesTheLowestLevelThatFits) {
   EncoderRun run(encoder("bitrate=6000", "level=(string){4.1,3.1,2.1}"));
-  ASSERT_EQ(run.encode(2), "");
+  const std::string error = run.encode(2);
+  GST_GPU_SKIP_IF_LACKING(run)
+  ASSERT_EQ(error, "");
   EXPECT_EQ(run.output_field("level"), "3.1");
 }
 
@@ -171,7 +180,10 @@ TEST_P(Conformance, NamesWhatALevelDoesNotAllow) {
       codec() == Codec::H264 ? "level=(string)2.1" : "level=(string)2.1,tier=main";
   EXPECT_TRUE(says(EncoderRun(encoder("", level)).encode(1, input_of("NV12", {1280, 720})),
                    "level 2.1, which is too low for 1280x720"));
-  EXPECT_TRUE(says(EncoderRun(encoder("bitrate=8000", level)).encode(1), "kbit/s"));
+  EncoderRun fast(encoder("bitrate=8000", level));
+  const std::string error = fast.encode(1);
+  GST_GPU_SKIP_IF_LACKING(fast)
+  EXPECT_TRUE(says(error, "kbit/s"));
 }
 
 TEST_P(Conformance, NamesWhyItRefusesCaps) {

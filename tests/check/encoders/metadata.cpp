@@ -91,7 +91,9 @@ TEST_P(Conformance, ConvertsRgbWithTheMatrixThatItSignals) {
         *const_cast<uint8_t*>(rgb.sample(c, i % run.info.width, i / run.info.width)) = kColour[c];
       }
     }
-    ASSERT_EQ(run.push(buffer), GST_FLOW_OK);
+    const GstFlowReturn flow = run.push(buffer);
+    GST_GPU_SKIP_IF_LACKING(run)
+    ASSERT_EQ(flow, GST_FLOW_OK);
     ASSERT_EQ(run.finish(), "");
     const Played played = play(run.output());
     const AVFrame& frame = *played.frames.at(0);
@@ -185,7 +187,8 @@ TEST_P(Conformance, KeepsCaptionsWithTheirFrames) {
 }
 
 TEST_P(Conformance, SpendsMoreOnRegionsOfInterest) {
-  if (codec() == Codec::Av1 && on_simulated_nvenc())
+  GST_GPU_SKIP_UNLESS_IT_COMPRESSES();
+  if (codec() == Codec::Av1 && on_simulator())
     GTEST_SKIP() << "the simulated AV1 encoder ignores QP maps";
   EncoderRun run(encoder("quality=26 roi-delta-qp=-12"));
   run.pattern.grain = 24;

@@ -59,7 +59,7 @@ TEST_F(Nvenc, ReadsCudaMemoryInPlaceAfterTheStreamThatWritesIt) {
     run.start("width=250,height=146,framerate=30/1,format=" + format, kCuda);
     if (!gst_pad_peer_query_accept_caps(run.feeder(),
                                         CapsRef(gst_video_info_to_caps(&run.info)).get())) {
-      ASSERT_FALSE(on_full_simulator());
+      ASSERT_FALSE(on_full_simulated_nvenc());
       continue;
     }
     Producer producer(shared_context(), run.info);

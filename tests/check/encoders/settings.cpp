@@ -63,7 +63,7 @@ TEST_P(Conformance, TakesEveryPreset) {
 }
 
 TEST_P(Conformance, IsLosslessOnRequest) {
-  if (codec() == Codec::Av1) {
+  if (codec() == Codec::Av1 || is_vulkan()) {
     const std::string error = EncoderRun(encoder("tune=lossless")).encode(1);
     if (!error.empty()) {
       EXPECT_TRUE(says(error, "tune=lossless"));
@@ -85,6 +85,7 @@ TEST_P(Conformance, IsLosslessOnRequest) {
 }
 
 TEST_P(Conformance, SpendsMoreForBetterQuality) {
+  const bool av1 = codec() == Codec::Av1;
   for (const std::string mode : {"cq", "cqp"}) {
     double last_psnr = 0;
     double last_rate = 0;
@@ -94,16 +95,21 @@ TEST_P(Conformance, SpendsMoreForBetterQuality) {
       ASSERT_EQ(run.encode(6), "");
       const double found = psnr(*play(run.output()).frames.at(5), run.pattern, 5, 0);
       const double rate = kbits_per_second(run.output(), 0, 6);
-      EXPECT_GT(found, std::exchange(last_psnr, found)) << mode << quality;
-      EXPECT_GT(rate, std::exchange(last_rate, rate)) << mode << quality;
+      if (compresses()) {
+        EXPECT_GT(found, std::exchange(last_psnr, found)) << mode << quality;
+        EXPECT_GT(rate, std::exchange(last_rate, rate)) << mode << quality;
+      }
+      // libaom, in the simulators, has every fourth index.
       if (mode == "cqp") {
-        EXPECT_EQ(run.statistic("average-qp"), quality * (codec() == Codec::Av1 ? 5 : 1));
+        EXPECT_NEAR(run.statistic("average-qp"), quality * (av1 ? 5 : 1),
+                    av1 && is_vulkan() ? 2 : 0);
       }
     }
   }
 }
 
 TEST_P(Conformance, KeepsToItsBitRate) {
+  GST_GPU_SKIP_UNLESS_IT_COMPRESSES();
   const std::tuple<const char*, double, double> cases[] = {
       {"rate-control=cbr bitrate=600 vbv-buffer-size=300", 510, 690},
       {"bitrate=1200", 900, 1500},
@@ -124,7 +130,9 @@ TEST_P(Conformance, KeepsQpWithinItsLimits) {
   for (const std::string bitrate : {"10", "20000"}) {
     EncoderRun run(encoder("qp-min=24 qp-max=30 bitrate=" + bitrate));
     run.pattern.grain = 16;
-    ASSERT_EQ(run.encode(15), "");
+    const std::string error = run.encode(15);
+    GST_GPU_SKIP_IF_LACKING(run)
+    ASSERT_EQ(error, "");
     for (const BufferRef& buffer : run.output().buffers) {
       EXPECT_NEAR(gst_buffer_get_gpu_encode_meta(buffer.get())->qp, 27 * scale, 3 * scale);
     }
@@ -187,7 +195,9 @@ TEST_P(Conformance, NamesEachSettingThatItChanges) {
       {"intra-refresh=true gop-size=-1", "intra-refresh=true becomes false"}};
   for (const auto& [properties, warning] : cases) {
     EncoderRun run(encoder(properties));
-    ASSERT_EQ(run.encode(3), "") << properties;
+    const std::string error = run.encode(3);
+    if (!on_full_simulator() && says(error, "rate-control=vbr: the device lacks it")) continue;
+    ASSERT_EQ(error, "") << properties;
     EXPECT_TRUE(says(run.warnings(), warning));
     EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 3), 25)) << properties;
   }

@@ -101,7 +101,7 @@ std::string model_of(const Options& options, CUcontext context) {
 }
 
 NVENCSTATUS open_session(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS* params, void** handle) {
-  const Options options = Options::from_environment();
+  const Options options = options_now();
   const NVENCSTATUS status = status_of([&] {
     const ApiVersion version(params->apiVersion);
     require(version.ordered() >= 0xC0 && version.ordered() <= newest_version(options),
@@ -225,14 +225,14 @@ extern "C" {
 
 __attribute__((visibility("default"))) NVENCSTATUS
 NvEncodeAPIGetMaxSupportedVersion(uint32_t* version) {
-  const Options options = Options::from_environment();
+  const Options options = options_now();
   *version = newest_version(options);
   return is_to_fail(options, __func__) ? NV_ENC_ERR_GENERIC : NV_ENC_SUCCESS;
 }
 
 __attribute__((visibility("default"))) NVENCSTATUS
 NvEncodeAPICreateInstance(NV_ENCODE_API_FUNCTION_LIST* list) {
-  const Options options = Options::from_environment();
+  const Options options = options_now();
   if (is_to_fail(options, __func__)) return NV_ENC_ERR_GENERIC;
   return status_of([&] {
     const ApiVersion version(list->version & 0x0F0000FF);

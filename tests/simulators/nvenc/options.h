@@ -1,30 +1,21 @@
-// GST_GPU_SIMULATE_NVENC: a list such as "gpu=old,sessions=2", read whenever a session opens.
-// docs/simulators.md has the names.
 #pragma once
 
 #include <cuda.h>
 #include <ffnvcodec/nvEncodeAPI.h>
 
 #include <cstring>
-#include <map>
 #include <string>
+
+#include "../options.h"
 
 namespace nvenc_simulator {
 
-class Options {
- public:
-  static Options from_environment();
+using simulator::Options;
 
-  bool has(const std::string& name) const { return values_.contains(name); }
-  std::string text(const std::string& name, const std::string& otherwise = "") const;
-  int number(const std::string& name, int otherwise = 0) const;
-
-  // Appends a line to the file that "trace" names.
-  void trace(const std::string& line) const;
-
- private:
-  std::map<std::string, std::string> values_;
-};
+// Read whenever a session opens.
+inline Options options_now() {
+  return Options::from_environment("GST_GPU_SIMULATE_NVENC");
+}
 
 // What a call returns when its arguments are wrong.
 struct Refusal {

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
+#include "../qp_steering.h"
 #include "setup.h"
 
 namespace nvenc_simulator {
 
-// Steers the QP by the sizes of past frames. It has no VBV, and is no model of NVENC's quality.
 class RateControl {
  public:
   explicit RateControl(const Setup& setup)
@@ -24,34 +21,21 @@ class RateControl {
     };
     const double quality =
         (rate.targetQuality + rate.targetQualityLSB / 256.0) * (av1_ ? 51.0 / 63 : 1);
-    const double budget = (quality > 0 ? rate.maxBitRate : rate.averageBitRate) * frame_time_;
-    if (budget != budget_) debt_ = 0;
-    budget_ = budget;
+    steering_.set_budget((quality > 0 ? rate.maxBitRate : rate.averageBitRate) * frame_time_);
     if (rate.rateControlMode == NV_ENC_PARAMS_RC_CONSTQP)
       return static_cast<int>(of_type(rate.constQP));
-    if (quality > 0) {
-      qp_ = budget > 0 ? std::max(qp_, quality) : quality;
-      debt_ = std::max(debt_, 0.0);
-    }
-    qp_ = std::clamp(qp_, rate.enableMinQP ? of_type(rate.minQP) : 1.0,
-                     rate.enableMaxQP ? of_type(rate.maxQP) : 51.0);
-    return static_cast<int>(std::lround(qp_));
+    if (quality > 0) steering_.aim_at(quality);
+    return static_cast<int>(
+        std::lround(steering_.next_qp(rate.enableMinQP ? of_type(rate.minQP) : 1.0,
+                                      rate.enableMaxQP ? of_type(rate.maxQP) : 51.0)));
   }
 
-  void spent(size_t bytes) {
-    if (budget_ == 0) return;
-    const double bits = 8.0 * static_cast<double>(bytes);
-    debt_ += bits - budget_;
-    const double aim = std::clamp(budget_ - debt_ / 15, budget_ / 2, budget_ * 2);
-    qp_ += std::clamp(1.5 * std::log2(bits / aim), -3.0, 3.0);
-  }
+  void spent(size_t bytes) { steering_.spent(bytes); }
 
  private:
   const bool av1_;
   const double frame_time_;
-  double qp_ = 26;
-  double budget_ = 0;
-  double debt_ = 0;
+  simulator::QpSteering steering_;
 };
 
 }  // namespace nvenc_simulator

@@ -1,37 +1,23 @@
-#include "nvenc.h"
+#include "simulator_test.h"
 
 #include <fstream>
 #include <sstream>
 
 namespace gstgpu::test {
-namespace {
 
-constexpr const char* kVariable = "GST_GPU_SIMULATE_NVENC";
+SimulatorTest::SimulatorTest(const char* variable)
+    : variable_(variable), options_before_(take_string(g_strdup(g_getenv(variable)))) {}
 
-}  // namespace
-
-void Nvenc::SetUp() {
-  static const std::string error = EncoderRun("gpunvenc name=encoder").encode(1);
-  if (!error.empty()) GTEST_SKIP() << "gpunvenc cannot encode here. " << error;
+SimulatorTest::~SimulatorTest() {
+  g_setenv(variable_, options_before_.c_str(), TRUE);
 }
 
-void SimulatedNvenc::SetUp() {
-  const char* before = g_getenv(kVariable);
-  options_before_ = before ? before : "";
-  if (!on_full_simulator()) GTEST_SKIP() << "needs the simulated NVENC, with all its features";
-  simulate("");
-}
-
-void SimulatedNvenc::TearDown() {
-  g_setenv(kVariable, options_before_.c_str(), TRUE);
-}
-
-void SimulatedNvenc::simulate(const std::string& options) const {
+void SimulatorTest::simulate(const std::string& options) const {
   const std::ofstream emptied(trace_.path);
-  g_setenv(kVariable, (options + ",trace=" + trace_.path).c_str(), TRUE);
+  g_setenv(variable_, (options_before_ + "," + options + ",trace=" + trace_.path).c_str(), TRUE);
 }
 
-std::vector<SimulatedNvenc::Call> SimulatedNvenc::traced(const std::string& kind) const {
+std::vector<SimulatorTest::Call> SimulatorTest::traced(const std::string& kind) const {
   std::vector<Call> calls;
   std::ifstream file(trace_.path);
   for (std::string line; std::getline(file, line);) {

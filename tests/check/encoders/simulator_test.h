@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+
+#include "conformance.h"
+
+namespace gstgpu::test {
+
+// For tests that set a simulator's options, and read its trace.
+class SimulatorTest : public testing::Test {
+ protected:
+  using Call = std::map<std::string, std::string>;
+
+  explicit SimulatorTest(const char* variable);
+  ~SimulatorTest() override;
+
+  // Adds to those that the program started with, for sessions that open from now on. It also
+  // empties the trace.
+  void simulate(const std::string& options) const;
+  // The words of each line of the trace that starts with `kind`.
+  std::vector<Call> traced(const std::string& kind) const;
+
+ private:
+  const char* variable_;
+  const std::string options_before_;
+  const TemporaryFile trace_;
+};
+
+// The exit status and both output streams of a shell command.
+std::pair<bool, std::string> run_shell(const std::string& command);
+
+}  // namespace gstgpu::test

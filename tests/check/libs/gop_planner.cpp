@@ -1,0 +1,198 @@
+// The planner against decoders' reference processes, as the standards give them.
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "gst/gpu/codec/h264_picture.h"
+#include "gst/gpu/codec/h265_picture.h"
+
+namespace gstgpu {
+namespace {
+
+using enum PictureType;
+
+GopShape random_shape(std::mt19937& random) {
+  const auto up_to = [&](int most) { return static_cast<int>(random() % (most + 1)); };
+  GopShape shape{.b_frames = up_to(1) * up_to(7), .p_references = 1 + up_to(4)};
+  shape.size = up_to(1) * (shape.b_frames + 1 + up_to(40));
+  shape.pyramid = shape.b_frames >= 2 && up_to(1) == 1;
+  shape.b_references = 1 + up_to(shape.p_references - 1);
+  return shape;
+}
+
+// With drains and forced key pictures, but few enough that numbers still wrap.
+std::vector<PlannedPicture> random_stream(const GopShape& shape, std::mt19937& random) {
+  GopPlanner planner(shape);
+  std::vector<PlannedPicture> stream;
+  const auto add = [&](const auto& group) {
+    stream.insert(stream.end(), group.begin(), group.end());
+  };
+  for (uint64_t id = 0; id < 400; ++id) {
+    add(planner.push(id, random() % 150 == 0));
+    EXPECT_LE(std::ssize(planner.waiting()), shape.b_frames);
+    if (random() % 20 == 0) add(planner.flush());
+  }
+  add(planner.flush());
+  return stream;
+}
+
+std::vector<int> orders_of(const StoredPictures& pictures) {
+  std::vector<int> orders;
+  for (const StoredPicture& picture : pictures) orders.push_back(picture.order);
+  return orders;
+}
+
+std::string spell(const GopShape& shape, int pictures) {
+  GopPlanner planner(shape);
+  std::string text;
+  for (int id = 0; id <= pictures; ++id) {
+    for (const PlannedPicture& picture :
+         id < pictures ? planner.push(id, false) : planner.flush()) {
+      text += (picture.is_reference ? "KIPB"[static_cast<int>(picture.type)] : 'b') +
+              std::to_string(picture.id) + " ";
+    }
+  }
+  return text;
+}
+
+TEST(GopPlanner, MakesTheUsualPatterns) {
+  EXPECT_EQ(spell({.size = 3}, 5), "K0 P1 P2 K3 P4 ");
+  EXPECT_EQ(spell({.size = 1}, 2), "K0 K1 ");
+  EXPECT_EQ(spell({.size = 6, .b_frames = 2}, 9), "K0 P3 b1 b2 P5 b4 K6 P8 b7 ");
+  EXPECT_EQ(spell({.size = 0, .b_frames = 3, .pyramid = true}, 9), "K0 P4 B2 b1 b3 P8 B6 b5 b7 ");
+}
+
+TEST(GopPlanner, KeepsWithinItsShape) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 100; ++round) {
+    const GopShape shape = random_shape(random);
+    const auto stream = random_stream(shape, random);
+    ASSERT_EQ(stream.size(), 400U);
+    std::map<int, StoredPicture> slots;
+    for (auto picture = stream.begin(); picture != stream.end(); ++picture) {
+      const auto is_later = [&](const PlannedPicture& other) { return other.id > picture->id; };
+      ASSERT_LE(std::count_if(stream.begin(), picture, is_later), shape.reorder_depth());
+      ASSERT_EQ(picture->is_early, !std::all_of(picture + 1, stream.end(), is_later));
+      ASSERT_LT(picture->slot, shape.slots());
+      ASSERT_TRUE(shape.size == 0 || picture->order < shape.size);
+      for (const StoredPicture& kept : picture->kept) ASSERT_EQ(slots[kept.slot], kept);
+      slots[picture->slot] = *picture;
+    }
+  }
+}
+
+// 8.2.4 and 8.2.5 of H.264, for frames and short-term references.
+class H264Decoder {
+ public:
+  explicit H264Decoder(const H264Headers& headers) : headers_(headers) {}
+
+  std::vector<int> list(const PlannedPicture& picture, int which, size_t size) {
+    current_ = frame_num_of(picture, headers_);
+    std::vector<Frame> list = frames_;
+    std::ranges::sort(list, std::greater(), [&](const Frame& frame) { return number_of(frame); });
+    if (picture.type == Bipredicted) {
+      std::ranges::sort(list, {}, &Frame::order);
+      const auto later = std::ranges::upper_bound(list, picture.order, {}, &Frame::order);
+      std::reverse(list.begin(), later);
+      if (which == 1) std::rotate(list.begin(), later, list.end());
+    }
+    const H264Picture numbers = h264_picture(picture, headers_);
+    int predicted = current_;
+    for (ptrdiff_t index = 0; const auto& [add, difference] : numbers.modifications.at(which)) {
+      predicted = (predicted + (add ? 1 : -1) * (difference + 1) + wrap()) % wrap();
+      const auto found = std::ranges::find(list, predicted, &Frame::frame_num);
+      std::rotate(list.begin() + index++, found, found + 1);
+    }
+    std::vector<int> orders;
+    for (const Frame& frame : std::span(list).first(size)) orders.push_back(frame.order);
+    return orders;
+  }
+
+  void mark(const PlannedPicture& picture) {
+    current_ = frame_num_of(picture, headers_);
+    if (picture.type == Key) frames_.clear();
+    const std::vector<int> unmarked = h264_picture(picture, headers_).unmarked;
+    for (const int difference : unmarked) {
+      EXPECT_EQ(std::erase_if(frames_,
+                              [&](const Frame& frame) {
+                                return number_of(frame) == current_ - difference - 1;
+                              }),
+                1U);
+    }
+    if (unmarked.empty() && std::ssize(frames_) == headers_.max_num_ref_frames) {
+      frames_.erase(std::ranges::min_element(frames_, {},
+                                             [&](const Frame& frame) { return number_of(frame); }));
+    }
+    frames_.push_back({current_, picture.order});
+    EXPECT_LE(std::ssize(frames_), headers_.max_num_ref_frames);
+  }
+
+ private:
+  struct Frame {
+    int frame_num;
+    int order;
+  };
+
+  int wrap() const { return 1 << headers_.log2_max_frame_num; }
+  int number_of(const Frame& frame) const {
+    return frame.frame_num - (frame.frame_num > current_ ? wrap() : 0);
+  }
+
+  H264Headers headers_;
+  std::vector<Frame> frames_;
+  int current_ = 0;
+};
+
+TEST(GopPlanner, GivesAnH264DecoderItsLists) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 100; ++round) {
+    const GopShape shape = random_shape(random);
+    H264Headers headers = h264_headers({.profile = Profile::H264High,
+                                        .level = 30,
+                                        .size = {64, 64},
+                                        .frame_rate = {},
+                                        .colour = {},
+                                        .gop = shape},
+                                       {});
+    headers.log2_max_frame_num = 4;
+    H264Decoder decoder(headers);
+    for (const PlannedPicture& picture : random_stream(shape, random)) {
+      ASSERT_EQ(decoder.list(picture, 0, picture.earlier.size()), orders_of(picture.earlier));
+      ASSERT_EQ(decoder.list(picture, 1, picture.later.size()), orders_of(picture.later));
+      if (picture.is_reference) decoder.mark(picture);
+      // Drivers are at their most reliable without either.
+      const H264Picture numbers = h264_picture(picture, headers);
+      ASSERT_TRUE(shape.pyramid || (numbers.unmarked.empty() && numbers.modifications[0].empty()));
+    }
+  }
+}
+
+// 8.3.2 and 8.3.4 of H.265.
+TEST(GopPlanner, GivesAnH265DecoderItsLists) {
+  std::mt19937 random(3);
+  for (int round = 0; round < 100; ++round) {
+    const GopShape shape = random_shape(random);
+    std::set<int> stored;
+    for (const PlannedPicture& picture : random_stream(shape, random)) {
+      const H265ReferenceSet set = h265_reference_set(picture);
+      std::set<int> kept;
+      const auto used_in = [&](const auto& entries, int direction) {
+        std::vector<int> used;
+        for (int order = picture.order; const auto& [delta, is_used] : entries) {
+          kept.insert(order += direction * (delta + 1));
+          if (is_used) used.push_back(order);
+        }
+        return used;
+      };
+      ASSERT_EQ(used_in(set.negative, -1), orders_of(picture.earlier));
+      ASSERT_EQ(used_in(set.positive, 1), orders_of(picture.later));
+      ASSERT_TRUE(std::ranges::includes(stored, kept));
+      stored = kept;
+      stored.insert(picture.order);
+      ASSERT_LE(std::ssize(stored), shape.slots());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gstgpu

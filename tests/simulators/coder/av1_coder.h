@@ -1,0 +1,45 @@
+// AV1 has no PCM, so libaom codes the tiles: from the client's LAST_FRAME, into the client's
+// slots. The frame header around them says what the client said.
+#pragma once
+
+#include <aom/aom_encoder.h>
+#include <gst/codecparsers/gstav1parser.h>
+
+#include "gst/gpu/codec/av1_picture.h"
+#include "gst/gpu/core/handles.h"
+#include "picture.h"
+
+namespace simulator {
+
+struct Av1Job : Av1Picture {
+  bool key = false;
+  bool showable_frame = false;
+  bool error_resilient_mode = false;
+  Size render_size;
+  Size tiles{1, 1};
+  // It comes out up to 3 lower.
+  int q_index = 0;
+};
+
+class Av1Coder {
+ public:
+  // Of the optional tools it has only CDEF.
+  explicit Av1Coder(const Av1Headers& headers);
+  Av1Coder(const Av1Coder&) = delete;
+  Av1Coder& operator=(const Av1Coder&) = delete;
+  ~Av1Coder() { aom_codec_destroy(&codec_); }
+
+  Bytes code_picture(const Av1Job& job, const Picture& source);
+
+ private:
+  void set(int control, int value);
+  void choose_references(const Av1Job& job);
+  ByteSpan run_libaom(const Av1Job& job, const Picture& source);
+
+  const Av1Headers headers_;
+  aom_codec_ctx_t codec_{};
+  const Owned<GstAV1Parser, gst_av1_parser_free> parser_{gst_av1_parser_new()};
+  int frames_ = 0;
+};
+
+}  // namespace simulator

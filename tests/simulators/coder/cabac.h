@@ -1,0 +1,36 @@
+// The arithmetic coder of H.264 (9.3.4) and H.265 (9.3.4.4).
+#pragma once
+
+#include "gst/gpu/codec/bit_writer.h"
+
+namespace simulator {
+
+struct Context {
+  Context() = default;
+  Context(int slope, int offset, int qp);
+
+  int state = 0;
+  bool likely = false;
+};
+
+class Cabac {
+ public:
+  explicit Cabac(gstgpu::BitWriter& out) : out_(out) {}
+
+  void decision(Context& context, bool bin);
+  void bypass(bool bin);
+  // With a one it writes its last bits, of which the very last is a one, and can start anew.
+  void terminate(bool bin);
+
+ private:
+  void put(bool bit);
+  void renormalise();
+
+  gstgpu::BitWriter& out_;
+  unsigned low_ = 0;
+  unsigned range_ = 510;
+  unsigned outstanding_ = 0;
+  bool at_start_ = true;
+};
+
+}  // namespace simulator

@@ -1,0 +1,132 @@
+#include "../coder/av1_coder.h"
+#include "codec.h"
+#include "hardware.h"
+
+namespace simulator::vulkan {
+namespace {
+
+Av1Headers headers_of(const VkVideoEncodeAV1SessionParametersCreateInfoKHR& given) {
+  const StdVideoAV1SequenceHeader& sequence = *given.pStdSequenceHeader;
+  const StdVideoAV1ColorConfig& colour = *sequence.pColorConfig;
+  insist(sequence.flags.enable_order_hint, "AV1 has order hints, as far as this simulator goes");
+  Av1Headers h;
+  if (sequence.flags.timing_info_present_flag) {
+    h.num_units_in_display_tick = sequence.pTimingInfo->num_units_in_display_tick;
+    h.time_scale = sequence.pTimingInfo->time_scale;
+  }
+  h.seq_level_idx =
+      given.stdOperatingPointCount > 0 ? given.pStdOperatingPoints->seq_level_idx : 31;
+  h.seq_tier = given.stdOperatingPointCount > 0 && given.pStdOperatingPoints->seq_tier > 0;
+  h.max_frame_size = {sequence.max_frame_width_minus_1 + 1, sequence.max_frame_height_minus_1 + 1};
+  insist(sequence.max_frame_width_minus_1 >> sequence.frame_width_bits_minus_1 < 2 &&
+             sequence.max_frame_height_minus_1 >> sequence.frame_height_bits_minus_1 < 2,
+         "the size fits its bits");
+  const VkExtent2D unit = hardware().av1_alignment;
+  const Size in_blocks = round_up(h.max_frame_size, {8, 8});
+  const Size aligned =
+      round_up(in_blocks, {static_cast<int>(unit.width), static_cast<int>(unit.height)});
+  if (aligned.width != in_blocks.width) h.max_frame_size.width = aligned.width;
+  if (aligned.height != in_blocks.height) h.max_frame_size.height = aligned.height;
+  h.use_128x128_superblock = sequence.flags.use_128x128_superblock;
+  h.order_hint_bits = sequence.order_hint_bits_minus_1 + 1;
+  h.enable_cdef = sequence.flags.enable_cdef;
+  h.bit_depth = colour.BitDepth;
+  if (colour.flags.color_description_present_flag) {
+    h.colour = {colour.color_primaries, colour.transfer_characteristics,
+                colour.matrix_coefficients};
+  }
+  h.colour.full_range = colour.flags.color_range;
+  if (colour.chroma_sample_position != STD_VIDEO_AV1_CHROMA_SAMPLE_POSITION_UNKNOWN) {
+    h.colour.chroma_location =
+        colour.chroma_sample_position == STD_VIDEO_AV1_CHROMA_SAMPLE_POSITION_VERTICAL ? 0 : 2;
+  }
+  return h;
+}
+
+class Av1Parameters final : public Parameters {
+ public:
+  explicit Av1Parameters(const Av1Headers& headers) : headers_(headers), coder_(headers) {}
+
+  Bytes write(const void* /*request*/, void* /*feedback*/) const override {
+    return write_sequence_header(headers_);
+  }
+  Size coded_size() const override { return headers_.max_frame_size; }
+
+  PictureJob describe(const VkVideoEncodeInfoKHR& info) override {
+    const auto& head = *find_link<VkVideoEncodeAV1PictureInfoKHR>(
+        &info, VK_STRUCTURE_TYPE_VIDEO_ENCODE_AV1_PICTURE_INFO_KHR);
+    const StdVideoEncodeAV1PictureInfo& picture = *head.pStdPictureInfo;
+    Av1Job job;
+    job.key = picture.frame_type == STD_VIDEO_AV1_FRAME_TYPE_KEY;
+    job.show_frame = picture.flags.show_frame;
+    job.showable_frame = picture.flags.showable_frame;
+    job.error_resilient_mode = picture.flags.error_resilient_mode;
+    job.order_hint = picture.order_hint;
+    job.refresh_frame_flags = picture.refresh_frame_flags;
+    std::ranges::copy(picture.ref_order_hint, job.ref_order_hint.begin());
+    std::ranges::copy(picture.ref_frame_idx, job.ref_frame_idx.begin());
+    job.render_size =
+        picture.flags.render_and_frame_size_different
+            ? Size{picture.render_width_minus_1 + 1, picture.render_height_minus_1 + 1}
+            : headers_.max_frame_size;
+    if (picture.pTileInfo) job.tiles = {picture.pTileInfo->TileCols, picture.pTileInfo->TileRows};
+    std::array<int, kAv1Names> slots{};
+    for (int name = 0; name < kAv1Names; ++name) {
+      slots[name] = head.referenceNameSlotIndices[name];
+      if (slots[name] >= 0) job.used_names |= 1U << name;
+    }
+
+    const bool both_ways =
+        head.predictionMode == VK_VIDEO_ENCODE_AV1_PREDICTION_MODE_BIDIRECTIONAL_COMPOUND_KHR;
+    PictureJob out{job.key     ? PictureType::Key
+                   : both_ways ? PictureType::Bipredicted
+                               : PictureType::Predicted,
+                   job.refresh_frame_flags != 0, static_cast<int>(head.constantQIndex),
+                   job.tiles.height};
+    read_slots<VkVideoEncodeAV1DpbSlotInfoKHR>(
+        info, VK_STRUCTURE_TYPE_VIDEO_ENCODE_AV1_DPB_SLOT_INFO_KHR, out,
+        [](const auto& slot) { return Reference{nullptr, slot.OrderHint}; });
+    out.code = [this, job, slots](const Picture& source, const References& references,
+                                  int qp) mutable {
+      track(job, slots, source, references);
+      job.q_index = qp;
+      return coder_.code_picture(job, source);
+    };
+    return out;
+  }
+
+ private:
+  // Follows what a decoder has in its eight places, which libaom would not notice to differ from
+  // the client's DPB slots.
+  void track(const Av1Job& job, const std::array<int, kAv1Names>& slots, const Picture& source,
+             const References& references) {
+    for (int name = 0; name < kAv1Names && !job.key; ++name) {
+      insist(job.ref_frame_idx[name] >= 0 && job.ref_frame_idx[name] < kAv1Slots,
+             "every name has a valid place (6.8.2)");
+      if (slots[name] < 0) continue;
+      const Reference& given = references.at(slots[name]);
+      const auto& [picture, order_hint] = decoder_.at(job.ref_frame_idx[name]);
+      insist(given.picture.get() == picture && given.order == order_hint,
+             "a name's DPB slot holds the frame that the decoder has at its ref_frame_idx");
+    }
+    for (int place = 0; place < kAv1Slots; ++place) {
+      insist(job.key || job.ref_order_hint[place] == decoder_[place].second,
+             "ref_order_hint is what the decoder has");
+      if ((job.refresh_frame_flags >> place & 1) != 0) decoder_[place] = {&source, job.order_hint};
+    }
+  }
+
+  const Av1Headers headers_;
+  Av1Coder coder_;
+  std::array<std::pair<const Picture*, int>, kAv1Slots> decoder_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Parameters> av1_parameters(const void* chain) {
+  return std::make_unique<Av1Parameters>(
+      headers_of(*find_link<VkVideoEncodeAV1SessionParametersCreateInfoKHR>(
+          chain, VK_STRUCTURE_TYPE_VIDEO_ENCODE_AV1_SESSION_PARAMETERS_CREATE_INFO_KHR)));
+}
+
+}  // namespace simulator::vulkan
