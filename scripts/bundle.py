@@ -25,6 +25,8 @@ EXTRAS = [
     "tests/simulators/libnvcuvid.so.1",
     "tests/simulators/nvenc/libnvidia-encode.so.1",
 ]
+VULKAN = ["tests/simulators/vulkan/*.so"]
+VALIDATION = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
 DATA = ["tests/clips", "tests/benchmark-clips"]
 TOOLS = ["gst-launch-1.0", "gst-inspect-1.0"]
 # Not libav: it would bring more than 200 MB of libraries.
@@ -46,6 +48,10 @@ def gstreamer_folder(variable: str) -> Path:
     return Path(output_of("pkg-config", f"--variable={variable}", "gstreamer-1.0"))
 
 
+def vulkan_folder(variable: str) -> Path:
+    return Path(output_of("pkg-config", f"--variable={variable}", "vulkan"))
+
+
 def libraries_of(binary: Path) -> dict[str, Path]:
     found = re.findall(r"(\S+) => (/.+) \(0x", output_of("ldd", binary))
     return {name: Path(path) for name, path in found if not HOST_LIBRARY.match(name)}
@@ -63,6 +69,15 @@ def gather_binaries(build: Path, ours: list[str], plugins: list[str]) -> dict[Pa
     for binary in list(files.values()):
         files |= {Path("runtime/lib") / name: path for name, path in libraries_of(binary).items()}
     return files
+
+
+def gather_vulkan(build: Path, packed: set[Path]) -> dict[Path, Path]:
+    files = gather_binaries(build, VULKAN, [])
+    for name in ["libvulkan.so.1", "libVkLayer_khronos_validation.so"]:
+        library = vulkan_folder("libdir") / name
+        for needed, path in ({name: library} | libraries_of(library)).items():
+            files[Path("runtime/lib") / needed] = path
+    return {at: files[at] for at in files.keys() - packed}
 
 
 def copy_stripped(binaries: dict[Path, Path], top: Path) -> None:
@@ -96,6 +111,16 @@ def main() -> None:
         more = gather_binaries(build, EXTRAS, EXTRA_PLUGINS)
         copy_stripped({at: more[at] for at in more.keys() - binaries.keys()}, Path(scratch) / NAME)
         pack(Path(scratch), build / f"{NAME}-extras.tar.xz")
+
+    # It needs the extras too, and brings a loader for hosts that have only a driver.
+    with tempfile.TemporaryDirectory() as scratch:
+        top = Path(scratch) / NAME
+        copy_stripped(gather_vulkan(build, binaries.keys() | more.keys()), top)
+        manifest = "tests/simulators/vulkan/simulated_encoder.json"
+        shutil.copy(build / manifest, top / manifest)
+        (top / "runtime" / VALIDATION).parent.mkdir(parents=True)
+        shutil.copy(vulkan_folder("prefix") / VALIDATION, top / "runtime" / VALIDATION)
+        pack(top.parent, build / f"{NAME}-vulkan.tar.xz")
 
     # Apart, because their licences differ.
     if (streams / "manifest.tsv").exists():

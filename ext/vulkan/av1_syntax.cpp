@@ -159,13 +159,12 @@ class Av1Syntax final : public Syntax {
                .matrix_coefficients = static_cast<StdVideoAV1MatrixCoefficients>(h.colour.matrix),
                .chroma_sample_position =
                    static_cast<StdVideoAV1ChromaSamplePosition>(h.chroma_sample_position())};
-    timing_ = {{.equal_picture_interval = 1}, h.num_units_in_display_tick, h.time_scale};
+
     point_.seq_level_idx = h.seq_level_idx;
     point_.seq_tier = h.seq_tier;
     sequence_ = {.flags = {.use_128x128_superblock = h.use_128x128_superblock,
                            .enable_order_hint = 1,
-                           .enable_cdef = h.enable_cdef,
-                           .timing_info_present_flag = h.time_scale > 0},
+                           .enable_cdef = h.enable_cdef},
                  .seq_profile = STD_VIDEO_AV1_PROFILE_MAIN,
                  .frame_width_bits_minus_1 = static_cast<uint8_t>(h.size_bits().width - 1),
                  .frame_height_bits_minus_1 = static_cast<uint8_t>(h.size_bits().height - 1),

@@ -200,7 +200,7 @@ void Backend::propose_pool(GstQuery* query, GstCaps* caps, unsigned min_buffers)
 
 Backend::Started Backend::start_session(const encoder::Configuration& configuration,
                                         encoder::Notices& notices) {
-  return {std::make_unique<Session>(device(), origin_.get(), configuration, notices),
+  return {std::make_unique<Session>(device(), origin_.get(), configuration, sessions_++, notices),
           Session::pacing_of(configuration.plan)};
 }
 

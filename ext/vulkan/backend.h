@@ -39,6 +39,7 @@ class Backend final : public encoder::Backend {
 
   const std::unique_ptr<ImageSharing> images_;
   bool may_move_ = false;
+  unsigned sessions_ = 0;
   std::unique_ptr<Origin> origin_;
   DeviceRef device_;
 

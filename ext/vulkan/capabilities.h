@@ -1,7 +1,7 @@
 // A GPU's video profiles, as the base class wants to know them.
 #pragma once
 
-#include "video_profile.h"
+#include "profile_limits.h"
 
 namespace gstgpu::vulkan {
 

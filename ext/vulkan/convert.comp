@@ -37,10 +37,13 @@ float code_at(int component, ivec2 at) {
   return code_in(source[address >> 2], address, component);
 }
 
-vec3 rgb_at(ivec2 at) {
-  uint word = source[address_of(0, clamp(at, ivec2(0), job.size - 1)) >> 2];
+vec3 rgb_in(uint word) {
   return vec3(code_in(word, job.components[0].x, 0), code_in(word, job.components[1].x, 1),
               code_in(word, job.components[2].x, 2));
+}
+
+vec3 rgb_at(ivec2 at) {
+  return rgb_in(source[address_of(0, clamp(at, ivec2(0), job.size - 1)) >> 2]);
 }
 
 uint encode(int component, vec3 codes) {
@@ -52,18 +55,19 @@ uint luma_at(ivec2 at) {
   return encode(0, kFromRgb ? rgb_at(at) : vec3(code_at(0, min(at, job.size - 1)), 0, 0));
 }
 
-// [1 2 1] around a site that is on a sample, else the mean of the two beside it.
-vec3 filter_row(ivec2 at) {
-  vec3 pair = rgb_at(at) + rgb_at(at + ivec2(1, 0));
-  if (job.site.x != 0) return pair / 2;
-  return (pair + rgb_at(at) + rgb_at(at - ivec2(1, 0))) / 4;
+// The weights of the positions -1, 0 and 1: [1 2 1] around a site that is on a sample, else the mean
+// of the two beside it.
+vec3 taps_at(float site) {
+  return site == 0 ? vec3(0.25, 0.5, 0.25) : vec3(0, 0.5, 0.5);
 }
 
 vec3 filter_block(ivec2 at) {
-  vec3 own = filter_row(at);
-  vec3 pair = own + filter_row(at + ivec2(0, 1));
-  if (job.site.y != 0) return pair / 2;
-  return (pair + own + filter_row(at - ivec2(0, 1))) / 4;
+  vec3 sum = vec3(0);
+  for (int tap = 0; tap < 9; ++tap) {
+    sum += taps_at(job.site.x)[tap % 3] * taps_at(job.site.y)[tap / 3] *
+           rgb_at(at + ivec2(tap % 3, tap / 3) - 1);
+  }
+  return sum;
 }
 
 uvec2 chroma_at(ivec2 at) {
@@ -82,18 +86,49 @@ void store(int row, int x, uvec4 samples) {
   }
 }
 
+void store_tile(ivec2 at, uvec4 upper, uvec4 lower, uvec4 chroma) {
+  store(at.y, at.x, upper);
+  store(at.y + 1, at.x, lower);
+  store(job.padded.y + at.y / 2, at.x, chroma);
+}
+
 uvec4 luma_run(ivec2 at) {
   return uvec4(luma_at(at), luma_at(at + ivec2(1, 0)), luma_at(at + ivec2(2, 0)),
                luma_at(at + ivec2(3, 0)));
 }
 
+// Of a row of a tile: its luma, and its part in the tile's two chroma samples.
+uvec4 read_row(ivec2 at, float weight, inout vec3 first, inout vec3 second) {
+  uint word = address_of(0, at) >> 2;
+  vec3 left = rgb_in(source[at.x > 0 ? word - 1 : word]);
+  vec3 a = rgb_in(source[word]);
+  vec3 b = rgb_in(source[word + 1]);
+  vec3 c = rgb_in(source[word + 2]);
+  vec3 d = rgb_in(source[word + 3]);
+  vec3 taps = weight * taps_at(job.site.x);
+  first += taps.x * left + taps.y * a + taps.z * b;
+  second += taps.x * b + taps.y * c + taps.z * d;
+  return uvec4(encode(0, a), encode(0, b), encode(0, c), encode(0, d));
+}
+
+// For RGB away from the right and bottom edges. It reads each pixel once.
+void convert_whole_tile(ivec2 at) {
+  vec3 taps = taps_at(job.site.y);
+  vec3 first = vec3(0);
+  vec3 second = vec3(0);
+  uvec4 upper = read_row(at, taps.y, first, second);
+  uvec4 lower = read_row(at + ivec2(0, 1), taps.z, first, second);
+  if (taps.x != 0) read_row(ivec2(at.x, max(at.y - 1, 0)), taps.x, first, second);
+  store_tile(at, upper, lower,
+             uvec4(encode(1, first), encode(2, first), encode(1, second), encode(2, second)));
+}
+
 void main() {
   ivec2 at = ivec2(gl_GlobalInvocationID.xy) * ivec2(4, 2);
-  if (any(greaterThanEqual(at, job.padded))) return;
-  uvec4 upper = luma_run(at);
-  uvec4 lower = luma_run(at + ivec2(0, 1));
-  uvec4 chroma = uvec4(chroma_at(at / 2), chroma_at(at / 2 + ivec2(1, 0)));
-  store(at.y, at.x, upper);
-  store(at.y + 1, at.x, lower);
-  store(job.padded.y + at.y / 2, at.x, chroma);
+  if (kFromRgb && all(lessThanEqual(at + ivec2(4, 2), job.size))) {
+    convert_whole_tile(at);
+  } else if (all(lessThan(at, job.padded))) {
+    store_tile(at, luma_run(at), luma_run(at + ivec2(0, 1)),
+               uvec4(chroma_at(at / 2), chroma_at(at / 2 + ivec2(1, 0))));
+  }
 }

@@ -95,7 +95,7 @@ const Queue& Device::next_encode_queue(Codec codec) const {
 }
 
 void Device::check(VkResult result, const char* action) const {
-  if (result == VK_ERROR_DEVICE_LOST) give_up();
+  if (result == VK_ERROR_DEVICE_LOST) lost_ = true;
   vulkan::check(result, action);
 }
 

@@ -37,7 +37,9 @@ class Device {
 
   // As the free function, and it notes a loss.
   void check(VkResult result, const char* action) const;
-  void give_up() const { lost_ = true; }
+  // Nothing waits for it any more.
+  void give_up() const { lost_ = hung_ = true; }
+  bool is_hung() const { return hung_; }
   bool is_lost() const { return lost_; }
 
   const Gpu gpu;
@@ -50,6 +52,7 @@ class Device {
   std::vector<Queue> encode_;
   mutable std::atomic<unsigned> sessions_ = 0;
   mutable std::atomic<bool> lost_ = false;
+  mutable std::atomic<bool> hung_ = false;
 };
 
 // An object of a device, which it keeps alive.

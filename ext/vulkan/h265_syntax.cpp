@@ -23,6 +23,12 @@ H265Tools tools_of(const Syntax::Setup& setup) {
   if (setup.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) {
     tools.min_coding_block = std::min(setup.preset <= 2 ? 5 : 4, tools.coding_tree_block);
   }
+  // ANV programs these whatever the parameter sets say.
+  if (setup.driver == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA) {
+    tools.max_transform_depth = 2;
+    tools.qp_deltas =
+        setup.limits.encode.rateControlModes > VK_VIDEO_ENCODE_RATE_CONTROL_MODE_DISABLED_BIT_KHR;
+  }
   return tools;
 }
 

@@ -1,5 +1,6 @@
 #include "host_input.h"
 
+#include <cstring>
 #include <map>
 
 #include "gst/gpu/core/mapped_frame.h"
@@ -38,6 +39,23 @@ std::optional<GstVideoInfo> layout_in(const Buffer& buffer, const GstVideoFrame&
   return info;
 }
 
+void copy_planes(const GstVideoFrame& from, const GstVideoInfo& layout, uint8_t* to) {
+  GstVideoFrame target{.info = layout};
+  for (unsigned plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&layout); ++plane) {
+    target.data[plane] = to + layout.offset[plane];
+    const size_t stride = layout.stride[plane];
+    const size_t row =
+        size_t{1} * GST_VIDEO_INFO_COMP_WIDTH(&layout, plane) * layout.finfo->pixel_stride[plane];
+    // One long copy goes past the cache, which row after row does not.
+    if (from.info.stride[plane] == layout.stride[plane]) {
+      std::memcpy(target.data[plane], from.data[plane],
+                  stride * (GST_VIDEO_INFO_COMP_HEIGHT(&layout, plane) - 1) + row);
+    } else {
+      gst_video_frame_copy_plane(&target, &from, plane);
+    }
+  }
+}
+
 class HostImporter final : public Importer {
  public:
   HostImporter(DeviceRef device, const GstVideoInfo& input)
@@ -52,11 +70,7 @@ class HostImporter final : public Importer {
     }
     const Buffer& copy =
         copies_.try_emplace(lane, device_, input_.size, kSourceUsage, Place::Host).first->second;
-    GstVideoFrame target{.info = input_};
-    for (unsigned plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&input_); ++plane) {
-      target.data[plane] = copy.data() + input_.offset[plane];
-    }
-    gst_video_frame_copy(&target, mapped.get());
+    copy_planes(*mapped.get(), input_, copy.data());
     return Source{&copy, input_, Place::Host, {}};
   }
 

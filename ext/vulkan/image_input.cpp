@@ -57,6 +57,9 @@ GstQueueRef usual_queue(GstVulkanDevice* device) {
 struct SharedDevice {
   DeviceRef device;
   GstQueueRef queue;
+  // An operation reads an image's semaphore value as it starts and raises it as it ends, with no
+  // lock.
+  std::shared_ptr<std::mutex> importing = std::make_shared<std::mutex>();
 };
 
 SharedDevice adopt(const GstQueueRef& compute) {
@@ -107,7 +110,14 @@ class ImageImporter final : public Importer {
         }));
     operation_ = ObjectRef<GstVulkanOperation>(gst_vulkan_operation_new(pool.get()));
   }
-  ~ImageImporter() override { gst_vulkan_operation_wait(operation_.get()); }
+  ~ImageImporter() override {
+    // Its waits have no limit, and it waits as it ends.
+    if (shared_->device->is_hung()) {
+      static_cast<void>(operation_.release());
+    } else {
+      gst_vulkan_operation_wait(operation_.get());
+    }
+  }
 
   // The operation keeps the images' layouts and semaphores, as upstream's elements expect.
   std::optional<Source> import(GstBuffer* frame, size_t /*lane*/) override {
@@ -115,6 +125,7 @@ class ImageImporter final : public Importer {
     if (!first || first->device != shared_->queue->device) return std::nullopt;
     const std::vector<PlaneCopy> copies = copies_of(frame);
 
+    const std::scoped_lock lock(*shared_->importing);
     GstVulkanOperation* operation = operation_.get();
     or_throw("record Vulkan commands",
              [&](GError** error) { return gst_vulkan_operation_begin(operation, error); });

@@ -31,32 +31,38 @@ convert_shader = custom_target(
   command: [glslc, '--target-env=vulkan1.1', '-O', '-mfmt=c', '-o', '@OUTPUT@', '@INPUT@'],
 )
 
+# What the benchmarks use too.
+vulkan_basics = files(
+  'api.cpp',
+  'converter.cpp',
+  'cuda_input.cpp',
+  'device.cpp',
+  'gpu.cpp',
+  'host_input.cpp',
+  'resources.cpp',
+  'uploader.cpp',
+  'video_profile.cpp',
+  'work.cpp',
+)
+
 plugins += {
   'vulkan': shared_library(
     'gstgpuvulkan',
     convert_shader,
+    vulkan_basics,
     files(
-      'api.cpp',
       'av1_syntax.cpp',
       'backend.cpp',
       'capabilities.cpp',
-      'converter.cpp',
-      'cuda_input.cpp',
-      'device.cpp',
-      'gpu.cpp',
       'gpuvkenc.cpp',
       'h264_syntax.cpp',
       'h265_syntax.cpp',
-      'host_input.cpp',
       'image_input.cpp',
+      'profile_limits.cpp',
       'qp_map.cpp',
       'rate_control.cpp',
-      'resources.cpp',
       'session.cpp',
-      'uploader.cpp',
-      'video_profile.cpp',
       'video_session.cpp',
-      'work.cpp',
     ),
     cpp_args: vulkan_args,
     dependencies: [vulkan_headers_dep, gpu_dep, gst_vulkan_dep],

@@ -36,7 +36,9 @@ void RateControl::describe_layer(const encoder::Plan& plan) {
   info_.layerCount = 1;
   info_.pLayers = &layer_;
   const uint64_t buffer = rate_.vbv_size > 0 ? rate_.vbv_size : rate_.max_bitrate;
-  info_.virtualBufferSizeInMs = std::max<uint64_t>(1000 * buffer / rate_.max_bitrate, 1);
+  // Vulkan counts that time at the average rate.
+  info_.virtualBufferSizeInMs =
+      std::max<uint64_t>(1000 * buffer / (layer_.averageBitrate / 1000), 1);
   info_.initialVirtualBufferSizeInMs = uint64_t{info_.virtualBufferSizeInMs} * 3 / 4;
 }
 

@@ -2,7 +2,7 @@
 // type of picture, or with max-bitrate, VBR that may not go below the QP.
 #pragma once
 
-#include "video_profile.h"
+#include "profile_limits.h"
 
 namespace gstgpu::vulkan {
 

@@ -98,7 +98,8 @@ struct Session::Lane {
 };
 
 Session::Session(DeviceRef device, const Origin* origin,
-                 const encoder::Configuration& configuration, encoder::Notices& notices)
+                 const encoder::Configuration& configuration, unsigned number,
+                 encoder::Notices& notices)
     : device_(std::move(device)),
       codec_(configuration.plan.codec),
       block_size_(configuration.device.block_size),
@@ -109,7 +110,8 @@ Session::Session(DeviceRef device, const Origin* origin,
       uploader_(device_, formats_of(configuration), video_.padded_size(),
                 importer_for(origin, device_, formats_of(configuration), notices)),
       reader_(HeaderReader::create(codec_)),
-      planner_(video_.gop()),
+      // Its first key picture must not have the number of the last session's last.
+      planner_(video_.gop(), number % 2 * 0x8000),
       output_size_(output_size_of(video_)) {
   const Size shown = reader_->read_parameter_sets(video_.parameter_sets());
   if (shown == configuration.plan.size) return;
@@ -117,7 +119,8 @@ Session::Session(DeviceRef device, const Origin* origin,
               shown == Size{}
                   ? "The Vulkan driver wrote parameter sets that cannot be read."
                   : "The Vulkan driver would turn " + to_string(configuration.plan.size) +
-                        " into " + to_string(shown) + ". Scale the picture to a multiple of 64.");
+                        " into " + to_string(shown) +
+                        ". Scale or pad the picture to that size, or use another codec.");
 }
 
 Session::~Session() {

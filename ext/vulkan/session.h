@@ -13,9 +13,9 @@ namespace gstgpu::vulkan {
 
 class Session final : public encoder::Session {
  public:
-  // `origin` is null for frames in system memory.
+  // `origin` is null for frames in system memory. `number` counts the element's sessions.
   Session(DeviceRef device, const Origin* origin, const encoder::Configuration& configuration,
-          encoder::Notices& notices);
+          unsigned number, encoder::Notices& notices);
   ~Session() override;
 
   static encoder::Pacing pacing_of(const encoder::Plan& plan);

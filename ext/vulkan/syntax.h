@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gst/gpu/codec/vui.h"
-#include "video_profile.h"
+#include "profile_limits.h"
 
 namespace gstgpu::vulkan {
 

@@ -234,20 +234,20 @@ void VideoSession::record_begin(const Commands& commands, const PlannedPicture& 
   commands.vk().vkCmdBeginVideoCodingKHR(commands.get(), &info);
 }
 
-void VideoSession::record_control(const Commands& commands) {
+void VideoSession::record_control(const Commands& commands, bool reset) {
+  if (next_rate_) rate_ = std::move(next_rate_);
   VkVideoCodingControlInfoKHR info{.sType = VK_STRUCTURE_TYPE_VIDEO_CODING_CONTROL_INFO_KHR,
-                                   .pNext = next_rate_->state(),
+                                   .pNext = rate_->state(),
                                    .flags = VK_VIDEO_CODING_CONTROL_ENCODE_RATE_CONTROL_BIT_KHR};
   VkVideoEncodeQualityLevelInfoKHR quality{
       .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUALITY_LEVEL_INFO_KHR,
       .qualityLevel = quality_.level};
-  if (!rate_) {
+  if (reset) {
     info.flags |= VK_VIDEO_CODING_CONTROL_RESET_BIT_KHR |
                   VK_VIDEO_CODING_CONTROL_ENCODE_QUALITY_LEVEL_BIT_KHR;
     chain(info, quality);
   }
   commands.vk().vkCmdControlVideoCodingKHR(commands.get(), &info);
-  rate_ = std::move(next_rate_);
 }
 
 void VideoSession::record_encode(const Commands& commands, const Job& job,
@@ -310,7 +310,11 @@ std::unique_ptr<PictureSyntax> VideoSession::record(const Commands& commands, co
   vk.vkCmdResetQueryPool(commands.get(), job.feedback, 0, 1);
 
   record_begin(commands, job.picture, *syntax);
-  if (next_rate_) record_control(commands);
+  // Without a reset, NVIDIA's later AV1 key frames under rate control are reported not to decode.
+  const bool reset =
+      !rate_ || (job.picture.type == PictureType::Key && plan_.codec == Codec::Av1 &&
+                 device_->gpu.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY && rate_->is_by_driver());
+  if (reset || next_rate_) record_control(commands, reset);
   vk.vkCmdBeginQuery(commands.get(), job.feedback, 0, 0);
   record_encode(commands, job, *syntax);
   vk.vkCmdEndQuery(commands.get(), job.feedback, 0);

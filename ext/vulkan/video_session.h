@@ -49,7 +49,7 @@ class VideoSession {
   std::optional<int> refresh_index_of(const StoredPicture& picture) const;
   void record_begin(const Commands& commands, const PlannedPicture& picture,
                     const PictureSyntax& syntax);
-  void record_control(const Commands& commands);
+  void record_control(const Commands& commands, bool reset);
   void record_encode(const Commands& commands, const Job& job, const PictureSyntax& syntax) const;
 
   const DeviceRef device_;

@@ -45,7 +45,8 @@ void Semaphore::wait(uint64_t value) {
                                  .semaphoreCount = 1,
                                  .pSemaphores = &semaphore,
                                  .pValues = &value};
-  const VkResult result = device_->vk.vkWaitSemaphores(device_->handle, &info, kPatience);
+  const VkResult result =
+      device_->vk.vkWaitSemaphores(device_->handle, &info, device_->is_hung() ? 0 : kPatience);
   device_->check(result, "finish work on the GPU");
   if (result != VK_TIMEOUT) return;
   device_->give_up();

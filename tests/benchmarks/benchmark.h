@@ -7,6 +7,8 @@
 
 namespace gstgpu::bench {
 
+inline constexpr const char* kCuda = "video/x-raw(memory:CUDAMemory)";
+
 enum class Better { Higher, Lower };
 
 // One line of the table. The ratio is above 1 when ours is better.
@@ -22,6 +24,8 @@ void decode_many_streams(const cuda::ContextRef& context);
 void convert_kernels(const cuda::ContextRef& context);
 void convert_in_pipelines(const cuda::ContextRef& context);
 void encode_overhead(const cuda::ContextRef& context);
+void vulkan_inputs(const cuda::ContextRef& context);
+void vulkan_shader(const cuda::ContextRef& context);
 
 // The work of a child process: plays a pipeline and fails unless its sinks get `frames` in all.
 // Prints the seconds from its first state change to its last.

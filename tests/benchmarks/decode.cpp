@@ -20,7 +20,6 @@ namespace {
 using test::location;
 using test::Pipeline;
 
-constexpr const char* kCuda = "video/x-raw(memory:CUDAMemory)";
 constexpr long kLongFileFrames = 24000;
 
 struct Cost {

@@ -69,7 +69,6 @@ double microseconds_a_frame(const cuda::ContextRef& context, const Case& run,
 }  // namespace
 
 void encode_overhead(const cuda::ContextRef& context) {
-  constexpr const char* kCuda = "video/x-raw(memory:CUDAMemory)";
   constexpr Case kCases[] = {
       {"CUDA memory to byte-stream", kCuda, "byte-stream", 0, 4000},
       {"CUDA memory to avc", kCuda, "avc", 0, 4000},

@@ -27,7 +27,7 @@ namespace {
 struct Benchmark {
   std::string_view name;
   void (*run)(const cuda::ContextRef&);
-  // Upstream's element.
+  // An element.
   const char* needs;
 };
 
@@ -39,6 +39,8 @@ constexpr Benchmark kBenchmarks[] = {
     {"kernels", convert_kernels, "gpucudaconvert"},
     {"convert", convert_in_pipelines, "cudaconvert"},
     {"encode", encode_overhead, "nvh264enc"},
+    {"upload", vulkan_inputs, "gpuvkenc"},
+    {"shader", vulkan_shader, "gpuvkenc"},
 };
 
 int run(const std::vector<std::string>& names) {

@@ -38,7 +38,7 @@ TEST_F(VulkanDriver, GetsEachRateControlAsVulkanSpellsIt) {
        {{"mode", "4"},
         {"average", "1200000"},
         {"max", "2400000"},
-        {"buffer", "1000"},
+        {"buffer", "2000"},
         {"fps", "30/1"},
         {"qp", "10-40"}}},
       {"quality=20 max-bitrate=500",
@@ -110,6 +110,38 @@ TEST_F(VulkanDriver, NamesWhatADriverWithoutRateControlLacks) {
   ASSERT_EQ(run.encode(1), "");
   EXPECT_TRUE(says(run.warnings(), "max-bitrate=500 becomes 0"));
   EXPECT_TRUE(says(run.warnings(), "quality=4 becomes 10"));
+}
+
+TEST_F(VulkanDriver, IsResetAtEachAv1KeyFrameUnderRateControl) {
+  GST_GPU_NEEDS_SHAPE("nvidia");
+  for (const auto& [properties, resets] : {std::pair{"bitrate=900", 3U}, {"quality=20", 1U}}) {
+    simulate("");
+    EncoderRun run(encoder(properties + std::string(" gop-size=4 b-frames=1"), Codec::Av1));
+    ASSERT_EQ(run.encode(10), "");
+    EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 10), 30));
+    EXPECT_EQ(traced("quality").size(), resets);
+  }
+}
+
+TEST_F(VulkanDriver, GetsNoMoreReferencesThanAnvPrograms) {
+  GST_GPU_NEEDS_SHAPE("anv");
+  EncoderRun run(encoder("ref-frames=3 b-frames=1", Codec::H265));
+  ASSERT_EQ(run.encode(4), "");
+  EXPECT_EQ(column(traced("encode"), "references"), (Words{"0", "1", "1", "1"}));
+  EXPECT_TRUE(says(run.warnings(), "ref-frames=3 becomes 1"));
+}
+
+TEST_F(VulkanDriver, NumbersIdrPicturesInARowApartAcrossSessions) {
+  EncoderRun run(encoder());
+  ASSERT_TRUE(run.start());
+  for (const char* slices : {"2", "1", "2"}) {
+    ASSERT_EQ(run.push_frames(1), GST_FLOW_OK);
+    run.set("slices", slices);
+  }
+  ASSERT_EQ(run.finish(), "");
+  const Words numbers = column(traced("idr"), "id");
+  EXPECT_EQ(numbers.size(), 3U);
+  EXPECT_EQ(std::ranges::adjacent_find(numbers), numbers.end());
 }
 
 TEST_F(VulkanDriver, IsToldWhatIsLeftOfTheGop) {

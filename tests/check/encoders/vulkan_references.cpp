@@ -80,7 +80,7 @@ TEST_F(VulkanReferences, AreRightWithCavlc) {
 }
 
 TEST_F(VulkanReferences, AreRightWithBSlicesInPlaceOfPSlices) {
-  GST_GPU_NEEDS_SHAPE("anv");
+  GST_GPU_NEEDS_SHAPE("nvidia");
   simulate("no-p-slices");
   expect_right(Codec::H265, "ref-frames=3", "", 12);
   expect_right(Codec::H265, "b-frames=3 ref-frames=2", "", 20);

@@ -9,11 +9,8 @@ Av1Headers headers_of(const VkVideoEncodeAV1SessionParametersCreateInfoKHR& give
   const StdVideoAV1SequenceHeader& sequence = *given.pStdSequenceHeader;
   const StdVideoAV1ColorConfig& colour = *sequence.pColorConfig;
   insist(sequence.flags.enable_order_hint, "AV1 has order hints, as far as this simulator goes");
+  insist(!sequence.flags.timing_info_present_flag, "AV1 has no timing information, for ANV's sake");
   Av1Headers h;
-  if (sequence.flags.timing_info_present_flag) {
-    h.num_units_in_display_tick = sequence.pTimingInfo->num_units_in_display_tick;
-    h.time_scale = sequence.pTimingInfo->time_scale;
-  }
   h.seq_level_idx =
       given.stdOperatingPointCount > 0 ? given.pStdOperatingPoints->seq_level_idx : 31;
   h.seq_tier = given.stdOperatingPointCount > 0 && given.pStdOperatingPoints->seq_tier > 0;

@@ -158,6 +158,7 @@ class H264Parameters final : public Parameters {
            "Baseline has no B slices");
     next_frame_num_ =
         (job.frame_num + (job.is_reference ? 1 : 0)) % (1 << headers_.log2_max_frame_num);
+    if (key) options().trace("idr id=" + std::to_string(job.numbers.idr_pic_id));
     last_idr_pic_id_ = key ? job.numbers.idr_pic_id : -1;
   }
 

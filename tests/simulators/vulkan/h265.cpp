@@ -53,6 +53,9 @@ void check_quirks(const H265Headers& h, const StdVideoH265VideoParameterSet& vps
          "one sub-layer is nested (7.4.3.1)");
   insist(1 << h.coding_tree_block == codec.block_size,
          "coding tree blocks have a size that the device has");
+  insist(gpu.driver != VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA ||
+             (h.max_transform_hierarchy_depth == 2 && !h.cu_qp_delta_enabled_flag),
+         "ANV gets the transform depth and QP deltas that it programs");
   if (gpu.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) {
     insist(h.cu_qp_delta_enabled_flag, "NVIDIA gets cu_qp_delta_enabled_flag");
   } else {

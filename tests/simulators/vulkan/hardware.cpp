@@ -33,6 +33,7 @@ Hardware radv() {
           .quality_levels = 2,
           .needs_gop_position = true,
           .transform_8x8 = false,
+          .tells_levels = false,
           .av1_alignment = {64, 16},
           .map_format = VK_FORMAT_R16_SINT,
           .refresh_cycle = 5};
@@ -68,7 +69,8 @@ void fill_codec_capabilities(void* chain, const Hardware& gpu, const CodecHardwa
     fill_nal_capabilities(*out, gpu, codec,
                           VK_VIDEO_ENCODE_H264_CAPABILITY_B_FRAME_IN_L0_LIST_BIT_KHR |
                               VK_VIDEO_ENCODE_H264_CAPABILITY_B_FRAME_IN_L1_LIST_BIT_KHR);
-    out->maxLevelIdc = STD_VIDEO_H264_LEVEL_IDC_5_2;
+    out->maxLevelIdc =
+        gpu.tells_levels ? STD_VIDEO_H264_LEVEL_IDC_5_2 : STD_VIDEO_H264_LEVEL_IDC_1_0;
     out->maxSliceCount = 32;
     out->maxTemporalLayerCount = 1;
     // The same in every profile, as real drivers have it.
@@ -83,7 +85,8 @@ void fill_codec_capabilities(void* chain, const Hardware& gpu, const CodecHardwa
                           VK_VIDEO_ENCODE_H265_CAPABILITY_B_FRAME_IN_L0_LIST_BIT_KHR |
                               VK_VIDEO_ENCODE_H265_CAPABILITY_B_FRAME_IN_L1_LIST_BIT_KHR);
     out->flags |= VK_VIDEO_ENCODE_H265_CAPABILITY_MULTIPLE_SLICE_SEGMENTS_PER_TILE_BIT_KHR;
-    out->maxLevelIdc = STD_VIDEO_H265_LEVEL_IDC_6_2;
+    out->maxLevelIdc =
+        gpu.tells_levels ? STD_VIDEO_H265_LEVEL_IDC_6_2 : STD_VIDEO_H265_LEVEL_IDC_1_0;
     out->maxSliceSegmentCount = 32;
     out->maxTiles = {1, 1};
     out->ctbSizes = codec.block_size / 16;

@@ -32,6 +32,7 @@ struct Hardware {
   int min_qp = 0;
   bool needs_gop_position = false;
   bool transform_8x8 = true;
+  bool tells_levels = true;
   VkExtent2D av1_alignment{8, 8};
   // Undefined without QP maps.
   VkFormat map_format = VK_FORMAT_UNDEFINED;

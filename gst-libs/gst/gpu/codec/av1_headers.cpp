@@ -27,10 +27,6 @@ Av1Headers av1_headers(const Sequence& sequence, const Av1Tools& tools) {
                                         to_string(tools.alignment) + ", or use H.265.");
   }
   Av1Headers h;
-  if (const Ratio rate = sequence.frame_rate; rate.numerator > 0) {
-    h.num_units_in_display_tick = rate.denominator;
-    h.time_scale = rate.numerator;
-  }
   h.seq_level_idx = sequence.level;
   h.seq_tier = sequence.high_tier;
   h.max_frame_size = sequence.size;
@@ -51,22 +47,12 @@ void check(const Av1Headers& h) {
   rules.level("seq_level_idx", h.seq_level_idx,
               {Profile::Av1Main, h.seq_tier, h.max_frame_size, {}, 0});
   rules.within("order_hint_bits_minus_1", h.order_hint_bits - 1, 0, 7);
-  rules.require((h.time_scale == 0) == (h.num_units_in_display_tick == 0), "time_scale",
-                h.time_scale, "it and num_units_in_display_tick must both be above zero");
   check(h.colour, rules);
 }
 
 Bytes write_sequence_header(const Av1Headers& h) {
   BitWriter out;
-  out.bits(0, 5);  // seq_profile, two flags about still pictures
-  out.flag(h.time_scale > 0);
-  if (h.time_scale > 0) {
-    out.bits(h.num_units_in_display_tick, 32);
-    out.bits(h.time_scale, 32);
-    out.flag(true);   // equal_picture_interval
-    out.ue(0);        // num_ticks_per_picture_minus_1
-    out.flag(false);  // decoder_model_info_present_flag
-  }
+  out.bits(0, 6);           // seq_profile, two flags about still pictures, timing information
   out.bits(0, 1 + 5 + 12);  // no display delay; one operating point, with all layers
   out.bits(h.seq_level_idx, 5);
   if (h.seq_level_idx > 7) out.flag(h.seq_tier);

@@ -1,5 +1,6 @@
 // The sequence header of AV1's Main profile with one operating point. Members have the names of the
-// standard, and what has no member is zero or absent.
+// standard, and what has no member is zero or absent. That includes timing information,
+// with which ANV writes no frame headers.
 #pragma once
 
 #include "gst/gpu/codec/sequence.h"
@@ -7,9 +8,6 @@
 namespace gstgpu {
 
 struct Av1Headers {
-  // Zero for no timing information.
-  uint32_t num_units_in_display_tick = 0;
-  uint32_t time_scale = 0;
   int seq_level_idx = 0;
   bool seq_tier = false;
   Size max_frame_size;

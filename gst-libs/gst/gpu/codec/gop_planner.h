@@ -46,7 +46,7 @@ struct PlannedPicture : StoredPicture {
   bool is_reference = false;
   // A picture that is shown before this one has yet to be coded.
   bool is_early = false;
-  // How many key pictures came before this GOP.
+  // It rises with each key picture.
   unsigned gop_number = 0;
   // What it refers to, the nearest first.
   StoredPictures earlier;
@@ -58,7 +58,8 @@ struct PlannedPicture : StoredPicture {
 
 class GopPlanner {
  public:
-  explicit GopPlanner(const GopShape& shape) : shape_(shape) {}
+  explicit GopPlanner(const GopShape& shape, unsigned first_gop_number = 0)
+      : shape_(shape), gops_(first_gop_number) {}
 
   // Takes the next picture on screen. Returns those that can now be coded, in coding order.
   std::vector<PlannedPicture> push(uint64_t id, bool force_key);
@@ -78,7 +79,7 @@ class GopPlanner {
   StoredPictures kept_;
   int next_order_ = 0;
   int next_sequence_ = 0;
-  unsigned gops_ = 0;
+  unsigned gops_;
 };
 
 }  // namespace gstgpu

@@ -31,7 +31,7 @@ std::vector<H264Picture::Modification> modifications_of(const PlannedPicture& pi
 
 H264Picture h264_picture(const PlannedPicture& picture, const H264Headers& headers) {
   H264Picture result;
-  result.idr_pic_id = static_cast<int>(picture.gop_number % 2);
+  result.idr_pic_id = static_cast<int>(picture.gop_number % 0x10000);
   result.modifications = {modifications_of(picture, false), modifications_of(picture, true)};
 
   const bool window_slides = std::ssize(picture.kept) == headers.max_num_ref_frames;

@@ -69,15 +69,15 @@ H265Headers h265_headers(const Sequence& sequence, const H265Tools& tools) {
   h.coding_tree_block = tools.coding_tree_block;
   h.min_transform_block = tools.min_transform_block;
   h.max_transform_block = std::min(tools.max_transform_block, tools.coding_tree_block);
-  h.max_transform_hierarchy_depth = h.coding_tree_block - h.min_transform_block;
+  h.max_transform_hierarchy_depth =
+      std::min(h.coding_tree_block - h.min_transform_block, tools.max_transform_depth);
   h.amp_enabled_flag = h.strong_intra_smoothing_enabled_flag = true;
   h.sample_adaptive_offset_enabled_flag = tools.sample_adaptive_offset;
   h.vui = vui_of(sequence, 1);
 
   h.num_ref_idx_l0_default_active = sequence.gop.p_references;
   h.transform_skip_enabled_flag = tools.transform_skip;
-  // Rate control and QP maps need it, and NVIDIA's driver writes broken slices without it.
-  h.cu_qp_delta_enabled_flag = true;
+  h.cu_qp_delta_enabled_flag = tools.qp_deltas;
   check(h);
   return h;
 }

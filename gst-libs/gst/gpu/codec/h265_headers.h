@@ -55,6 +55,9 @@ struct H265Tools {
   Size alignment{1, 1};
   bool sample_adaptive_offset = true;
   bool transform_skip = false;
+  int max_transform_depth = 4;
+  // Rate control and QP maps need it, and NVIDIA's driver writes broken slices without it.
+  bool qp_deltas = true;
 };
 
 // They are checked.
