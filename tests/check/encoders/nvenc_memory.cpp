@@ -79,7 +79,7 @@ TEST_F(Nvenc, ProposesPoolsAndReadsWhatACpuWroteToThem) {
     guint min_buffers = 0;
     const auto pool = proposed_pool(run, &min_buffers);
     EXPECT_STREQ(G_OBJECT_TYPE_NAME(pool.get()),
-                 memory == kCuda ? "GstCudaBufferPool" : "GstGpuPinnedBufferPool");
+                 memory == kCuda ? "GstCudaBufferPool" : "GstGpuHostBufferPool");
     for (int i = 0; i < 30; ++i) {
       BufferRef buffer;
       ASSERT_EQ(gst_buffer_pool_acquire_buffer(pool.get(), buffer.out(), nullptr), GST_FLOW_OK);
