@@ -73,7 +73,7 @@ summary(
   {
     'gpunvdec, gpunvenc': 'nvcodec' in plugins ? 'yes' : why_not,
     'gpucudaconvert': 'cuda' in plugins ? 'yes' : why_not,
-    'gpuvkenc': 'vulkan' in plugins ? 'yes' : 'no (needs glslc and Vulkan 1.4.306 headers)',
+    'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs glslc and Vulkan 1.4.306 headers)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
     'installed in': plugin_dir,
   },

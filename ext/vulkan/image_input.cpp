@@ -1,7 +1,10 @@
 #include "image_input.h"
 
 #if GST_GPU_HAVE_GST_VULKAN
+// Some of its headers do not say so themselves.
+extern "C" {
 #include <gst/vulkan/vulkan.h>
+}
 
 #include <map>
 #include <mutex>
@@ -276,10 +279,10 @@ class Sharing final : public ImageSharing {
 }  // namespace
 
 std::optional<encoder::Offer::Input> image_formats() {
-  return encoder::Offer::Input{
-      GST_CAPS_FEATURE_MEMORY_VULKAN_IMAGE,
-      {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_I420,
-       GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_BGRA, GST_VIDEO_FORMAT_RGBx, GST_VIDEO_FORMAT_BGRx}};
+  // Upstream's pool makes no valid images for I420 or P010.
+  return encoder::Offer::Input{GST_CAPS_FEATURE_MEMORY_VULKAN_IMAGE,
+                               {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_BGRA,
+                                GST_VIDEO_FORMAT_RGBx, GST_VIDEO_FORMAT_BGRx}};
 }
 
 std::unique_ptr<ImageSharing> ImageSharing::create(GstElement* element) {

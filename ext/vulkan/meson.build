@@ -18,6 +18,8 @@ if not vulkan_headers_dep.found()
 endif
 gst_vulkan_dep = dependency('gstreamer-vulkan-1.0', required: false, kwargs: gst_options)
 
+vulkan_summary = gst_vulkan_dep.found() ? 'yes' : 'yes, without VulkanImage input (needs gstreamer-vulkan-1.0)'
+
 vulkan_args = [
   # Vulkan's structures are meant to be zero but for a few members.
   '-Wno-missing-field-initializers',

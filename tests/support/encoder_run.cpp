@@ -82,6 +82,15 @@ void EncoderRun::start_segment(GstClockTime start, GstClockTime base) {
   send(gst_event_new_segment(&segment));
 }
 
+ObjectRef<GstBufferPool> EncoderRun::proposed_pool(guint* min_buffers) const {
+  const CapsRef caps(gst_pad_get_current_caps(feeder()));
+  const QueryRef query(gst_query_new_allocation(caps.get(), TRUE));
+  EXPECT_TRUE(gst_pad_peer_query(feeder(), query.get()));
+  ObjectRef<GstBufferPool> pool;
+  gst_query_parse_nth_allocation_pool(query.get(), 0, pool.out(), nullptr, min_buffers, nullptr);
+  return pool;
+}
+
 GstFlowReturn EncoderRun::push_frames(int count) {
   GstFlowReturn flow = GST_FLOW_OK;
   while (count-- > 0 && flow == GST_FLOW_OK) flow = push(next_frame());

@@ -33,6 +33,8 @@ class EncoderRun : public Pipeline {
   void start_segment(GstClockTime start = 0, GstClockTime base = 0);
   bool send(GstEvent* event) const { return gst_pad_push_event(feeder(), event); }
 
+  // It is not active yet.
+  ObjectRef<GstBufferPool> proposed_pool(guint* min_buffers = nullptr) const;
   BufferRef next_frame() { return pattern.frame(info, next_number++); }
   GstFlowReturn push(BufferRef buffer) const { return gst_pad_push(feeder(), buffer.release()); }
   // Stops at the first that is not taken.

@@ -10,16 +10,6 @@
 namespace gstgpu::test {
 namespace {
 
-ObjectRef<GstBufferPool> proposed_pool(const EncoderRun& run, guint* min_buffers = nullptr) {
-  const CapsRef caps(gst_pad_get_current_caps(run.feeder()));
-  const QueryRef query(gst_query_new_allocation(caps.get(), TRUE));
-  EXPECT_TRUE(gst_pad_peer_query(run.feeder(), query.get()));
-  ObjectRef<GstBufferPool> pool;
-  gst_query_parse_nth_allocation_pool(query.get(), 0, pool.out(), nullptr, min_buffers, nullptr);
-  gst_buffer_pool_set_active(pool.get(), TRUE);
-  return pool;
-}
-
 // Writes the pattern on a stream of its own, and does not wait for that.
 class Producer {
  public:
@@ -77,7 +67,8 @@ TEST_F(Nvenc, ProposesPoolsAndReadsWhatACpuWroteToThem) {
     EncoderRun run("gpunvenc name=encoder b-frames=2");
     ASSERT_TRUE(run.start(kUsualInput, memory));
     guint min_buffers = 0;
-    const auto pool = proposed_pool(run, &min_buffers);
+    const auto pool = run.proposed_pool(&min_buffers);
+    gst_buffer_pool_set_active(pool.get(), TRUE);
     EXPECT_STREQ(G_OBJECT_TYPE_NAME(pool.get()),
                  memory == kCuda ? "GstCudaBufferPool" : "GstGpuHostBufferPool");
     for (int i = 0; i < 30; ++i) {

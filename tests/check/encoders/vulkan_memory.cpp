@@ -16,17 +16,6 @@ GstVideoInfo info_for(const std::string& fields) {
   return info_of(CapsRef(gst_caps_from_string(("video/x-raw," + fields).c_str())));
 }
 
-ObjectRef<GstBufferPool> proposed_pool(const EncoderRun& run) {
-  const QueryRef query(
-      gst_query_new_allocation(CapsRef(gst_pad_get_current_caps(run.feeder())).get(), TRUE));
-  EXPECT_TRUE(gst_pad_peer_query(run.feeder(), query.get()));
-  ObjectRef<GstBufferPool> pool;
-  guint least = 0;
-  gst_query_parse_nth_allocation_pool(query.get(), 0, pool.out(), nullptr, &least, nullptr);
-  EXPECT_GE(least, 4U);
-  return pool;
-}
-
 class VulkanMemory : public SimulatedVulkan {
  protected:
   // Encodes a frame of noise, and checks the whole image that the driver reads.
@@ -142,7 +131,9 @@ TEST_F(VulkanMemory, ReadsFramesFromItsPoolWhereTheyLie) {
     simulate("late=2");
     EncoderRun run(encoder("b-frames=2"));
     ASSERT_TRUE(run.start("width=256,height=144,framerate=30/1,format=" + format));
-    const ObjectRef<GstBufferPool> pool = proposed_pool(run);
+    guint least = 0;
+    const ObjectRef<GstBufferPool> pool = run.proposed_pool(&least);
+    EXPECT_GE(least, 4U);
     const StructurePtr config(gst_buffer_pool_get_config(pool.get()));
     GstCaps* caps = nullptr;
     gst_buffer_pool_config_get_params(config.get(), &caps, nullptr, nullptr, nullptr);

@@ -47,7 +47,7 @@ class X265Coder final : public Coder {
     p.bEmitInfoSEI = 0;
     p.bRepeatHeaders = 0;
     // Slices need wavefronts, and those a pool.
-    p.numaPools = setup_.slices > 1 ? "1" : "none";
+    api_.param_parse(&p, "pools", setup_.slices > 1 ? "1" : "none");
     p.maxSlices = setup_.slices;
     p.lookaheadSlices = 0;
     p.sourceWidth = setup_.width;

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include <cstdint>
 #include <utility>
 
 #include "gst/gpu/core/error.h"
