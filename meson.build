@@ -17,7 +17,7 @@ add_project_arguments(
 )
 
 gst_options = {'version': '>= 1.24', 'include_type': 'system'}
-gst_deps = [dependency('threads'), dependency('gmodule-no-export-2.0', include_type: 'system')]
+gst_deps = [dependency('threads'), dependency('dl', required: host_machine.system() != 'windows')]
 foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video', 'gstreamer-pbutils', 'gstreamer-codecparsers']
   gst_deps += dependency(name + '-1.0', kwargs: gst_options)
 endforeach
@@ -43,6 +43,17 @@ if have_cuda
   cuda_dep = declare_dependency(compile_args: cuda_header_args, dependencies: gst_cuda_dep)
 endif
 
+# Only the headers: the runtime is opened when it is needed.
+directx_dep = dependency(
+  'DirectX-Headers',
+  version: '>= 1.618',
+  include_type: 'system',
+  allow_fallback: true,
+  required: get_option('d3d12'),
+)
+have_d3d = directx_dep.found()
+add_project_arguments('-DGST_GPU_HAVE_D3D=@0@'.format(have_d3d.to_int()), language: 'cpp')
+
 subdir('gst-libs')
 
 # A distribution's GStreamer does not look under /usr/local, so by default the plugins join its own.
@@ -62,6 +73,7 @@ plugin_options = {
 subdir('ext/nvcodec')
 subdir('ext/cuda')
 subdir('ext/vulkan')
+subdir('ext/d3d12')
 subdir('ext/auto')
 
 if get_option('tests').allowed()
@@ -74,6 +86,7 @@ summary(
     'gpunvdec, gpunvenc': 'nvcodec' in plugins ? 'yes' : why_not,
     'gpucudaconvert': 'cuda' in plugins ? 'yes' : why_not,
     'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs glslc and Vulkan 1.4.306 headers)',
+    'gpud3d12enc': have_d3d ? 'yes' : 'no (needs DirectX-Headers 1.618)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
     'installed in': plugin_dir,
   },

@@ -1,6 +1,7 @@
 gpu_include = include_directories('.')
 gpu_deps = gst_deps
 gpu_sources = files(
+  'gst/gpu/codec/av1_frame.cpp',
   'gst/gpu/codec/av1_headers.cpp',
   'gst/gpu/codec/av1_packager.cpp',
   'gst/gpu/codec/av1_picture.cpp',
@@ -31,6 +32,7 @@ gpu_sources = files(
   'gst/gpu/codec/vui.cpp',
   'gst/gpu/core/bus.cpp',
   'gst/gpu/core/colour.cpp',
+  'gst/gpu/core/host_converter.cpp',
   'gst/gpu/core/library.cpp',
   'gst/gpu/core/log.cpp',
   'gst/gpu/core/registry_cache.cpp',
@@ -97,10 +99,46 @@ if have_cuda
   gpu_deps += cuda_dep
 endif
 
+d3d_args = []
+if have_d3d
+  d3d_dep = declare_dependency(
+    # Direct3D's structures are meant to be zero but for a few members. Its operator |= writes an
+    # enum through an int, which GCC otherwise optimises away.
+    compile_args: ['-Wno-missing-field-initializers', '-fno-strict-aliasing'],
+    dependencies: directx_dep.partial_dependency(compile_args: true, includes: true),
+  )
+  gpu_deps += d3d_dep
+  gpu_sources += files(
+    'gst/gpu/d3d/adapter.cpp',
+    'gst/gpu/d3d/api.cpp',
+    'gst/gpu/d3d/device.cpp',
+    'gst/gpu/d3d/download.cpp',
+    'gst/gpu/d3d/formats.cpp',
+    'gst/gpu/d3d/frame_input.cpp',
+    'gst/gpu/d3d/processor.cpp',
+    'gst/gpu/d3d/public_api.cpp',
+    'gst/gpu/d3d/queue.cpp',
+    'gst/gpu/d3d/stager.cpp',
+    'gst/gpu/d3d/texture_memory.cpp',
+    'gst/gpu/d3d/timeline.cpp',
+    'gst/gpu/d3d/upstream.cpp',
+  )
+  if host_machine.system() == 'windows'
+    gpu_sources += files('gst/gpu/d3d/bridge.cpp', 'gst/gpu/d3d/d3d11.cpp')
+  endif
+  foreach api : ['d3d11', 'd3d12']
+    upstream_dep = dependency('gstreamer-@0@-1.0'.format(api), required: false, kwargs: gst_options)
+    gpu_deps += upstream_dep
+    d3d_args += '-DGST_GPU_HAVE_GST_@0@=@1@'.format(api.to_upper(), upstream_dep.found().to_int())
+  endforeach
+  install_headers('gst/gpu/gstgpud3d.h', subdir: 'gstreamer-1.0/gst/gpu')
+endif
+
 # The plugins' shared code. Its C++ interface is not for applications: they get the C headers below.
 gpu_library = shared_library(
   'gstgpu-1.0',
   gpu_sources,
+  cpp_args: d3d_args,
   include_directories: gpu_include,
   dependencies: gpu_deps,
   soversion: 0,
@@ -109,9 +147,9 @@ gpu_library = shared_library(
 install_headers('gst/gpu/gstgpuencodemeta.h', subdir: 'gstreamer-1.0/gst/gpu')
 import('pkgconfig').generate(
   name: 'gstreamer-gpu-1.0',
-  description: 'What the elements of gst-plugins-gpu attach to buffers',
+  description: 'Buffers for, and metas from, the elements of gst-plugins-gpu',
   libraries: ['-L${libdir}', '-lgstgpu-1.0'],
-  requires: 'gstreamer-1.0',
+  requires: ['gstreamer-1.0', 'gstreamer-video-1.0'],
   subdirs: 'gstreamer-1.0',
 )
 gpu_dep = declare_dependency(

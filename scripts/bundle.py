@@ -24,6 +24,7 @@ EXTRAS = [
     "tests/test-scheduler",
     "tests/simulators/libnvcuvid.so.1",
     "tests/simulators/nvenc/libnvidia-encode.so.1",
+    "tests/simulators/d3d12/*.so",
 ]
 VULKAN = ["tests/simulators/vulkan/*.so"]
 VALIDATION = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+MINGW = "x86_64-w64-mingw32-g++-posix"
+WINDOWS_ONLY = ["tests/windows/*.cpp", "*/d3d/bridge.cpp", "*/d3d/d3d11.cpp"]
 
 
 def files(*patterns: str) -> list[str]:
@@ -34,6 +36,30 @@ def tidy(build: str, source: str) -> bool:
     return run("clang-tidy", "--quiet", "-p", build, *extra, source)
 
 
+def tidy_for_windows(build: str, source: str) -> bool:
+    # Clang does not find Debian's MinGW library by itself.
+    library = subprocess.check_output([MINGW, "-print-file-name=include/c++"], text=True).strip()
+    folders = [library, f"{library}/x86_64-w64-mingw32", "/usr/x86_64-w64-mingw32/include"]
+    flags = ["--target=x86_64-w64-mingw32", *(f"-isystem{folder}" for folder in folders[:2])]
+    flags.append(f"-idirafter{folders[2]}")
+    extra = [f"--extra-arg-before={flag}" for flag in flags]
+    return run("clang-tidy", "--quiet", "-p", f"{build}/windows", *extra, source)
+
+
+def tidy_all(build: str) -> bool:
+    sources = files("*.cpp", "*.cu")
+    only_windows = files(*WINDOWS_ONLY)
+    jobs = [(tidy, source) for source in sources if source not in only_windows]
+    if Path(build, "windows/compile_commands.json").exists():
+        jobs += [
+            (tidy_for_windows, source)
+            for source in sources
+            if source in only_windows or "_WIN32" in (ROOT / source).read_text()
+        ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return all(list(pool.map(lambda job: job[0](build, job[1]), jobs)))
+
+
 def main() -> None:
     build, fix = sys.argv[1], "--fix" in sys.argv[2:]
     python = files("*.py")
@@ -45,9 +71,7 @@ def main() -> None:
         "mypy": run("mypy", "--strict", *python),
     }
     if not fix:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            results = list(pool.map(lambda source: tidy(build, source), files("*.cpp", "*.cu")))
-        passed["clang-tidy"] = all(results)
+        passed["clang-tidy"] = tidy_all(build)
     for name, clean in passed.items():
         print(f"{name}: {'clean' if clean else 'FAILED'}")
     sys.exit(0 if all(passed.values()) else 1)

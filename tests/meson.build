@@ -1,4 +1,4 @@
-if plugins.keys().length() < 4
+if plugins.keys().length() < 5
   get_option('tests').require(false, error_message: 'the tests need every plugin')
   subdir_done()
 endif
@@ -50,12 +50,14 @@ suites = {
   'libs': {
     'sources': files(
       '../ext/nvcodec/nvdec/early_output.cpp',
+      'check/libs/av1_frame.cpp',
       'check/libs/colour.cpp',
       'check/libs/cut_points.cpp',
       'check/libs/early_output.cpp',
       'check/libs/encoder_parts.cpp',
       'check/libs/fences_and_pools.cpp',
       'check/libs/gop_planner.cpp',
+      'check/libs/host_converter.cpp',
       'check/libs/parameter_sets.cpp',
       'check/libs/width_governor.cpp',
     ),
@@ -65,25 +67,31 @@ suites = {
   'encoders': {
     'sources': files(
       'check/encoders/conformance.cpp',
+      'check/encoders/d3d12_driver.cpp',
+      'check/encoders/d3d12_resolve.cpp',
+      'check/encoders/d3d12_simulator.cpp',
+      'check/encoders/d3d12_textures.cpp',
       'check/encoders/flow.cpp',
       'check/encoders/formats.cpp',
       'check/encoders/metadata.cpp',
       'check/encoders/nvenc_calibration.cpp',
+      'check/encoders/nvenc_d3d12.cpp',
       'check/encoders/nvenc_driver.cpp',
       'check/encoders/nvenc_memory.cpp',
+      'check/encoders/references.cpp',
       'check/encoders/settings.cpp',
       'check/encoders/simulator_test.cpp',
       'check/encoders/vulkan_driver.cpp',
       'check/encoders/vulkan_images.cpp',
       'check/encoders/vulkan_memory.cpp',
-      'check/encoders/vulkan_references.cpp',
       'check/encoders/vulkan_simulator.cpp',
       'sanitizers/glib_for_tsan.cpp',
       'support/encoder_run.cpp',
       'support/ffmpeg_player.cpp',
       'support/pattern.cpp',
     ),
-    'needs': [libav_deps, dependency('libavformat', include_type: 'system'), vulkan_headers_dep],
+    'needs': [libav_deps, dependency('libavformat', include_type: 'system'), vulkan_headers_dep, ffnvcodec_dep],
+    'objects': plugins['nvcodec'].extract_objects(nvenc_engine, nvenc_d3d12),
   },
   'elements': {
     'sources': files(
@@ -98,7 +106,7 @@ suites = {
     'needs': check_dep,
   },
 }
-test_programs = [test_clips, demo, launcher, simulated_nvcuvid, simulated_nvenc, simulated_vulkan]
+test_programs = [test_clips, demo, launcher, simulated_nvcuvid, simulated_nvenc, simulated_vulkan, simulated_d3d12]
 foreach _, plugin : plugins
   test_programs += plugin
 endforeach
@@ -106,6 +114,7 @@ foreach name, suite : suites
   test_programs += executable(
     'test-' + name,
     suite['sources'],
+    objects: suite.get('objects', []),
     dependencies: [gpu_dep, gtest_dep, suite['needs']],
     link_with: [test_support, support],
     kwargs: on_request,
@@ -129,6 +138,7 @@ alias_target(
     'benchmarks/decode.cpp',
     'benchmarks/encode.cpp',
     'benchmarks/main.cpp',
+    'benchmarks/resolve.cpp',
     'benchmarks/vulkan.cpp',
     objects: plugins['vulkan'].extract_objects(vulkan_basics),
     cpp_args: vulkan_args,

@@ -15,6 +15,7 @@ constexpr EncoderCandidate kCandidates[] = {
     {"nvh264enc", "video/x-h264", OtherHardware},
     {"nvh265enc", "video/x-h265", OtherHardware},
     {"nvav1enc", "video/x-av1", OtherHardware},
+    {"gpud3d12enc", "video/x-h264; video/x-h265; video/x-av1", Ours},
     {"gpuvkenc", "video/x-h264; video/x-h265; video/x-av1", Ours},
     // It fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
     {"x264enc", "video/x-h264", Software,

@@ -12,6 +12,15 @@ if not ffnvcodec_dep.found()
   subdir_done()
 endif
 
+nvenc_engine = files(
+  'nvenc/api.cpp',
+  'nvenc/block_statistics.cpp',
+  'nvenc/capabilities.cpp',
+  'nvenc/engine.cpp',
+  'nvenc/parameters.cpp',
+)
+nvenc_d3d12 = have_d3d ? files('nvenc/d3d12_port.cpp') : []
+
 plugins += {
   'nvcodec': shared_library(
     'gstgpunvcodec',
@@ -30,15 +39,14 @@ plugins += {
       'nvdec/parser.cpp',
       'nvdec/picture_description.cpp',
       'nvdec/session.cpp',
-      'nvenc/api.cpp',
-      'nvenc/block_statistics.cpp',
-      'nvenc/capabilities.cpp',
       'nvenc/cuda_backend.cpp',
+      'nvenc/cuda_port.cpp',
       'nvenc/cuda_session.cpp',
-      'nvenc/engine.cpp',
+      'nvenc/d3d12_session.cpp',
       'nvenc/gpunvenc.cpp',
-      'nvenc/parameters.cpp',
     ),
+    nvenc_engine,
+    nvenc_d3d12,
     include_directories: '.',
     dependencies: [gpu_dep, ffnvcodec_dep],
     kwargs: plugin_options,

@@ -4,6 +4,7 @@
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/log.h"
 #include "gst/gpu/core/registry_cache.h"
+#include "gst/gpu/encoder/sequence_choice.h"
 #include "gst/gpu/pool/host_pool.h"
 #include "host_input.h"
 #include "session.h"
@@ -201,11 +202,11 @@ void Backend::propose_pool(GstQuery* query, GstCaps* caps, unsigned min_buffers)
 Backend::Started Backend::start_session(const encoder::Configuration& configuration,
                                         encoder::Notices& notices) {
   return {std::make_unique<Session>(device(), origin_.get(), configuration, sessions_++, notices),
-          Session::pacing_of(configuration.plan)};
+          encoder::planned_pacing_of(configuration.plan)};
 }
 
 unsigned Backend::pictures_held(const encoder::Plan& plan) const {
-  return Session::pacing_of(plan).capacity;
+  return encoder::planned_pacing_of(plan).capacity;
 }
 
 }  // namespace gstgpu::vulkan

@@ -1,39 +1,13 @@
 #include "capabilities.h"
 
-#include <climits>
-
 #include "gst/gpu/codec/av1_picture.h"
+#include "gst/gpu/encoder/sequence_choice.h"
 
 namespace gstgpu::vulkan {
 namespace {
 
 using encoder::CodecCapabilities;
 using encoder::RateControl;
-
-constexpr Codec kCodecs[] = {Codec::H264, Codec::H265, Codec::Av1};
-constexpr unsigned kMaxBFrames = 7;
-
-constexpr std::pair<Profile, int> kProfiles[] = {
-    {Profile::H264High, 8},     {Profile::H264ProgressiveHigh, 8},
-    {Profile::H264Main, 8},     {Profile::H264ConstrainedHigh, 8},
-    {Profile::H264Baseline, 8}, {Profile::H264ConstrainedBaseline, 8},
-    {Profile::H265Main, 8},     {Profile::H265Main10, 10},
-    {Profile::Av1Main, 8},      {Profile::Av1Main, 10}};
-
-// What Vulkan and the plugin allow, before a profile narrows it.
-CodecCapabilities most_for(Codec codec) {
-  return {.codec = codec,
-          .min_size = {16, 16},
-          .max_size = {16384, 16384},
-          .max_level = INT_MAX,
-          .max_b_frames = kMaxBFrames,
-          .max_ref_frames = UINT_MAX,
-          .odd_sizes = codec == Codec::Av1,
-          .b_pyramid = true,
-          .intra_refresh = true,
-          .vbv_size = true,
-          .qp_maps = true};
-}
 
 template <typename Number>
 void lower(Number& value, auto limit) {
@@ -88,11 +62,13 @@ void add_rate_controls(CodecCapabilities& all, VkVideoEncodeRateControlModeFlags
 
 Codecs capabilities_of(const Gpu& gpu) {
   Codecs codecs;
-  for (const Codec codec : kCodecs) {
-    CodecCapabilities all = most_for(codec);
+  for (CodecCapabilities all : every_capability()) {
+    const Codec codec = all.codec;
+    all.profiles = {};
+    all.max_depth = 8;
     VkVideoEncodeRateControlModeFlagsKHR modes = ~0U;
     bool found = false;
-    for (const auto& [profile, depth] : kProfiles) {
+    for (const auto& [profile, depth] : encoder::kPlannedProfiles) {
       if (info_of(profile).codec != codec) continue;
       const auto limits = limits_of(gpu, VideoProfile(profile, depth, encoder::Tune::Quality));
       if (!limits) continue;
@@ -109,15 +85,8 @@ Codecs capabilities_of(const Gpu& gpu) {
 }
 
 Codecs every_capability() {
-  Codecs codecs;
-  for (const Codec codec : kCodecs) {
-    CodecCapabilities& all = codecs.emplace_back(most_for(codec));
-    for (const auto& [profile, depth] : kProfiles) {
-      if (info_of(profile).codec != codec) continue;
-      all.profiles.add(profile);
-      all.max_depth = std::max(all.max_depth, depth);
-    }
-  }
+  Codecs codecs = encoder::planned_capabilities();
+  for (CodecCapabilities& all : codecs) all.odd_sizes = all.codec == Codec::Av1;
   return codecs;
 }
 

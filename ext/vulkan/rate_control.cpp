@@ -1,5 +1,7 @@
 #include "rate_control.h"
 
+#include "gst/gpu/encoder/sequence_choice.h"
+
 namespace gstgpu::vulkan {
 namespace {
 
@@ -70,13 +72,8 @@ void RateControl::describe_codec(Codec codec, const GopShape& gop) {
 
 int RateControl::qp_of(const PlannedPicture& picture) const {
   if (is_by_driver()) return 0;
-  // The more pictures inherit from one, the more its bits are worth.
-  int offset = 0;
-  if (rate_.mode == Mode::ConstantQuality) {
-    if (picture.type == PictureType::Key) offset = -3;
-    if (picture.type == PictureType::Bipredicted) offset = picture.is_reference ? 1 : 2;
-  }
-  return std::clamp((static_cast<int>(rate_.quality) + offset) * scale_, min_qp_, max_qp_);
+  const int qp = encoder::constant_qp_of(rate_, picture.type, picture.is_reference);
+  return std::clamp(qp * scale_, min_qp_, max_qp_);
 }
 
 const void* GopPosition::advance(PictureType type, const void* rest) {

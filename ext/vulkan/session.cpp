@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include "gst/gpu/codec/av1_picture.h"
+#include "gst/gpu/codec/emission.h"
 #include "gst/gpu/codec/units.h"
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/log.h"
@@ -10,17 +11,7 @@ namespace gstgpu::vulkan {
 namespace {
 
 Formats formats_of(const encoder::Configuration& configuration) {
-  const GstVideoInfo& input = configuration.input;
-  Formats formats{input, {}};
-  gst_video_info_set_format(
-      &formats.coded,
-      configuration.plan.sampling.depth > 8 ? GST_VIDEO_FORMAT_P010_10LE : GST_VIDEO_FORMAT_NV12,
-      input.width, input.height);
-  formats.coded.interlace_mode = input.interlace_mode;
-  formats.coded.colorimetry = configuration.colorimetry;
-  formats.coded.chroma_site =
-      GST_VIDEO_INFO_IS_RGB(&input) ? configuration.chroma_site : input.chroma_site;
-  return formats;
+  return {configuration.input, configuration.semi_planar_input()};
 }
 
 std::unique_ptr<Importer> importer_for(const Origin* origin, const DeviceRef& device,
@@ -128,15 +119,6 @@ Session::~Session() {
   encodes_.finish();
 }
 
-encoder::Pacing Session::pacing_of(const encoder::Plan& plan) {
-  const unsigned b_frames = plan.settings.b_frames;
-  const GopShape gop{.b_frames = static_cast<int>(b_frames), .pyramid = plan.settings.b_pyramid};
-  // One group is encoded while the next is uploaded.
-  return {.delay = b_frames,
-          .reorder_depth = plan.codec == Codec::Av1 ? 0U : gop.reorder_depth(),
-          .capacity = 2 * (b_frames + 1) + 2};
-}
-
 Session::Lane& Session::free_lane() {
   const std::scoped_lock lock(mutex_);
   for (const auto& lane : lanes_) {
@@ -206,21 +188,14 @@ void Session::encode(const std::vector<PlannedPicture>& group) {
     lane.planned = planned;
     encode(lane);
   }
-  if (!lanes.empty()) queue_outputs(lanes);
-  broken_ = false;
-}
-
-void Session::queue_outputs(const std::vector<Lane*>& group) {
-  std::vector<Lane*> order = group;
-  if (codec_ == Codec::Av1)
-    std::ranges::sort(order, {}, [](const Lane* lane) { return lane->picture.id; });
-  auto next = group.begin();
-  for (Lane* lane : order) {
-    const auto end = std::max(next, std::ranges::find(group, lane) + 1);
-    outputs_.push_back({lane, {next, end}, lane == order[0] ? group : std::vector<Lane*>()});
-    next = end;
+  for (bool first = true;
+       const auto& [picture, first_part, end_part] : emissions_of(codec_, group)) {
+    outputs_.push_back({lanes[picture],
+                        {lanes.data() + first_part, lanes.data() + end_part},
+                        std::exchange(first, false) ? lanes : std::vector<Lane*>()});
   }
   unannounced_ += group.size();
+  broken_ = false;
 }
 
 bool Session::await(const std::vector<Lane*>& group) {

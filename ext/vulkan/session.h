@@ -18,8 +18,6 @@ class Session final : public encoder::Session {
           unsigned number, encoder::Notices& notices);
   ~Session() override;
 
-  static encoder::Pacing pacing_of(const encoder::Plan& plan);
-
   Submitted submit(encoder::Picture picture) override;
   unsigned flush() override;
   void collect(const std::function<void(const encoder::CodedPicture&)>& receive) override;
@@ -32,8 +30,7 @@ class Session final : public encoder::Session {
   // What is put out for a picture.
   struct Output {
     Lane* lane;
-    // Those whose bits it carries. An early picture of AV1 goes with the next one that is shown,
-    // and later has none.
+    // As in Emission.
     std::vector<Lane*> parts;
     // For the first of a group that was encoded together: all of them, in coding order.
     std::vector<Lane*> group;
@@ -43,7 +40,7 @@ class Session final : public encoder::Session {
   Lane& lane_of(uint64_t id);
   void encode(const std::vector<PlannedPicture>& group);
   void encode(Lane& lane);
-  void queue_outputs(const std::vector<Lane*>& group);
+
   // False if a picture did not fit its buffer.
   bool await(const std::vector<Lane*>& group);
   void encode_again_with_more_room();

@@ -26,6 +26,7 @@ void convert_in_pipelines(const cuda::ContextRef& context);
 void encode_overhead(const cuda::ContextRef& context);
 void vulkan_inputs(const cuda::ContextRef& context);
 void vulkan_shader(const cuda::ContextRef& context);
+void resolve_latency();
 
 // The work of a child process: plays a pipeline and fails unless its sinks get `frames` in all.
 // Prints the seconds from its first state change to its last.

@@ -26,21 +26,23 @@ namespace {
 
 struct Benchmark {
   std::string_view name;
-  void (*run)(const cuda::ContextRef&);
   // An element.
   const char* needs;
+  void (*run_on_cuda)(const cuda::ContextRef&);
+  void (*run)() = nullptr;
 };
 
 constexpr Benchmark kBenchmarks[] = {
-    {"file", decode_long_files, "nvh264dec"},
-    {"gop250", decode_long_gops, "nvh264dec"},
-    {"short", decode_short_clips, "nvh264dec"},
-    {"streams", decode_many_streams, "nvh264dec"},
-    {"kernels", convert_kernels, "gpucudaconvert"},
-    {"convert", convert_in_pipelines, "cudaconvert"},
-    {"encode", encode_overhead, "nvh264enc"},
-    {"upload", vulkan_inputs, "gpuvkenc"},
-    {"shader", vulkan_shader, "gpuvkenc"},
+    {"file", "nvh264dec", decode_long_files},
+    {"gop250", "nvh264dec", decode_long_gops},
+    {"short", "nvh264dec", decode_short_clips},
+    {"streams", "nvh264dec", decode_many_streams},
+    {"kernels", "gpucudaconvert", convert_kernels},
+    {"convert", "cudaconvert", convert_in_pipelines},
+    {"encode", "nvh264enc", encode_overhead},
+    {"upload", "gpuvkenc", vulkan_inputs},
+    {"shader", "gpuvkenc", vulkan_shader},
+    {"resolve", "gpud3d12enc", nullptr, resolve_latency},
 };
 
 int run(const std::vector<std::string>& names) {
@@ -52,18 +54,25 @@ int run(const std::vector<std::string>& names) {
       throw std::runtime_error("The benchmarks are:" + known);
     }
   }
-  const std::string gpu = cuda::device_name(0);
+  std::vector<Benchmark> chosen;
+  std::ranges::copy_if(kBenchmarks, std::back_inserter(chosen), [&](const Benchmark& one) {
+    // Those without CUDA need a simulator, so they have to be named.
+    return names.empty() ? !one.run : std::ranges::count(names, one.name) > 0;
+  });
+  const bool on_cuda = std::ranges::any_of(chosen, &Benchmark::run_on_cuda);
+  const std::string gpu = on_cuda ? cuda::device_name(0) : "A simulated GPU";
   std::printf("%s, %u CPU cores, %s\n%-52s %10s %10s %-9s %7s\n", gpu.c_str(),
               g_get_num_processors(), take_string(gst_version_string()).c_str(), "", "ours", "peer",
               "", "ratio");
-  const cuda::ContextRef context(gst_cuda_context_new(0));
-  for (const auto& [name, run_one, needs] : kBenchmarks) {
-    if (!names.empty() && std::ranges::count(names, name) == 0) continue;
-    if (ObjectRef<GstElementFactory>(gst_element_factory_find(needs))) {
-      run_one(context);
-    } else {
+  const cuda::ContextRef context(on_cuda ? gst_cuda_context_new(0) : nullptr);
+  for (const auto& [name, needs, run_on_cuda, run_plain] : chosen) {
+    if (!ObjectRef<GstElementFactory>(gst_element_factory_find(needs))) {
       std::printf("%s: skipped, as %s is not available (see docs/benchmarks.md)\n",
                   std::string(name).c_str(), needs);
+    } else if (run_plain) {
+      run_plain();
+    } else {
+      run_on_cuda(context);
     }
   }
   return 0;

@@ -19,5 +19,6 @@ simulated_nvcuvid = shared_library(
 subdir('nvenc')
 subdir('coder')
 subdir('vulkan')
+subdir('d3d12')
 # An empty file hides a real NVRTC, with which upstream's plugin would compile kernels for the simulator.
 configure_file(output: 'libnvrtc.so', command: ['true'], capture: true)

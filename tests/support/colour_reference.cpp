@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "gst/gpu/core/mapped_frame.h"
 
@@ -24,7 +25,8 @@ class Image {
   double code(int c, int x, int y) const {
     const uint8_t* sample = mapped_.sample(c, std::clamp(x, 0, width(c) - 1), y);
     if (max_code() == 255) return *sample;
-    const uint32_t word = rgb() ? GST_READ_UINT32_LE(sample) : GST_READ_UINT16_LE(sample);
+    uint32_t word = 0;
+    std::memcpy(&word, sample, rgb() ? 4 : 2);
     return word >> info.finfo->shift[c] & static_cast<uint32_t>(max_code());
   }
 

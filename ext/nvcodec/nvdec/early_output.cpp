@@ -8,7 +8,7 @@ namespace gstgpu::nvdec {
 EarlyOutput::Verdict EarlyOutput::judge(Codec codec, const CodedFrame& frame,
                                         const CUVIDPICPARAMS& picture, bool live,
                                         bool others_wait) {
-  const Sequence& sequence = frame.sequence;
+  const SequenceFacts& sequence = frame.sequence;
   if (sequence.reorder_depth) {
     return sequence.reorder_depth == 0 && !others_wait ? Verdict::Now : Verdict::Wait;
   }

@@ -41,7 +41,8 @@ void read_ratio(const GstStructure* input, const char* field, Ratio stream, int&
 
 }  // namespace
 
-CapsRef output_caps(const GstCaps* input_caps, const Picture& picture, const Sequence& sequence) {
+CapsRef output_caps(const GstCaps* input_caps, const Picture& picture,
+                    const SequenceFacts& sequence) {
   const GstStructure* input = gst_caps_get_structure(input_caps, 0);
   const Presentation& stream = picture.presentation;
   GstVideoInfo info = picture.format.info();

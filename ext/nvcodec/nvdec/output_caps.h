@@ -6,6 +6,6 @@ namespace gstgpu::nvdec {
 
 // Caps for a picture in system memory. What the input caps say comes first, since a container's
 // tags override the stream's; the stream fills the gaps.
-CapsRef output_caps(const GstCaps* input, const Picture& picture, const Sequence& sequence);
+CapsRef output_caps(const GstCaps* input, const Picture& picture, const SequenceFacts& sequence);
 
 }  // namespace gstgpu::nvdec

@@ -19,7 +19,7 @@ class OutputStage {
   struct Input {
     FrameRef frame;
     CapsRef caps;
-    Sequence sequence;
+    SequenceFacts sequence;
   };
 
   OutputStage(GstVideoDecoder* element, const cuda::ContextRef& context, FrameStore& frames,
@@ -56,7 +56,7 @@ class OutputStage {
     PictureFormat format;
     Presentation presentation;
     bool interlaced;
-    Sequence sequence;
+    SequenceFacts sequence;
     bool operator==(const Description& other) const;
   };
 

@@ -50,7 +50,7 @@ const Capability& capability_for(const Capabilities& capabilities, Codec codec,
   return *found;
 }
 
-Size coded_size_of(Codec codec, const CUVIDEOFORMAT& format, const Sequence& sequence) {
+Size coded_size_of(Codec codec, const CUVIDEOFORMAT& format, const SequenceFacts& sequence) {
   const Size told{static_cast<int>(format.coded_width), static_cast<int>(format.coded_height)};
   if (codec != Codec::Mpeg1 && codec != Codec::Mpeg2 && codec != Codec::Vp8) return told;
   // It is at most one sample short of what is shown, unless the stream is damaged.
@@ -59,7 +59,7 @@ Size coded_size_of(Codec codec, const CUVIDEOFORMAT& format, const Sequence& seq
           GST_ROUND_UP_16(std::clamp(shown.height, told.height, told.height + 1))};
 }
 
-Rect visible_area(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& format,
+Rect visible_area(Codec codec, const SequenceFacts& sequence, const CUVIDEOFORMAT& format,
                   const CUVIDPICPARAMS& picture) {
   if (sequence.crop) return *sequence.crop;
   const auto sized = [](auto width, auto height) {
@@ -77,7 +77,8 @@ Rect visible_area(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& fo
   return {area.left, area.top, area.right - area.left, area.bottom - area.top};
 }
 
-Presentation presentation_of(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& format) {
+Presentation presentation_of(Codec codec, const SequenceFacts& sequence,
+                             const CUVIDEOFORMAT& format) {
   Presentation presentation = sequence.presentation;
   // Where the stream gives no rate, the driver makes one up for the other codecs.
   if (codec != Codec::Vp8 && codec != Codec::Vp9 && codec != Codec::Jpeg) {

@@ -11,14 +11,15 @@ const Capability& capability_for(const Capabilities& capabilities, Codec codec,
                                  const CUVIDEOFORMAT& format);
 
 // For MPEG-1, MPEG-2 and VP8 the driver's size can fall short of the last macroblock.
-Size coded_size_of(Codec codec, const CUVIDEOFORMAT& format, const Sequence& sequence);
+Size coded_size_of(Codec codec, const CUVIDEOFORMAT& format, const SequenceFacts& sequence);
 
 // The driver's display area has no left or top edge and is rounded to even, so it is the last
 // resort.
-Rect visible_area(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& format,
+Rect visible_area(Codec codec, const SequenceFacts& sequence, const CUVIDEOFORMAT& format,
                   const CUVIDPICPARAMS& picture);
 
-Presentation presentation_of(Codec codec, const Sequence& sequence, const CUVIDEOFORMAT& format);
+Presentation presentation_of(Codec codec, const SequenceFacts& sequence,
+                             const CUVIDEOFORMAT& format);
 
 // GstVideoBufferFlags for a picture of an interlaced sequence.
 unsigned field_flags(const CUVIDPARSERDISPINFO& display);

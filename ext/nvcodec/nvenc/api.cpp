@@ -13,6 +13,12 @@ constexpr const char* kDriverNeeded = GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0)   ? 
                                       : GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1) ? "530"
                                                                               : "520";
 
+#ifdef _WIN32
+constexpr const char* kLibrary = "nvEncodeAPI64.dll";
+#else
+constexpr const char* kLibrary = "libnvidia-encode.so.1";
+#endif
+
 std::string name_of(NVENCSTATUS status) {
 #define GST_GPU_NAME(name) \
   case NV_ENC_ERR_##name: return "NV_ENC_ERR_" #name
@@ -41,13 +47,13 @@ std::string name_of(NVENCSTATUS status) {
 
 void check_loading(NVENCSTATUS status) {
   if (status == NV_ENC_SUCCESS) return;
-  throw Error(Cause::MissingDriver, "libnvidia-encode.so.1 does not start (" + name_of(status) +
+  throw Error(Cause::MissingDriver, kLibrary + std::string(" does not start (") + name_of(status) +
                                         "). Check nvidia-smi; reboot after a driver update.");
 }
 
 NV_ENCODE_API_FUNCTION_LIST load() {
   const DriverLibrary library(
-      "libnvidia-encode.so.1",
+      kLibrary,
       "In a container, add \"video\" to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the "
       "driver's encode package (libnvidia-encode).");
   // Not packed like NVENCAPI_VERSION.
@@ -115,7 +121,9 @@ Handle::Handle(NV_ENC_DEVICE_TYPE type, void* device) {
   if (status == NV_ENC_SUCCESS) return;
   // A failed attempt may leave a handle, which has to be destroyed too.
   if (handle_) destroy_(handle_);
-  throw failure_to_open(status);
+  // That is also what another maker's D3D12 device gets.
+  const bool foreign = type == NV_ENC_DEVICE_TYPE_DIRECTX && status == NV_ENC_ERR_INVALID_DEVICE;
+  throw failure_to_open(foreign ? NV_ENC_ERR_UNSUPPORTED_DEVICE : status);
 }
 
 Handle::~Handle() {

@@ -1,6 +1,11 @@
 // The NVENC driver API, loaded at run time, and a session handle. No GStreamer.
 #pragma once
 
+#if GST_GPU_HAVE_D3D && !defined(_WIN32)
+// Both headers would define GUID.
+#include <wsl/winadapter.h>
+#define GUID_DEFINED
+#endif
 #include <ffnvcodec/nvEncodeAPI.h>
 
 #include <cstring>

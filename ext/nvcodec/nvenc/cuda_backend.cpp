@@ -2,6 +2,7 @@
 
 #include "capabilities.h"
 #include "cuda_session.h"
+#include "d3d12_session.h"
 #include "probe_cache.h"
 
 namespace gstgpu::nvenc {
@@ -32,6 +33,7 @@ encoder::Offer offer_of(Codecs codecs) {
       GST_VIDEO_FORMAT_GBR_12LE,  GST_VIDEO_FORMAT_RGBA,      GST_VIDEO_FORMAT_BGRA,
       GST_VIDEO_FORMAT_RGBx,      GST_VIDEO_FORMAT_BGRx};
   encoder::Offer offer{{{GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY, formats}}, std::move(codecs)};
+  std::ranges::copy(texture_inputs(), std::back_inserter(offer.inputs));
   // GStreamer's CUDA memory has no NV16.
   formats.push_back(GST_VIDEO_FORMAT_NV16);
   offer.inputs.push_back({GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY, std::move(formats)});
@@ -110,6 +112,7 @@ void CudaBackend::open() {
 }
 
 void CudaBackend::close() {
+  textures_.reset();
   stream_.reset();
   shared_.close();
   const std::scoped_lock lock(mutex_);
@@ -122,7 +125,15 @@ encoder::Offer CudaBackend::offer() const {
 }
 
 bool CudaBackend::follow(GstBuffer* buffer) {
+  if (const auto adapter = texture_adapter_of(buffer)) {
+    return std::exchange(textures_, adapter) != adapter;
+  }
   const GstCudaMemory* memory = cuda::cuda_memory_of(buffer);
+  const bool had_textures = memory && std::exchange(textures_, std::nullopt);
+  return follow(memory) || had_textures;
+}
+
+bool CudaBackend::follow(const GstCudaMemory* memory) {
   if (!memory || memory->context == stream_->context().get()) return false;
   const auto context = cuda::ContextRef::share(memory->context);
   const int wanted = shared_.device();
@@ -130,11 +141,16 @@ bool CudaBackend::follow(GstBuffer* buffer) {
 }
 
 void CudaBackend::propose_pool(GstQuery* query, GstCaps* caps, unsigned min_buffers) {
+  if (propose_for_textures(query, caps, min_buffers)) return;
   cuda::add_allocation_pool(query, *stream_, caps, min_buffers);
 }
 
 CudaBackend::Started CudaBackend::start_session(const encoder::Configuration& configuration,
                                                 encoder::Notices& notices) {
+  if (textures_) {
+    Started started = start_d3d12_session(*textures_, configuration, options(), notices);
+    if (started.session) return started;
+  }
   auto session = std::make_unique<CudaSession>(stream_, token_, configuration, options(), notices);
   const encoder::Pacing pacing = session->pacing();
   return {std::move(session), pacing};

@@ -10,7 +10,7 @@ namespace gstgpu::nvenc {
 bool load_offer(GstPlugin* plugin, bool has_gpu);
 const encoder::Offer& offer_of_all_devices();
 
-// Chooses the GPU for an element, and starts its sessions.
+// Chooses the GPU for an element, and starts its sessions: on CUDA, or for textures on D3D12.
 class CudaBackend final : public encoder::Backend {
  public:
   explicit CudaBackend(GstElement* element) : shared_(element) {}
@@ -35,11 +35,14 @@ class CudaBackend final : public encoder::Backend {
  private:
   // False if the GPU has no NVENC.
   bool move_to(const cuda::ContextRef& context);
+  bool follow(const GstCudaMemory* memory);
 
   cuda::ElementContext shared_;
   const gint64 token_ = gst_cuda_create_user_token();
   // On the context that encodes, which need not be the shared one.
   std::shared_ptr<cuda::Stream> stream_;
+  // The adapter of the frames, while they are Direct3D textures.
+  std::optional<int64_t> textures_;
 
   mutable std::mutex mutex_;
   Options options_;

@@ -102,9 +102,10 @@ CudaSession::CudaSession(std::shared_ptr<cuda::Stream> stream, gint64 token,
       converter_(input_, surface_),
       registrations_(std::make_shared<Registrations>()) {
   const cuda::ContextScope scope(stream_->context());
-  engine_ = std::make_unique<Engine>(gst_cuda_context_get_handle(stream_->context().get()),
-                                     stream_->handle(), configuration.plan,
-                                     configuration.device.block_size, options, notices);
+  engine_ = std::make_unique<Engine>(
+      make_cuda_port(gst_cuda_context_get_handle(stream_->context().get()), stream_->handle(),
+                     configuration.plan),
+      configuration.plan, configuration.device.block_size, options, notices);
 }
 
 CudaSession::~CudaSession() {

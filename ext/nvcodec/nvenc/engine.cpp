@@ -35,20 +35,20 @@ NV_ENC_PIC_PARAMS end_of_stream() {
 
 }  // namespace
 
-Engine::Resource::Resource(Engine& engine, void* device_address, int pitch)
+Engine::Resource::Resource(Engine& engine, void* frame, int pitch, const Fence& written)
     : engine_(engine), pitch_(pitch) {
   NV_ENC_REGISTER_RESOURCE params{};
   params.version = NV_ENC_REGISTER_RESOURCE_VER;
-  params.resourceType = NV_ENC_INPUT_RESOURCE_TYPE_CUDADEVICEPTR;
-  params.resourceToRegister = device_address;
+  params.resourceToRegister = frame;
   params.width = engine.plan_.size.width;
   params.height = engine.plan_.size.height;
   params.pitch = pitch;
-  params.bufferFormat = buffer_format_of(engine.plan_.sampling);
+  params.bufferFormat = engine.port_->format;
   params.bufferUsage = NV_ENC_INPUT_IMAGE;
+  // On D3D12 registering is work for the GPU, which must not start before the texture is written.
+  written.wait();
   const std::scoped_lock lock(engine.mutex_);
-  engine.handle_.check(api().nvEncRegisterResource(engine.handle_.get(), &params),
-                       "register a frame");
+  engine.port_->register_input(params);
   registered_ = params.registeredResource;
 }
 
@@ -68,35 +68,46 @@ encoder::Pacing Engine::pacing_of(const encoder::Plan& plan, unsigned lookahead)
           .resumes = lookahead == 0};
 }
 
-Engine::Engine(void* context, void* stream, const encoder::Plan& plan, int block_size,
+Engine::Engine(std::unique_ptr<Port> port, const encoder::Plan& plan, int block_size,
                const Options& options, encoder::Notices& notices)
     : plan_(plan),
       block_size_(block_size),
-      handle_(NV_ENC_DEVICE_TYPE_CUDA, context),
+      port_(std::move(port)),
+      handle_(port_->handle),
       options_(fit_options(options, handle_, plan, notices)),
       pacing_(pacing_of(plan, options_.lookahead)),
-      config_(make_config(handle_, plan, options_)),
-      stream_(stream) {
+      config_(make_config(handle_, plan, options_)) {
   set_rate(config_.rcParams, plan.codec, plan.settings.rate, notices);
-  NV_ENC_INITIALIZE_PARAMS params = make_initialize_params(plan, options_, config_);
+  NV_ENC_INITIALIZE_PARAMS params = initialize_params();
   handle_.check(api().nvEncInitializeEncoder(handle_.get(), &params), "start with these settings");
-  handle_.check(api().nvEncSetIOCudaStreams(handle_.get(), static_cast<void*>(&stream_),
-                                            static_cast<void*>(&stream_)),
-                "take a CUDA stream");
-  while (outputs_.size() < pacing_.capacity) {
-    NV_ENC_CREATE_BITSTREAM_BUFFER output{};
-    output.version = NV_ENC_CREATE_BITSTREAM_BUFFER_VER;
-    handle_.check(api().nvEncCreateBitstreamBuffer(handle_.get(), &output),
-                  "allocate an output buffer");
-    outputs_.emplace_back(output.bitstreamBuffer, DestroyOutput{handle_.get()});
-  }
+  port_->start(plan, pacing_.capacity);
+}
+
+NV_ENC_INITIALIZE_PARAMS Engine::initialize_params() {
+  NV_ENC_INITIALIZE_PARAMS params = make_initialize_params(plan_, options_, config_);
+  port_->prepare(params);
+  return params;
 }
 
 Engine::~Engine() {
   abandon();
 }
 
-void Engine::abandon() noexcept {
+// A lock has no time limit, so it is called only once the pictures that it needs are written.
+void Engine::await_inputs(uint64_t last_submission) {
+  std::vector<Fence> fences;
+  std::unique_lock lock(mutex_);
+  for (const Held& held : held_) {
+    if (held.submission <= last_submission && !held.input.written.reached())
+      fences.push_back(held.input.written);
+  }
+  lock.unlock();
+  for (const Fence& fence : fences) fence.wait();
+}
+
+bool Engine::abandon() noexcept {
+  if (!std::ranges::all_of(held_, [](const Held& held) { return held.input.written.settles(); }))
+    return false;
   // Declared first, so that inputs go after the mutex: freeing one unregisters it.
   std::deque<Held> released;
   const std::scoped_lock lock(mutex_);
@@ -104,7 +115,8 @@ void Engine::abandon() noexcept {
   if (std::exchange(flushed_, true) || encode(end) == NV_ENC_SUCCESS) ready_ = submitted_;
   // Only a lock tells that the hardware has finished with an input.
   while (collected_ < ready_) {
-    NV_ENC_LOCK_BITSTREAM params = lock_params(output_of(collected_++));
+    if (!port_->completion_of(collected_).settles()) return false;
+    NV_ENC_LOCK_BITSTREAM params = lock_params(port_->output_of(collected_++));
     const BlockStatistics statistics(plan_, block_size_, params);
     if (api().nvEncLockBitstream(handle_.get(), &params) != NV_ENC_SUCCESS) break;
     api().nvEncUnlockBitstream(handle_.get(), params.outputBitstream);
@@ -112,10 +124,7 @@ void Engine::abandon() noexcept {
   collected_ = ready_ = submitted_;
   for (const Held& held : held_) unmap(*held.input.resource);
   released.swap(held_);
-}
-
-NV_ENC_OUTPUT_PTR Engine::output_of(uint64_t submission) const {
-  return outputs_[submission % outputs_.size()].get();
+  return true;
 }
 
 // The API has nothing to wait on when it is busy.
@@ -160,8 +169,8 @@ unsigned Engine::submit(Input input) {
   params.inputHeight = plan_.size.height;
   params.inputPitch = held.resource->pitch_;
   params.inputBuffer = held.resource->mapped_;
-  params.bufferFmt = buffer_format_of(plan_.sampling);
-  params.outputBitstream = output_of(submitted_);
+  params.bufferFmt = port_->format;
+  port_->bind(submitted_, held.written, params);
   params.pictureStruct = NV_ENC_PIC_STRUCT_FRAME;
   params.frameIdx = static_cast<uint32_t>(submitted_);
   params.inputTimeStamp = held.id;
@@ -192,7 +201,9 @@ unsigned Engine::flush() {
 }
 
 void Engine::collect(const std::function<void(const encoder::CodedPicture&)>& receive) {
-  NV_ENC_LOCK_BITSTREAM params = lock_params(output_of(collected_));
+  await_inputs(collected_ + pacing_.delay);
+  port_->completion_of(collected_).wait();
+  NV_ENC_LOCK_BITSTREAM params = lock_params(port_->output_of(collected_));
   const BlockStatistics statistics(plan_, block_size_, params);
   handle_.check(api().nvEncLockBitstream(handle_.get(), &params), "deliver a frame");
   ++collected_;
@@ -217,6 +228,7 @@ void Engine::collect(const std::function<void(const encoder::CodedPicture&)>& re
 void Engine::release_inputs(uint64_t id_that_is_out) {
   std::vector<Input> released;
   const std::scoped_lock lock(mutex_);
+  handle_.check(port_->release(collected_ - 1), "unmap an output buffer");
   for (auto held = held_.begin(); held != held_.end();) {
     held->picture_is_out = held->picture_is_out || held->input.id == id_that_is_out;
     if (!held->picture_is_out || held->submission >= collected_) {
@@ -235,7 +247,7 @@ bool Engine::change_rate(const encoder::Rate& rate, encoder::Notices& notices) {
   set_rate(config_.rcParams, plan_.codec, rate, notices);
   NV_ENC_RECONFIGURE_PARAMS params{};
   params.version = NV_ENC_RECONFIGURE_PARAMS_VER;
-  params.reInitEncodeParams = make_initialize_params(plan_, options_, config_);
+  params.reInitEncodeParams = initialize_params();
   const NVENCSTATUS status = api().nvEncReconfigureEncoder(handle_.get(), &params);
   // The new rate may need another level, say.
   if (status == NV_ENC_ERR_INVALID_PARAM || status == NV_ENC_ERR_UNSUPPORTED_PARAM) return false;

@@ -8,18 +8,19 @@
 
 #include "gst/gpu/encoder/coded_picture.h"
 #include "parameters.h"
+#include "port.h"
 
 namespace gstgpu::nvenc {
 
-// collect() has a thread of its own, and a Resource may end on any. The CUDA context is the
+// collect() has a thread of its own, and a Resource may end on any. A CUDA context is the
 // caller's to make current.
 class Engine {
  public:
   // A frame that NVENC knows. It must not outlive the engine or the frame.
   class Resource {
    public:
-    // The planes lie one after another at `pitch`.
-    Resource(Engine& engine, void* device_address, int pitch);
+    // CUDA memory whose planes lie one after another at `pitch`, or a texture with a pitch of zero.
+    Resource(Engine& engine, void* frame, int pitch, const Fence& written = {});
     Resource(const Resource&) = delete;
     Resource& operator=(const Resource&) = delete;
     ~Resource();
@@ -42,10 +43,11 @@ class Engine {
     std::shared_ptr<void> owner;
     bool key;
     std::vector<int8_t> qp_offsets;
+    // CUDA has its stream for that.
+    Fence written{};
   };
 
-  // Work on `stream`, a CUstream, is finished before NVENC reads a frame.
-  Engine(void* context, void* stream, const encoder::Plan& plan, int block_size,
+  Engine(std::unique_ptr<Port> port, const encoder::Plan& plan, int block_size,
          const Options& options, encoder::Notices& notices);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -60,14 +62,11 @@ class Engine {
   void collect(const std::function<void(const encoder::CodedPicture&)>& receive);
   bool change_rate(const encoder::Rate& rate, encoder::Notices& notices);
 
-  // Waits for NVENC and lets go of all inputs. Nothing may be submitted afterwards.
-  void abandon() noexcept;
+  // Waits for NVENC and lets go of all inputs. Nothing may be submitted afterwards. False if an
+  // input's fence does not come: NVENC then still waits, and the engine must not be destroyed.
+  bool abandon() noexcept;
 
  private:
-  struct DestroyOutput {
-    void* handle;
-    void operator()(void* output) const { api().nvEncDestroyBitstreamBuffer(handle, output); }
-  };
   // With B-frames a submission's output holds another picture, so an input waits for both.
   struct Held {
     Input input;
@@ -75,7 +74,8 @@ class Engine {
     bool picture_is_out = false;
   };
 
-  NV_ENC_OUTPUT_PTR output_of(uint64_t submission) const;
+  NV_ENC_INITIALIZE_PARAMS initialize_params();
+  void await_inputs(uint64_t last_submission);
   NVENCSTATUS encode(NV_ENC_PIC_PARAMS& params);
   void map(Resource& resource);
   NVENCSTATUS unmap(Resource& resource);
@@ -83,13 +83,11 @@ class Engine {
 
   const encoder::Plan plan_;
   const int block_size_;
-  const Handle handle_;
+  const std::unique_ptr<Port> port_;
+  const Handle& handle_;
   const Options options_;
   const encoder::Pacing pacing_;
   NV_ENC_CONFIG config_;
-  // The driver takes its address.
-  void* stream_;
-  std::vector<std::unique_ptr<void, DestroyOutput>> outputs_;
 
   // The driver documents only that outputs may be locked beside other calls. This orders the rest.
   std::mutex mutex_;

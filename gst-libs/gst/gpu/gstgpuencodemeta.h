@@ -90,12 +90,27 @@ gboolean gst_gpu_encode_meta_get_map(const GstGpuEncodeMeta* meta, GstGpuEncodeM
 /**
  * gst_gpu_encode_meta_get_psnr:
  * @meta: a frame's statistics
- * @psnr: (out caller-allocates) (array fixed-size=3): of Y, Cb and Cr, in dB
+ * @psnr: (out caller-allocates) (array fixed-size=3): of Y, Cb and Cr, in dB; NaN where the device
+ * measures none
  *
  * May wait for the device.
  *
  * Returns: %FALSE unless the encoder's "statistics" property asked for it and the device has it
  */
 gboolean gst_gpu_encode_meta_get_psnr(const GstGpuEncodeMeta* meta, gdouble psnr[3]);
+
+/**
+ * gst_gpu_encode_meta_get_slice_psnr:
+ * @meta: a frame's statistics
+ * @slice: counts the frame's slices, or its AV1 tiles, from 0
+ * @psnr: (out caller-allocates) (array fixed-size=3): as for the whole frame
+ *
+ * May wait for the device.
+ *
+ * Returns: %FALSE past the last slice, and unless the encoder's "statistics" property asked for it
+ * and the device has it
+ */
+gboolean gst_gpu_encode_meta_get_slice_psnr(const GstGpuEncodeMeta* meta, guint slice,
+                                            gdouble psnr[3]);
 
 G_END_DECLS

@@ -16,8 +16,9 @@ namespace gstgpu::test {
 namespace {
 
 constexpr EncoderCase kCases[] = {
-    {"gpunvenc", Codec::H264}, {"gpunvenc", Codec::H265}, {"gpunvenc", Codec::Av1},
-    {"gpuvkenc", Codec::H264}, {"gpuvkenc", Codec::H265}, {"gpuvkenc", Codec::Av1},
+    {"gpunvenc", Codec::H264},    {"gpunvenc", Codec::H265},    {"gpunvenc", Codec::Av1},
+    {"gpuvkenc", Codec::H264},    {"gpuvkenc", Codec::H265},    {"gpuvkenc", Codec::Av1},
+    {"gpud3d12enc", Codec::H264}, {"gpud3d12enc", Codec::H265}, {"gpud3d12enc", Codec::Av1},
 };
 
 std::vector<std::string> strings_in(const GstCaps* caps, const char* field) {
@@ -103,8 +104,8 @@ std::string Conformance::lack_in(EncoderRun& run) {
 bool on_simulated_nvenc() {
   static const bool simulated = [] {
     // The simulator would bring its own libcuda along if it came first.
-    g_module_open("libcuda.so.1", G_MODULE_BIND_LOCAL);
     try {
+      DriverLibrary("libcuda.so.1", "").function<void()>("cuInit");
       return DriverLibrary("libnvidia-encode.so.1", "")
                  .function<void()>("gst_gpu_simulated_nvenc") != nullptr;
     } catch (const Error&) {
@@ -120,11 +121,27 @@ std::string simulated_vulkan_gpu() {
   return simulator::Options::from_environment("GST_GPU_SIMULATE_VULKAN").text("gpu", "nvidia");
 }
 
+std::string simulated_d3d12_gpu() {
+  static const bool simulated = [] {
+    try {
+      return DriverLibrary("libdxcore.so", "")
+                 .function<void()>("gst_gpu_simulated_adapter_index") != nullptr;
+    } catch (const Error&) {
+      return false;
+    }
+  }();
+  return simulated
+             ? simulator::Options::from_environment("GST_GPU_SIMULATE_D3D12").text("gpu", "full")
+             : "";
+}
+
 bool Conformance::on_simulator() {
+  if (is_d3d12()) return !simulated_d3d12_gpu().empty() && simulated_d3d12_gpu() != "none";
   return is_vulkan() ? !simulated_vulkan_gpu().empty() : on_simulated_nvenc();
 }
 
 bool Conformance::on_full_simulator() {
+  if (is_d3d12()) return simulated_d3d12_gpu() == "full";
   return is_vulkan() ? simulated_vulkan_gpu() == "nvidia" : on_full_simulated_nvenc();
 }
 

@@ -24,10 +24,13 @@ class Conformance : public testing::TestWithParam<EncoderCase> {
   static bool offers_format(const std::string& format);
 
   static bool is_vulkan() { return GetParam().element == std::string_view("gpuvkenc"); }
+  static bool is_d3d12() { return GetParam().element == std::string_view("gpud3d12enc"); }
+  // Its API leaves references and headers to the client, and has only 4:2:0 with loss.
+  static bool plans_pictures() { return is_vulkan() || is_d3d12(); }
   static bool on_simulator();
   static bool on_full_simulator();
-  // The simulated Vulkan encoder's H.264 and H.265 are lossless at any QP and bit rate.
-  static bool compresses() { return !is_vulkan() || !on_simulator() || codec() == Codec::Av1; }
+  // The picture coder's H.264 and H.265 are lossless at any QP and bit rate.
+  static bool compresses() { return !plans_pictures() || !on_simulator() || codec() == Codec::Av1; }
 
   // The first error or warning that says that the device lacks something, or nothing.
   static std::string lack_in(EncoderRun& run);
@@ -41,13 +44,13 @@ class Conformance : public testing::TestWithParam<EncoderCase> {
   }
 
 #define GST_GPU_SKIP_UNLESS_IT_COMPRESSES() \
-  if (!compresses())                        \
-  GTEST_SKIP() << "the simulated Vulkan encoder codes H.264 and H.265 without loss"
+  if (!compresses()) GTEST_SKIP() << "the simulator codes H.264 and H.265 without loss"
 
 bool on_simulated_nvenc();
 bool on_full_simulated_nvenc();
 // The name of the GPU, as in GST_GPU_SIMULATE_VULKAN. Empty without that simulator.
 std::string simulated_vulkan_gpu();
+std::string simulated_d3d12_gpu();
 
 // The types of a buffer's NAL units or OBUs.
 std::vector<int> unit_types(const CodedStream& stream, size_t index);

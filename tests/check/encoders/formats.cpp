@@ -113,7 +113,7 @@ TEST_P(Conformance, EncodesEveryPlanarOrYuvFormat) {
     ASSERT_TRUE(played.show(run.pattern, frames_from(0, 2)));
     const auto& coded = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(played.frames[0]->format));
     EXPECT_EQ(coded.log2_chroma_w + coded.log2_chroma_h, format.w_sub[1] + format.h_sub[1]);
-    if (on_full_simulator() && (!is_vulkan() || codec() != Codec::H264)) {
+    if (on_full_simulator() && (!plans_pictures() || codec() != Codec::H264)) {
       EXPECT_EQ(coded.comp[0].depth, std::min(format.depth[0], 10U));
     }
     const int lost =

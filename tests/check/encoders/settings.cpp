@@ -63,7 +63,7 @@ TEST_P(Conformance, TakesEveryPreset) {
 }
 
 TEST_P(Conformance, IsLosslessOnRequest) {
-  if (codec() == Codec::Av1 || is_vulkan()) {
+  if (codec() == Codec::Av1 || plans_pictures()) {
     const std::string error = EncoderRun(encoder("tune=lossless")).encode(1);
     if (!error.empty()) {
       EXPECT_TRUE(says(error, "tune=lossless"));

@@ -31,6 +31,18 @@ std::vector<SimulatorTest::Call> SimulatorTest::traced(const std::string& kind) 
   return calls;
 }
 
+Words SimulatorTest::column(const std::vector<Call>& calls, const std::string& name) {
+  Words values;
+  values.reserve(calls.size());
+  for (const Call& call : calls) values.push_back(call.contains(name) ? call.at(name) : "");
+  return values;
+}
+
+std::string SimulatorTest::trace() const {
+  std::ifstream file(trace_.path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
 std::pair<bool, std::string> run_shell(const std::string& command) {
   gchar* output = nullptr;
   int status = -1;

@@ -6,6 +6,8 @@
 
 namespace gstgpu::test {
 
+using Words = std::vector<std::string>;
+
 // For tests that set a simulator's options, and read its trace.
 class SimulatorTest : public testing::Test {
  protected:
@@ -19,6 +21,9 @@ class SimulatorTest : public testing::Test {
   void simulate(const std::string& options) const;
   // The words of each line of the trace that starts with `kind`.
   std::vector<Call> traced(const std::string& kind) const;
+  static Words column(const std::vector<Call>& calls, const std::string& name);
+  std::string trace() const;
+  const std::string& options_at_start() const { return options_before_; }
 
  private:
   const char* variable_;

@@ -6,15 +6,6 @@ namespace gstgpu::test {
 namespace {
 
 using VulkanDriver = SimulatedVulkan;
-using Words = std::vector<std::string>;
-
-Words column(const std::vector<std::map<std::string, std::string>>& calls,
-             const std::string& name) {
-  Words values;
-  values.reserve(calls.size());
-  for (const auto& call : calls) values.push_back(call.contains(name) ? call.at(name) : "");
-  return values;
-}
 
 TEST_F(VulkanDriver, GetsEachRateControlAsVulkanSpellsIt) {
   GST_GPU_NEEDS_SHAPE("nvidia");

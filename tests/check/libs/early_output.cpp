@@ -6,7 +6,7 @@ namespace gstgpu::test {
 namespace {
 
 // For H.264 pictures with these order counts: Now, Wait or too Late.
-std::string verdicts(std::initializer_list<int> orders, const Sequence& sequence, bool live) {
+std::string verdicts(std::initializer_list<int> orders, const SequenceFacts& sequence, bool live) {
   nvdec::EarlyOutput early;
   std::string letters;
   for (const int order : orders) {
@@ -22,7 +22,7 @@ std::string verdicts(std::initializer_list<int> orders, const Sequence& sequence
 }
 
 TEST(EarlyOutput, FollowsWhatAStreamDeclares) {
-  Sequence sequence;
+  SequenceFacts sequence;
   sequence.reorder_depth = 0;
   EXPECT_EQ(verdicts({0, 2, 8}, sequence, false), "NNN");
   sequence.reorder_depth = 1;
@@ -36,7 +36,7 @@ TEST(EarlyOutput, GuessesOnlyForLiveStreams) {
 }
 
 TEST(EarlyOutput, KeepsABaselineCameraPromptThroughLoss) {
-  Sequence baseline;
+  SequenceFacts baseline;
   baseline.reordering_unlikely = true;
   EXPECT_EQ(verdicts({0, 2, 10, 12}, baseline, true), "NNNN");
 }

@@ -96,13 +96,12 @@ void write_libaoms_part(const Av1Headers& headers, const GstAV1FrameHeaderOBU& f
   out.align();
 }
 
-void write_tiles(const GstAV1TileGroupOBU& group, const GstAV1OBU& obu, BitWriter& out) {
-  if (group.num_tiles > 1) out.bits(0, 8);
-  for (unsigned tile = 0; tile < group.num_tiles; ++tile) {
-    const auto& entry = group.entry[tile];
-    for (int byte = 0; byte < 4 && tile + 1 < group.num_tiles; ++byte)
-      out.bits((entry.tile_size - 1) >> 8 * byte, 8);
-    out.aligned_bytes({obu.data + entry.tile_offset, entry.tile_size});
+void write_tiles(const std::vector<Bytes>& tiles, BitWriter& out) {
+  if (tiles.size() > 1) out.bits(0, 8);
+  for (const Bytes& tile : tiles) {
+    for (int byte = 0; byte < 4 && &tile != &tiles.back(); ++byte)
+      out.bits((tile.size() - 1) >> 8 * byte, 8);
+    out.aligned_bytes(tile);
   }
 }
 
@@ -183,7 +182,12 @@ ByteSpan Av1Coder::run_libaom(const Av1Job& job, const Picture& source) {
   return {static_cast<const uint8_t*>(coded.buf), coded.sz};
 }
 
-Bytes Av1Coder::code_picture(const Av1Job& job, const Picture& source) {
+void Av1Coder::keep_to_plain_tools() {
+  set(AV1E_SET_ENABLE_TX_SIZE_SEARCH, 0);
+  aom_codec_control(&codec_, AV1E_SET_ENABLE_OBMC, 0);
+}
+
+Av1Coder::Tiles Av1Coder::code_tiles(const Av1Job& job, const Picture& source) {
   insist(job.show_frame || !job.key, "key frames are shown, as far as this simulator goes");
   GstAV1OBU obu{};
   guint32 size = 0;
@@ -204,10 +208,20 @@ Bytes Av1Coder::code_picture(const Av1Job& job, const Picture& source) {
          "libaom refreshes the slots that it is told to");
   gst_av1_parser_reference_frame_update(parser_.get(), &frame->frame_header);
 
+  Tiles tiles{frame->frame_header, {}};
+  for (const auto& entry : std::span(frame->tile_group.entry, frame->tile_group.num_tiles)) {
+    tiles.data.emplace_back(obu.data + entry.tile_offset,
+                            obu.data + entry.tile_offset + entry.tile_size);
+  }
+  return tiles;
+}
+
+Bytes Av1Coder::code_picture(const Av1Job& job, const Picture& source) {
+  const Tiles tiles = code_tiles(job, source);
   BitWriter out;
-  write_clients_part(headers_, job, frame->frame_header.disable_cdf_update, out);
-  write_libaoms_part(headers_, frame->frame_header, out);
-  write_tiles(frame->tile_group, obu, out);
+  write_clients_part(headers_, job, tiles.header.disable_cdf_update, out);
+  write_libaoms_part(headers_, tiles.header, out);
+  write_tiles(tiles.data, out);
   return av1_unit(GST_AV1_OBU_FRAME, out.bytes());
 }
 

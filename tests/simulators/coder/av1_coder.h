@@ -29,6 +29,15 @@ class Av1Coder {
   Av1Coder& operator=(const Av1Coder&) = delete;
   ~Av1Coder() { aom_codec_destroy(&codec_); }
 
+  struct Tiles {
+    // What libaom chose.
+    GstAV1FrameHeaderOBU header;
+    std::vector<Bytes> data;
+  };
+
+  // From then on its frames have regular filters, the largest transforms and simple motion.
+  void keep_to_plain_tools();
+  Tiles code_tiles(const Av1Job& job, const Picture& source);
   Bytes code_picture(const Av1Job& job, const Picture& source);
 
  private:

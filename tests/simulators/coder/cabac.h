@@ -8,6 +8,9 @@ namespace simulator {
 struct Context {
   Context() = default;
   Context(int slope, int offset, int qp);
+  static Context of_h265(int value, int qp) {
+    return {(value >> 4) * 5 - 45, ((value & 15) << 3) - 16, qp};
+  }
 
   int state = 0;
   bool likely = false;

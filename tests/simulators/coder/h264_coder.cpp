@@ -61,7 +61,7 @@ class SliceCoder {
     const int lists = is_b() ? 2 : is_p() ? 1 : 0;
     out_.ue(first_block);
     out_.ue(is_p() ? 0 : is_b() ? 1 : 2);
-    out_.ue(0);  // pic_parameter_set_id
+    out_.ue(job_.pps_id);
     out_.bits(job_.frame_num, headers_.log2_max_frame_num);
     if (key) out_.ue(job_.numbers.idr_pic_id);
     if (headers_.pic_order_cnt_type == 0)
@@ -82,7 +82,8 @@ class SliceCoder {
     if (job_.is_reference) write_marking(key);
     if (headers_.entropy_coding_mode_flag && lists > 0) out_.ue(0);  // cabac_init_idc
     out_.se(job_.qp - headers_.pic_init_qp);
-    out_.ue(1);  // disable_deblocking_filter_idc
+    // disable_deblocking_filter_idc is 0, with no offsets, or else 1.
+    out_.bits(job_.deblocks ? 0b111 : 0b010, 3);
     while (headers_.entropy_coding_mode_flag && !out_.is_aligned()) out_.flag(true);
   }
 

@@ -1,5 +1,6 @@
 #include "cabac.h"
 #include "gst/gpu/codec/units.h"
+#include "h265_intra.h"
 #include "nal_coders.h"
 
 namespace simulator {
@@ -27,26 +28,28 @@ constexpr uint8_t kInitValues[3][kContextCount] = {
 
 class SliceCoder {
  public:
-  SliceCoder(const H265Headers& headers, const H265Job& job, const Picture& source)
+  SliceCoder(const H265Headers& headers, const H265Job& job, const Picture& source, int first_row)
       : headers_(headers),
         job_(job),
         source_(source),
         lists_(job.type == PictureType::Bipredicted ? 2
                : job.type == PictureType::Predicted ? 1
                                                     : 0),
-        depth_above_(headers.coded_size.width),
-        depth_left_(headers.coded_size.height) {
-    for (int index = 0; index < kContextCount; ++index) {
-      const int value = kInitValues[lists_][index];
-      contexts_.at(index) = {(value >> 4) * 5 - 45, ((value & 15) << 3) - 16, job.qp};
-    }
+        qp_(headers.pcm_enabled_flag ? job.qp : H265IntraCoder::lossless_qp(source.depth)),
+        first_row_(first_row),
+        intra_(cabac_, source, lists_, first_row << headers.coding_tree_block),
+        above_(headers.coded_size.width),
+        left_(headers.coded_size.height) {
+    for (int index = 0; index < kContextCount; ++index)
+      contexts_.at(index) = Context::of_h265(kInitValues[lists_][index], qp_);
   }
 
-  Bytes code(Size trees, int first_row, int end_row) {
-    write_header(first_row * trees.width, trees.width * trees.height);
+  Bytes code(Size trees, int end_row) {
+    write_header(first_row_ * trees.width, trees.width * trees.height);
     const int log = headers_.coding_tree_block;
-    for (int y = first_row; y < end_row; ++y) {
+    for (int y = first_row_; y < end_row; ++y) {
       for (int x = 0; x < trees.width; ++x) {
+        intra_.start_tree();
         write_tree(x << log, y << log, 0);
         cabac_.terminate(y + 1 == end_row && x + 1 == trees.width);
       }
@@ -59,11 +62,16 @@ class SliceCoder {
   }
 
  private:
+  struct Neighbour {
+    int depth;
+    bool is_intra;
+  };
+
   void write_header(int address, int trees) {
     const bool key = job_.type == PictureType::Key;
     out_.flag(address == 0);
     if (key) out_.flag(false);  // no_output_of_prior_pics_flag
-    out_.ue(0);                 // slice_pic_parameter_set_id
+    out_.ue(job_.pps_id);
     if (address > 0) out_.bits(address, static_cast<int>(std::bit_width(trees - 1U)));
     out_.ue(2 - lists_);
     if (!key) write_references();
@@ -73,9 +81,15 @@ class SliceCoder {
       for (int list = 0; list < lists_ && job_.overrides_list_sizes; ++list)
         out_.ue(job_.lists[list].size() - 1);
       if (lists_ == 2) out_.flag(false);  // mvd_l1_zero_flag
-      out_.ue(0);                         // five_minus_max_num_merge_cand
+      if (headers_.cabac_init_present_flag) out_.flag(false);
+      out_.ue(0);  // five_minus_max_num_merge_cand
     }
-    out_.se(job_.qp - headers_.init_qp);
+    out_.se(qp_ - headers_.init_qp);
+    if (headers_.pps_slice_chroma_qp_offsets_present_flag) out_.bits(0b11, 2);
+    if (headers_.pps_loop_filter_across_slices_enabled_flag &&
+        !headers_.pps_deblocking_filter_disabled_flag) {
+      out_.flag(true);
+    }
     out_.trailing_bits();
   }
 
@@ -104,23 +118,26 @@ class SliceCoder {
     const bool inside = size.holds({x + side, y + side});
     const bool split = !inside || log > 5;
     if (inside && log > headers_.min_coding_block) {
-      bin(kSplit + (depth_left_[y] > depth ? 1 : 0) + (depth_above_[x] > depth ? 1 : 0), split);
+      bin(kSplit + (left_[y].depth > depth ? 1 : 0) + (above_[x].depth > depth ? 1 : 0), split);
     }
     if (split) {
       for (const int part : {0, 1, 2, 3})
         write_tree(x + part % 2 * side / 2, y + part / 2 * side / 2, depth + 1);
       return;
     }
-    std::fill_n(depth_above_.begin() + x, side, depth);
-    std::fill_n(depth_left_.begin() + y, side, depth);
-
     const auto copy = find_copy(source_, job_.lists, x, y, side);
+    const bool left_is_intra = left_[y].is_intra;
+    const bool above_is_intra = above_[x].is_intra && y % (1 << headers_.coding_tree_block) > 0;
+    std::fill_n(above_.begin() + x, side, Neighbour{depth, !copy});
+    std::fill_n(left_.begin() + y, side, Neighbour{depth, !copy});
     if (lists_ > 0) {
       bin(kSkip, false);
       bin(kPredictionMode, !copy);
     }
     if (copy || log == headers_.min_coding_block) bin(kPartMode, true);
     if (copy) return write_copy(*copy, depth);
+    if (!headers_.pcm_enabled_flag)
+      return intra_.write_block(x, y, log, left_is_intra, above_is_intra);
     cabac_.terminate(true);
     source_.write_pcm(out_, x, y, side);
   }
@@ -142,25 +159,31 @@ class SliceCoder {
   const H265Job& job_;
   const Picture& source_;
   const int lists_;
+  const int qp_;
+  const int first_row_;
   BitWriter out_;
   Cabac cabac_{out_};
   std::array<Context, kContextCount> contexts_;
-  // Of the last block in each column and each row of samples. Zero counts as none.
-  std::vector<int> depth_above_;
-  std::vector<int> depth_left_;
+  H265IntraCoder intra_;
+  // The last block in each column and each row of samples. Zeros count as none.
+  std::vector<Neighbour> above_;
+  std::vector<Neighbour> left_;
 };
 
 }  // namespace
 
 Bytes code_picture(const H265Headers& headers, const H265Job& job, const Picture& source) {
+  insist(headers.pcm_enabled_flag ||
+             (headers.transform_skip_enabled_flag && headers.cu_qp_delta_enabled_flag &&
+              headers.max_transform_hierarchy_depth >= 3),
+         "H.265 has PCM or can skip 4x4 transforms, as far as this simulator goes");
   const int side = 1 << headers.coding_tree_block;
   const Size trees{divide_up(headers.coded_size.width, side),
                    divide_up(headers.coded_size.height, side)};
   Bytes units;
   for (int slice = 0; slice < job.slices; ++slice) {
-    append(units, SliceCoder(headers, job, source)
-                      .code(trees, slice * trees.height / job.slices,
-                            (slice + 1) * trees.height / job.slices));
+    append(units, SliceCoder(headers, job, source, slice * trees.height / job.slices)
+                      .code(trees, (slice + 1) * trees.height / job.slices));
   }
   return units;
 }

@@ -1,6 +1,6 @@
 // Lossless H.264 and H.265. A block is a copy of the same block in a reference if one has it, and
-// else PCM. The headers say what the client said, so a decoder whose lists differ from the client's
-// shows wrong blocks.
+// else PCM, or its like. The headers say what the client said, so a decoder whose lists differ from
+// the client's shows wrong blocks.
 #pragma once
 
 #include "gst/gpu/codec/h264_picture.h"
@@ -17,12 +17,15 @@ struct NalJob {
   int order_count = 0;
   bool overrides_list_sizes = false;
   ReferenceLists lists;
+  int pps_id = 0;
   int slices = 1;
   int qp = 26;
 };
 
 struct H264Job : NalJob {
   int frame_num = 0;
+  // It changes nothing up to QP 15.
+  bool deblocks = false;
   H264Picture numbers;
 };
 
@@ -32,7 +35,7 @@ struct H265Job : NalJob {
 
 // It needs deblocking_filter_control_present_flag, and no weighted prediction.
 Bytes code_picture(const H264Headers& headers, const H264Job& job, const Picture& source);
-// It needs PCM, and no deblocking.
+// It needs PCM and no deblocking, or else what H265IntraCoder needs.
 Bytes code_picture(const H265Headers& headers, const H265Job& job, const Picture& source);
 
 }  // namespace simulator

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "direct3d.h"
 #include "session.h"
 
 namespace nvenc_simulator {
@@ -56,10 +57,15 @@ Session& session_at(void* handle) {
 }
 
 struct InContext {
-  explicit InContext(CUcontext context) { cuCtxPushCurrent(context); }
+  explicit InContext(CUcontext context)
+      : pushed(context && cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;
-  ~InContext() { cuCtxPopCurrent(nullptr); }
+  ~InContext() {
+    if (pushed) cuCtxPopCurrent(nullptr);
+  }
+
+  const bool pushed;
 };
 
 // A release that fails on request still releases: a client could not do more about it.
@@ -107,10 +113,12 @@ NVENCSTATUS open_session(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS* params, void** ha
     require(version.ordered() >= 0xC0 && version.ordered() <= newest_version(options),
             "it does not have this API version", NV_ENC_ERR_INVALID_VERSION);
     version.check(params);
-    require(params->deviceType == NV_ENC_DEVICE_TYPE_CUDA && params->device,
-            "it takes a CUDA context", NV_ENC_ERR_UNSUPPORTED_DEVICE);
-    auto* context = static_cast<CUcontext>(params->device);
-    const std::string model = model_of(options, context);
+    const bool on_cuda = params->deviceType == NV_ENC_DEVICE_TYPE_CUDA;
+    require(params->device && (on_cuda || (params->deviceType == NV_ENC_DEVICE_TYPE_DIRECTX &&
+                                           direct3d::is_device(params->device))),
+            "it takes a CUDA context or a D3D12 device", NV_ENC_ERR_UNSUPPORTED_DEVICE);
+    auto* context = on_cuda ? static_cast<CUcontext>(params->device) : nullptr;
+    const std::string model = on_cuda ? model_of(options, context) : options.text("d3d12");
     if (model == "none") return NV_ENC_ERR_UNSUPPORTED_DEVICE;
     if (is_to_fail(options, "nvEncOpenEncodeSessionEx")) return NV_ENC_ERR_GENERIC;
     const std::scoped_lock lock(driver.mutex);
@@ -158,7 +166,7 @@ void set_queries(NV_ENCODE_API_FUNCTION_LIST& list) {
   GST_GPU_LIST(nvEncGetEncodeProfileGUIDCount, nvEncGetEncodeProfileGUIDs,
                s.gpu.profiles(s.gpu.codec_of(codec)));
   GST_GPU_LIST(nvEncGetInputFormatCount, nvEncGetInputFormats,
-               s.gpu.input_formats(s.gpu.codec_of(codec)));
+               s.input_formats(s.gpu.codec_of(codec)));
   GST_GPU_LIST(nvEncGetEncodePresetCount, nvEncGetEncodePresetGUIDs,
                (s.gpu.codec_of(codec), preset_guids()));
 #undef GST_GPU_LIST

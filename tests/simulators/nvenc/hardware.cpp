@@ -2,18 +2,18 @@
 
 namespace nvenc_simulator {
 
-Hardware::Hardware(const Setup& setup, bool idle)
+Hardware::Hardware(const Setup& setup, bool idle, bool on_cuda)
     : setup_(setup),
       idle_(idle),
       coder_(idle ? make_idle_coder(setup) : make_coder(setup)),
       headers_(coder_->headers()),
       rate_(setup) {
-  require(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS, "CUDA fails",
-          NV_ENC_ERR_INVALID_DEVICE);
+  require(!on_cuda || cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS,
+          "CUDA fails", NV_ENC_ERR_INVALID_DEVICE);
 }
 
 Hardware::~Hardware() {
-  cuStreamDestroy(stream_);
+  if (stream_) cuStreamDestroy(stream_);
 }
 
 void Hardware::add(std::vector<Picture> group) {
@@ -31,7 +31,7 @@ std::vector<Packet> Hardware::encode(const std::vector<Picture>& group) {
     frame.qp = rate_.next_qp(picture.rate, picture.type);
     if (picture.qp_map) frame.qp_offsets.assign(picture.qp_map, picture.qp_map + setup_.blocks());
     if (!idle_) {
-      cuEventSynchronize(picture.written.get());
+      picture.await();
       frame.planes = picture.input->read(setup_, stream_);
     }
     in_coder_[picture.index] = {

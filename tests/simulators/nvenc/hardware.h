@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <mutex>
 
 #include "input.h"
@@ -16,8 +17,8 @@ struct Picture {
   NV_ENC_PIC_TYPE type = NV_ENC_PIC_TYPE_P;
   bool wants_headers = false;
   const Input* input = nullptr;
-  // After the work that the input stream had when the picture came.
-  std::shared_ptr<CUevent_st> written;
+  // Waits for the work that the input stream had when the picture came, or for its fence.
+  std::function<void()> await;
   // The client's, which is read as late as the picture is.
   const int8_t* qp_map = nullptr;
   NV_ENC_RC_PARAMS rate{};
@@ -34,8 +35,8 @@ struct Result {
 // written shows as a wrong picture.
 class Hardware {
  public:
-  // These and take() need a current context.
-  Hardware(const Setup& setup, bool idle);
+  // On CUDA, these and take() need a current context.
+  Hardware(const Setup& setup, bool idle, bool on_cuda);
   ~Hardware();
   Hardware(const Hardware&) = delete;
   Hardware& operator=(const Hardware&) = delete;

@@ -1,5 +1,9 @@
 #include "input.h"
 
+#include <cmath>
+
+#include "direct3d.h"
+
 namespace nvenc_simulator {
 namespace {
 
@@ -11,6 +15,7 @@ struct Layout {
 
 Layout layout_of(NV_ENC_BUFFER_FORMAT format) {
   switch (format) {
+    case NV_ENC_BUFFER_FORMAT_ARGB:
     case NV_ENC_BUFFER_FORMAT_NV12: return {1, 8, true};
     case NV_ENC_BUFFER_FORMAT_YV12:
     case NV_ENC_BUFFER_FORMAT_IYUV: return {1, 8, false};
@@ -21,14 +26,31 @@ Layout layout_of(NV_ENC_BUFFER_FORMAT format) {
     case NV_ENC_BUFFER_FORMAT_NV16: return {2, 8, true};
     case NV_ENC_BUFFER_FORMAT_P210: return {2, 10, true};
 #endif
-    default: require(false, "RGB and packed input is not simulated", NV_ENC_ERR_UNIMPLEMENTED);
+    default:
+      require(false, "other RGB and packed input is not simulated", NV_ENC_ERR_UNIMPLEMENTED);
   }
   return {};
+}
+
+// To NV12, with BT.601 and the chroma of each block's first pixel.
+Bytes from_bgra(const Bytes& pixels, size_t width, size_t height) {
+  Bytes out(width * height * 3 / 2);
+  for (size_t index = 0; index < width * height; ++index) {
+    const uint8_t* bgr = &pixels[4 * index];
+    const double luma = 0.114 * bgr[0] + 0.587 * bgr[1] + 0.299 * bgr[2];
+    out[index] = std::lround(16 + luma * 219 / 255);
+    if (index % 2 != 0 || index / width % 2 != 0) continue;
+    uint8_t* chroma = &out[width * (height + index / width / 2) + index % width];
+    chroma[0] = std::lround(128 + (bgr[0] - luma) / 1.772 * 224 / 255);
+    chroma[1] = std::lround(128 + (bgr[2] - luma) / 1.402 * 224 / 255);
+  }
+  return out;
 }
 
 }  // namespace
 
 size_t Input::size() const {
+  if (format == NV_ENC_BUFFER_FORMAT_ARGB) return 4 * pitch * height;
   const int chroma = layout_of(format).chroma;
   return pitch * (chroma == 1 ? height + (height + 1) / 2 : height * chroma);
 }
@@ -44,6 +66,7 @@ bool Input::suits(const Setup& setup) const {
 }
 
 bool Input::is_allocated() const {
+  if (resource) return !direct3d::is_only_held_by_us(resource.get());
   CUdeviceptr base = 0;
   size_t allocated = 0;
   return cuMemGetAddressRange(&base, &allocated, device) == CUDA_SUCCESS &&
@@ -52,7 +75,10 @@ bool Input::is_allocated() const {
 
 std::array<Bytes, 3> Input::read(const Setup& setup, CUstream stream) const {
   Bytes downloaded;
-  if (device != 0) {
+  if (resource) {
+    downloaded = direct3d::read(resource.get());
+    if (format == NV_ENC_BUFFER_FORMAT_ARGB) downloaded = from_bgra(downloaded, width, height);
+  } else if (device != 0) {
     downloaded.resize(size());
     CUDA_MEMCPY2D copy{};
     copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;

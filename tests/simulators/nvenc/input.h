@@ -1,4 +1,4 @@
-// Input pictures: registered device memory, or buffers of the driver's on the host.
+// Input pictures: registered device memory or textures, or buffers of the driver's on the host.
 #pragma once
 
 #include "coder.h"
@@ -11,6 +11,8 @@ struct Input {
   int height = 0;
   size_t pitch = 0;
   CUdeviceptr device = 0;
+  // Of D3D12, which `device` then has the address of.
+  std::shared_ptr<void> resource;
   Bytes host;
 
   // Its address is the handle of the mapping, so that the two cannot be mixed up.

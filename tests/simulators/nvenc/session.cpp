@@ -1,5 +1,7 @@
 #include "session.h"
 
+#include "direct3d.h"
+
 #include <thread>
 #include <utility>
 
@@ -16,8 +18,11 @@ void Session::initialize(const NV_ENC_INITIALIZE_PARAMS* params) {
   insist(!setup_, "an encoder is initialised once");
   version.check(params);
   const Setup setup = read_setup(*params, gpu, version);
+  d3d12_format_ = params->bufferFormat;
+  require(context || std::ranges::count(input_formats(setup.codec), d3d12_format_) > 0,
+          "on D3D12, bufferFormat is one of the input formats");
   options.trace("initialize" + describe(*params, setup.codec));
-  hardware_ = std::make_unique<Hardware>(setup, options.has("idle"));
+  hardware_ = std::make_unique<Hardware>(setup, options.has("idle"), context != nullptr);
   setup_ = std::make_unique<Setup>(setup);
 }
 
@@ -30,6 +35,8 @@ void Session::reconfigure(const NV_ENC_RECONFIGURE_PARAMS* params) {
   require(next.codec == setup_->codec && next.b_frames == setup_->b_frames &&
               next.idr_period == setup_->idr_period && next.lookahead == setup_->lookahead,
           "the GOP structure cannot change");
+  require(context || params->reInitEncodeParams.bufferFormat == d3d12_format_,
+          "the format cannot change");
   require(next.width == setup_->width && next.height == setup_->height,
           "a change of size is not simulated", NV_ENC_ERR_UNIMPLEMENTED);
   options.trace("reconfigure forceIDR=" + std::to_string(version.forces_idr(*params)) +
@@ -40,6 +47,7 @@ void Session::reconfigure(const NV_ENC_RECONFIGURE_PARAMS* params) {
 
 void Session::set_streams(NV_ENC_CUSTREAM_PTR input, NV_ENC_CUSTREAM_PTR output) {
   const auto lock = enter();
+  require(context, "only CUDA has streams", NV_ENC_ERR_INVALID_CALL);
   require(input && output, "a pointer is null", NV_ENC_ERR_INVALID_PTR);
   input_stream_ = *static_cast<CUstream*>(input);
   CUcontext owner = nullptr;
@@ -61,7 +69,8 @@ void Session::get_headers(NV_ENC_SEQUENCE_PARAM_PAYLOAD* payload) {
 void Session::check_that_it_may_end() {
   const std::scoped_lock lock(mutex_);
   insist(flushed_ || excused_, "an encoder is flushed before it is destroyed");
-  insist(inputs_.empty() && outputs_.empty(), "all buffers are released before the encoder");
+  insist(inputs_.empty() && (outputs_.empty() || !context),
+         "all buffers are released before the encoder");
 }
 
 void Session::excuse_unfinished_work() {
@@ -79,8 +88,9 @@ Input& Session::input_at(const void* handle, bool registered, bool by_mapping) {
 }
 
 Session::Output& Session::output_at(const void* handle) {
-  const auto found = std::ranges::find(outputs_, handle,
-                                       [](const Output& output) -> const void* { return &output; });
+  const auto found = std::ranges::find(outputs_, handle, [](const Output& output) -> const void* {
+    return output.wrapper ? static_cast<const void*>(output.wrapper) : &output;
+  });
   insist(found != outputs_.end(), "an output handle is live");
   return *found;
 }
@@ -121,6 +131,7 @@ void Session::destroy_input(NV_ENC_INPUT_PTR handle) {
 void Session::register_resource(NV_ENC_REGISTER_RESOURCE* params) {
   const auto lock = enter();
   version.check(params);
+  if (!context) return register_d3d12(*params);
   require(params->resourceType == NV_ENC_INPUT_RESOURCE_TYPE_CUDADEVICEPTR &&
               params->bufferUsage == NV_ENC_INPUT_IMAGE,
           "only CUDA pointers to pictures are simulated", NV_ENC_ERR_UNIMPLEMENTED);
@@ -130,6 +141,8 @@ void Session::register_resource(NV_ENC_REGISTER_RESOURCE* params) {
   input.height = static_cast<int>(params->height);
   input.pitch = params->pitch;
   input.device = reinterpret_cast<CUdeviceptr>(params->resourceToRegister);
+  require(input.format != NV_ENC_BUFFER_FORMAT_ARGB, "RGB is simulated only on D3D12",
+          NV_ENC_ERR_UNIMPLEMENTED);
   require(input.pitch % 4 == 0 && input.pitch >= input.row_bytes(), "the pitch is invalid");
   require(input.is_allocated(), "the picture is not within device memory of this context",
           NV_ENC_ERR_RESOURCE_REGISTER_FAILED);
@@ -166,6 +179,7 @@ void Session::unregister(NV_ENC_REGISTERED_PTR handle) {
 void Session::create_output(NV_ENC_CREATE_BITSTREAM_BUFFER* params) {
   const auto lock = enter();
   version.check(params);
+  require(context, "D3D12 has no bitstream buffers", NV_ENC_ERR_INVALID_CALL);
   params->bitstreamBuffer = &outputs_.emplace_back();
 }
 
@@ -199,9 +213,12 @@ void Session::lock_output(NV_ENC_LOCK_BITSTREAM* params) {
   insist(!submitted_.empty() && submitted_.front() == &output,
          "outputs are locked once, in the order of submission");
   insist(ready_ > 0, "an output is not locked while its picture waits for more input");
+  insist(context || direct3d::has_reached(output.wrapper->outputFencePoint.pFence,
+                                          output.wrapper->outputFencePoint.signalValue),
+         "an output is locked after its fence");
   lock.unlock();
   std::this_thread::sleep_for(std::chrono::milliseconds(options.number("late")));
-  Result result = hardware_->take();
+  Result result = context ? hardware_->take() : output.result.get();
   lock.lock();
 
   report(result, *params);
@@ -212,6 +229,7 @@ void Session::lock_output(NV_ENC_LOCK_BITSTREAM* params) {
   output.data = std::move(result.data);
   params->bitstreamBufferPtr = output.data.data();
   params->bitstreamSizeInBytes = output.data.size();
+  if (!context) deliver_d3d12(output, *params);
 }
 
 void Session::unlock_output(NV_ENC_OUTPUT_PTR handle) {
@@ -220,6 +238,9 @@ void Session::unlock_output(NV_ENC_OUTPUT_PTR handle) {
   insist(std::exchange(output.locked, false), "only a locked output is unlocked");
   // So that ASan sees a later read.
   output.data = Bytes();
+  if (context) return;
+  --output.buffer->uses;
+  outputs_.remove_if([&](const Output& one) { return &one == &output; });
 }
 
 void Session::destroy_output(NV_ENC_OUTPUT_PTR handle) {
@@ -229,7 +250,8 @@ void Session::destroy_output(NV_ENC_OUTPUT_PTR handle) {
   outputs_.remove_if([&](const Output& one) { return &one == &output; });
 }
 
-Picture Session::accept(const NV_ENC_PIC_PARAMS& params) {
+Picture Session::accept(const NV_ENC_PIC_PARAMS& given) {
+  const NV_ENC_PIC_PARAMS params = context ? given : unwrap(given);
   const bool in_buffer = std::ranges::any_of(inputs_, [&](const Input& input) {
     return &input == params.inputBuffer && input.device == 0;
   });
@@ -253,14 +275,18 @@ Picture Session::accept(const NV_ENC_PIC_PARAMS& params) {
                   .type = idr ? NV_ENC_PIC_TYPE_IDR : NV_ENC_PIC_TYPE_P,
                   .wants_headers = (params.encodePicFlags & NV_ENC_PIC_FLAG_OUTPUT_SPSPPS) != 0,
                   .input = &input,
-                  .written = {},
+                  .await = {},
                   .qp_map = has_map ? params.qpDeltaMap : nullptr,
                   .rate = setup_->rate};
-  if (!options.has("idle")) {
+  if (!context) {
+    picture.await = waiter_for(given.inputBuffer);
+  } else if (!options.has("idle")) {
     CUevent event = nullptr;
     cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
-    picture.written = {event, cuEventDestroy};
     cuEventRecord(event, input_stream_);
+    picture.await = [written = std::shared_ptr<CUevent_st>(event, cuEventDestroy)] {
+      cuEventSynchronize(written.get());
+    };
   }
   ++input.uses;
   output.input = &input;
@@ -271,8 +297,9 @@ Picture Session::accept(const NV_ENC_PIC_PARAMS& params) {
 void Session::close_group() {
   if (group_.empty()) return;
   if (group_.back().type == NV_ENC_PIC_TYPE_B) group_.back().type = NV_ENC_PIC_TYPE_P;
-  ready_ += group_.size();
+  const size_t first = std::exchange(ready_, ready_ + group_.size());
   hardware_->add(std::exchange(group_, {}));
+  for (size_t index = first; !context && index < ready_; ++index) start_d3d12(*submitted_[index]);
 }
 
 // True if that completes a group.

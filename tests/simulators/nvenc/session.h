@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <list>
 
 #include "hardware.h"
@@ -12,6 +13,7 @@ class Session {
   Session(Options options, ApiVersion version, CUcontext context, Gpu gpu)
       : options(std::move(options)), version(version), context(context), gpu(gpu) {}
 
+  std::vector<NV_ENC_BUFFER_FORMAT> input_formats(Codec codec) const;
   void initialize(const NV_ENC_INITIALIZE_PARAMS* params);
   void reconfigure(const NV_ENC_RECONFIGURE_PARAMS* params);
   void set_streams(NV_ENC_CUSTREAM_PTR input, NV_ENC_CUSTREAM_PTR output);
@@ -40,6 +42,7 @@ class Session {
 
   const Options options;
   const ApiVersion version;
+  // Null on a D3D12 device.
   const CUcontext context;
   const Gpu gpu;
 
@@ -48,23 +51,40 @@ class Session {
     // Set from submission to lock.
     Input* input = nullptr;
     bool locked = false;
-    Bytes data;
+    Bytes data{};
+    // On D3D12, where the first is its handle.
+    const NV_ENC_OUTPUT_RESOURCE_D3D12* wrapper = nullptr;
+    Input* buffer = nullptr;
+    std::shared_future<Result> result{};
   };
 
   std::unique_lock<std::mutex> enter();
   Input& input_at(const void* handle, bool registered, bool by_mapping = false);
   Output& output_at(const void* handle);
-  Picture accept(const NV_ENC_PIC_PARAMS& params);
+  Picture accept(const NV_ENC_PIC_PARAMS& given);
   bool decide_type(Picture picture);
   void close_group();
   void report(const Result& result, NV_ENC_LOCK_BITSTREAM& params) const;
+
+  void register_d3d12(NV_ENC_REGISTER_RESOURCE& params);
+  void check_texture(const NV_ENC_REGISTER_RESOURCE& params) const;
+  void check_output(const NV_ENC_REGISTER_RESOURCE& params) const;
+  // With the mapped input in place of its wrapper.
+  NV_ENC_PIC_PARAMS unwrap(NV_ENC_PIC_PARAMS params);
+  std::function<void()> waiter_for(const void* wrapper);
+  // There the hardware has to work without a lock, as the client waits for its fence.
+  void start_d3d12(Output& output);
+  void deliver_d3d12(const Output& output, NV_ENC_LOCK_BITSTREAM& params) const;
 
   std::mutex mutex_;
   std::unique_ptr<Setup> setup_;
   std::unique_ptr<Hardware> hardware_;
   CUstream input_stream_ = nullptr;
+  NV_ENC_BUFFER_FORMAT d3d12_format_{};
+  uint64_t signalled_ = 0;
   std::list<Input> inputs_;
   std::list<Output> outputs_;
+  std::shared_future<Result> last_started_;
 
   std::deque<Picture> lookahead_;
   std::vector<Picture> group_;

@@ -1,6 +1,8 @@
 // The loader's interface.
 #include "layer.h"
 
+#include "../countdown.h"
+
 #include <vulkan/vk_layer.h>
 
 namespace simulator::vulkan {
@@ -11,6 +13,8 @@ struct Below {
   PFN_vkGetInstanceProcAddr find_for_instance = nullptr;
   VkDevice device = VK_NULL_HANDLE;
   PFN_vkGetDeviceProcAddr find_for_device = nullptr;
+  // Asked later, an older loader would answer with our own.
+  std::shared_ptr<const Hooks> hooked{};
 };
 
 // Never destroyed, as clients call in from their exit handlers.
@@ -31,7 +35,12 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
   link.u.pLayerInfo = link.u.pLayerInfo->pNext;
   const VkResult result = reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"))(
       info, allocator, instance);
-  if (result == VK_SUCCESS) chains.set(key_of(*instance), {*instance, find});
+  if (result != VK_SUCCESS) return result;
+  Hooks hooked = physical_device_hooks();
+  for (auto& [name, function] : hooked) function = find(*instance, std::string(name).c_str());
+  chains.set(key_of(*instance), {.instance = *instance,
+                                 .find_for_instance = find,
+                                 .hooked = std::make_shared<Hooks>(std::move(hooked))});
   return result;
 }
 
@@ -73,17 +82,8 @@ Options options() {
 }
 
 bool is_due(const std::string& name, const std::string& event) {
-  static std::mutex mutex;
-  static auto& [counted_under, counts] = *new std::pair<Options, std::map<std::string, int>>;
-  const Options now = options();
-  const std::scoped_lock lock(mutex);
-  if (now != counted_under) counts.clear();
-  counted_under = now;
-  const std::string prefix = event.empty() ? "" : event + ":";
-  const bool due = now.text(name) == prefix + std::to_string(++counts[name + prefix]) ||
-                   now.text(name) == prefix + "all";
-  if (due) now.trace("due " + name + "=" + prefix);
-  return due;
+  static auto& countdown = *new Countdown;
+  return countdown.is_due(options(), name, event);
 }
 
 VkResult injected(const char* name) {
@@ -94,6 +94,7 @@ VkResult injected(const char* name) {
 
 PFN_vkVoidFunction below(const void* handle, const char* name) {
   const Below chain = chains.get(key_of(handle));
+  if (chain.hooked && chain.hooked->contains(name)) return chain.hooked->at(name);
   return chain.device ? chain.find_for_device(chain.device, name)
                       : chain.find_for_instance(chain.instance, name);
 }

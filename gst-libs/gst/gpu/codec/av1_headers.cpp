@@ -17,15 +17,17 @@ Size Av1Headers::size_bits() const {
   return {bits(max_frame_size.width), bits(max_frame_size.height)};
 }
 
+void check_av1_size(Size size, Size kept, Size alignment) {
+  const Size coded = round_up(kept, alignment);
+  if (coded == kept) return;
+  throw Error(Cause::Unsupported, "The device would turn " + to_string(size) + " AV1 into " +
+                                      to_string(coded) +
+                                      ". Scale, crop or pad the picture to a multiple of " +
+                                      to_string(alignment) + ", or use H.265.");
+}
+
 Av1Headers av1_headers(const Sequence& sequence, const Av1Tools& tools) {
-  // AV1 has no cropping, and players ignore its render size.
-  const Size in_blocks = round_up(sequence.size, {8, 8});
-  if (const Size coded = round_up(in_blocks, tools.alignment); coded != in_blocks) {
-    throw Error(Cause::Unsupported, "The device would turn " + to_string(sequence.size) +
-                                        " AV1 into " + to_string(coded) +
-                                        ". Scale, crop or pad the picture to a multiple of " +
-                                        to_string(tools.alignment) + ", or use H.265.");
-  }
+  check_av1_size(sequence.size, round_up(sequence.size, {8, 8}), tools.alignment);
   Av1Headers h;
   h.seq_level_idx = sequence.level;
   h.seq_tier = sequence.high_tier;
@@ -46,7 +48,9 @@ void check(const Av1Headers& h) {
   rules.within("max_frame_height_minus_1", h.max_frame_size.height - 1, 15, 0xFFFF);
   rules.level("seq_level_idx", h.seq_level_idx,
               {Profile::Av1Main, h.seq_tier, h.max_frame_size, {}, 0});
-  rules.within("order_hint_bits_minus_1", h.order_hint_bits - 1, 0, 7);
+  if (h.order_hint_bits != 0 || h.enable_jnt_comp || h.enable_ref_frame_mvs) {
+    rules.within("order_hint_bits_minus_1", h.order_hint_bits - 1, 0, 7);
+  }
   check(h.colour, rules);
 }
 
@@ -65,11 +69,19 @@ Bytes write_sequence_header(const Av1Headers& h) {
   out.flag(h.use_128x128_superblock);
   out.flag(h.enable_filter_intra);
   out.flag(h.enable_intra_edge_filter);
-  out.bits(0, 4);  // two kinds of compound, warped motion, dual filter
-  out.flag(true);  // enable_order_hint
-  out.bits(0, 4);  // distance weights, reference motion vectors, no screen content tools
-  out.bits(h.order_hint_bits - 1, 3);
-  out.flag(false);  // enable_superres
+  for (const bool tool : {h.enable_interintra_compound, h.enable_masked_compound,
+                          h.enable_warped_motion, h.enable_dual_filter, h.order_hint_bits > 0}) {
+    out.flag(tool);
+  }
+  if (h.order_hint_bits > 0) {
+    out.flag(h.enable_jnt_comp);
+    out.flag(h.enable_ref_frame_mvs);
+  }
+  out.flag(false);  // seq_choose_screen_content_tools
+  out.flag(h.seq_force_screen_content_tools);
+  if (h.seq_force_screen_content_tools) out.bits(0, 2);  // motion is never forced to whole pixels
+  if (h.order_hint_bits > 0) out.bits(h.order_hint_bits - 1, 3);
+  out.flag(h.enable_superres);
   out.flag(h.enable_cdef);
   out.flag(h.enable_restoration);
 
@@ -82,7 +94,8 @@ Bytes write_sequence_header(const Av1Headers& h) {
   }
   out.flag(h.colour.full_range);
   out.bits(h.chroma_sample_position(), 2);
-  out.bits(0, 2);  // separate_uv_delta_q, film grain
+  out.flag(h.separate_uv_delta_q);
+  out.flag(false);  // film_grain_params_present
   out.trailing_bits();
   return av1_unit(1, out.bytes());
 }

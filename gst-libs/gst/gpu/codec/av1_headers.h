@@ -14,11 +14,21 @@ struct Av1Headers {
   bool use_128x128_superblock = false;
   bool enable_filter_intra = false;
   bool enable_intra_edge_filter = false;
+  bool enable_interintra_compound = false;
+  bool enable_masked_compound = false;
+  bool enable_warped_motion = false;
+  bool enable_dual_filter = false;
+  // Zero without enable_order_hint.
   int order_hint_bits = 8;
+  bool enable_jnt_comp = false;
+  bool enable_ref_frame_mvs = false;
+  bool seq_force_screen_content_tools = false;
+  bool enable_superres = false;
   bool enable_cdef = false;
   bool enable_restoration = false;
   int bit_depth = 8;
   Colour colour;
+  bool separate_uv_delta_q = false;
   bool operator==(const Av1Headers&) const = default;
 
   int chroma_sample_position() const;
@@ -33,7 +43,10 @@ struct Av1Tools {
   Size alignment{8, 8};
 };
 
-// They are checked. Throws Cause::Unsupported for a size that the encoder would not keep.
+// Throws Cause::Unsupported unless `kept`, the size as the encoder codes it at the least, is a
+// multiple of `alignment`. AV1 has no cropping, and players ignore its render size.
+void check_av1_size(Size size, Size kept, Size alignment);
+// They are checked, and so is the size.
 Av1Headers av1_headers(const Sequence& sequence, const Av1Tools& tools);
 // Throws as Rules does.
 void check(const Av1Headers& headers);

@@ -81,7 +81,7 @@ class Av1Reader final : public BitstreamReader {
   Owned<GstAV1Parser, gst_av1_parser_free> parser_{gst_av1_parser_new()};
   Bytes sequence_header_;
   bool still_pictures_ = false;
-  Sequence sequence_;
+  SequenceFacts sequence_;
 };
 
 }  // namespace

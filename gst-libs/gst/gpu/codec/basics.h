@@ -18,7 +18,11 @@ inline void append(Bytes& bytes, ByteSpan more) {
 
 enum class Codec { Mpeg1, Mpeg2, Mpeg4, Vc1, Jpeg, H264, H265, Vp8, Vp9, Av1 };
 
-const char* name_of(Codec codec);
+inline const char* name_of(Codec codec) {
+  constexpr const char* kNames[] = {"MPEG-1", "MPEG-2", "MPEG-4", "VC-1", "JPEG",
+                                    "H.264",  "H.265",  "VP8",    "VP9",  "AV1"};
+  return kNames[static_cast<int>(codec)];
+}
 const char* media_type_of(Codec codec);
 
 struct Size {

@@ -11,22 +11,21 @@ namespace {
 struct CodecEntry {
   Codec codec;
   int mpeg_version;
-  const char* name;
   const char* media_type;
   std::unique_ptr<BitstreamReader> (*make_reader)();
 };
 
 constexpr CodecEntry kCodecs[] = {
-    {Codec::Mpeg1, 1, "MPEG-1", "video/mpeg", make_mpeg2_reader},
-    {Codec::Mpeg2, 2, "MPEG-2", "video/mpeg", make_mpeg2_reader},
-    {Codec::Mpeg4, 4, "MPEG-4", "video/mpeg", make_mpeg4_reader},
-    {Codec::Vc1, 0, "VC-1", "video/x-wmv", make_vc1_reader},
-    {Codec::Jpeg, 0, "JPEG", "image/jpeg", make_jpeg_reader},
-    {Codec::H264, 0, "H.264", "video/x-h264", make_h264_reader},
-    {Codec::H265, 0, "H.265", "video/x-h265", make_h265_reader},
-    {Codec::Vp8, 0, "VP8", "video/x-vp8", make_vp8_reader},
-    {Codec::Vp9, 0, "VP9", "video/x-vp9", make_vp9_reader},
-    {Codec::Av1, 0, "AV1", "video/x-av1", make_av1_reader},
+    {Codec::Mpeg1, 1, "video/mpeg", make_mpeg2_reader},
+    {Codec::Mpeg2, 2, "video/mpeg", make_mpeg2_reader},
+    {Codec::Mpeg4, 4, "video/mpeg", make_mpeg4_reader},
+    {Codec::Vc1, 0, "video/x-wmv", make_vc1_reader},
+    {Codec::Jpeg, 0, "image/jpeg", make_jpeg_reader},
+    {Codec::H264, 0, "video/x-h264", make_h264_reader},
+    {Codec::H265, 0, "video/x-h265", make_h265_reader},
+    {Codec::Vp8, 0, "video/x-vp8", make_vp8_reader},
+    {Codec::Vp9, 0, "video/x-vp9", make_vp9_reader},
+    {Codec::Av1, 0, "video/x-av1", make_av1_reader},
 };
 
 const CodecEntry& entry_of(Codec codec) {
@@ -54,10 +53,6 @@ std::optional<Codec> codec_of(const GstStructure* caps) {
     }
   }
   return std::nullopt;
-}
-
-const char* name_of(Codec codec) {
-  return entry_of(codec).name;
 }
 
 const char* media_type_of(Codec codec) {

@@ -49,7 +49,7 @@ struct Presentation {
 };
 
 // What the parameter sets in force say.
-struct Sequence {
+struct SequenceFacts {
   // The visible part of the coded picture.
   std::optional<Rect> crop;
   // H.265: the most frames that a decoder has to keep.
@@ -87,7 +87,7 @@ struct CodedFrame {
   std::shared_ptr<const Bytes> headers;
   // Headers that have no form within the stream, as in the VC-1 simple and main profiles.
   std::shared_ptr<const Bytes> container_headers;
-  Sequence sequence;
+  SequenceFacts sequence;
   // CEA-708 cc_data triplets.
   Bytes captions;
 };

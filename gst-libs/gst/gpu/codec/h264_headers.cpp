@@ -138,7 +138,7 @@ Bytes write_sps(const H264Headers& h) {
 
 Bytes write_pps(const H264Headers& h) {
   BitWriter out;
-  out.ue(0);  // pic_parameter_set_id
+  out.ue(h.pic_parameter_set_id);
   out.ue(0);  // seq_parameter_set_id
   out.flag(h.entropy_coding_mode_flag);
   out.flag(false);  // bottom_field_pic_order_in_frame_present_flag

@@ -27,6 +27,7 @@ struct H264Headers {
   int max_num_reorder_frames = 0;
   int max_dec_frame_buffering = 0;
 
+  int pic_parameter_set_id = 0;
   bool entropy_coding_mode_flag = false;
   int num_ref_idx_l0_default_active = 1;
   int num_ref_idx_l1_default_active = 1;

@@ -104,7 +104,7 @@ class H264Reader final : public NalReader {
       frame.role = Role::Entry;
     }
     const GstH264SPS& sps = *slice.pps->sequence;
-    Sequence& sequence = frame.sequence;
+    SequenceFacts& sequence = frame.sequence;
     sequence.crop = crop_of(sps, sps.frame_cropping_flag);
     sequence.reorder_depth = reorder_depth_of(sps);
     sequence.reordering_unlikely = sps.profile_idc == GST_H264_PROFILE_BASELINE;

@@ -169,9 +169,10 @@ Bytes write_sps(const H265Headers& h) {
 
 Bytes write_pps(const H265Headers& h) {
   BitWriter out;
-  out.ue(0);       // pps_pic_parameter_set_id
+  out.ue(h.pps_pic_parameter_set_id);
   out.ue(0);       // pps_seq_parameter_set_id
-  out.bits(0, 7);  // from dependent_slice_segments_enabled_flag to cabac_init_present_flag
+  out.bits(0, 6);  // from dependent_slice_segments_enabled_flag to sign_data_hiding_enabled_flag
+  out.flag(h.cabac_init_present_flag);
   out.ue(h.num_ref_idx_l0_default_active - 1);
   out.ue(h.num_ref_idx_l1_default_active - 1);
   out.se(h.init_qp - 26);
@@ -181,7 +182,8 @@ Bytes write_pps(const H265Headers& h) {
   if (h.cu_qp_delta_enabled_flag) out.ue(0);  // diff_cu_qp_delta_depth
   out.se(0);                                  // pps_cb_qp_offset
   out.se(0);                                  // pps_cr_qp_offset
-  out.bits(0, 6);  // from pps_slice_chroma_qp_offsets_present_flag to entropy coding sync
+  out.flag(h.pps_slice_chroma_qp_offsets_present_flag);
+  out.bits(0, 5);  // from weighted_pred_flag to entropy_coding_sync_enabled_flag
   out.flag(h.pps_loop_filter_across_slices_enabled_flag);
   out.flag(h.pps_deblocking_filter_disabled_flag);
   if (h.pps_deblocking_filter_disabled_flag) out.bits(0b01, 2);  // no override; disabled

@@ -34,11 +34,14 @@ struct H265Headers {
   bool strong_intra_smoothing_enabled_flag = false;
   Vui vui;
 
+  int pps_pic_parameter_set_id = 0;
+  bool cabac_init_present_flag = false;
   int num_ref_idx_l0_default_active = 1;
   int num_ref_idx_l1_default_active = 1;
   int init_qp = 26;
   bool transform_skip_enabled_flag = false;
   bool cu_qp_delta_enabled_flag = false;
+  bool pps_slice_chroma_qp_offsets_present_flag = false;
   bool pps_loop_filter_across_slices_enabled_flag = true;
   bool pps_deblocking_filter_disabled_flag = false;
   bool operator==(const H265Headers&) const = default;

@@ -77,12 +77,12 @@ class H265Reader final : public NalReader {
   }
 
   struct KnownSequence {
-    Sequence sequence;
+    SequenceFacts sequence;
     bool fields = false;
   };
 
   static KnownSequence describe(const GstH265SPS& sps) {
-    Sequence sequence;
+    SequenceFacts sequence;
     sequence.crop = crop_of(sps, sps.conformance_window_flag);
     sequence.reorder_depth = sps.max_num_reorder_pics[sps.max_sub_layers_minus1];
     sequence.stored_frames = sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1;

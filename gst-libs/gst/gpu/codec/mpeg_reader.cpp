@@ -34,7 +34,7 @@ class StartCodeReader : public BitstreamReader {
   }
 
   // `body` starts with the byte that follows the start code. It may update `sequence`.
-  virtual Unit classify(ByteSpan body, Sequence& sequence) = 0;
+  virtual Unit classify(ByteSpan body, SequenceFacts& sequence) = 0;
 
  private:
   CodedFrame scan(ByteSpan buffer) {
@@ -56,13 +56,13 @@ class StartCodeReader : public BitstreamReader {
     return frame;
   }
 
-  Sequence sequence_;
+  SequenceFacts sequence_;
   std::shared_ptr<const Bytes> headers_;
   bool headers_unsent_ = false;
 };
 
 class Mpeg2Reader final : public StartCodeReader {
-  Unit classify(ByteSpan body, Sequence& sequence) override {
+  Unit classify(ByteSpan body, SequenceFacts& sequence) override {
     const GstMpegVideoPacket packet{body.data(), body[0], 1, static_cast<gint>(body.size() - 1)};
     switch (packet.type) {
       case GST_MPEG_VIDEO_PACKET_SEQUENCE:
@@ -91,7 +91,7 @@ class Mpeg2Reader final : public StartCodeReader {
 };
 
 class Mpeg4Reader final : public StartCodeReader {
-  Unit classify(ByteSpan body, Sequence& sequence) override {
+  Unit classify(ByteSpan body, SequenceFacts& sequence) override {
     const uint8_t code = body[0];
     if (code == GST_MPEG4_VIDEO_OBJ_PLANE) {
       return body.size() > 1 && body[1] >> 6 == GST_MPEG4_I_VOP ? Unit::IntraPicture
@@ -150,7 +150,7 @@ class Vc1Reader final : public StartCodeReader {
     return StartCodeReader::read(framed, false);
   }
 
-  Unit classify(ByteSpan body, Sequence& /*sequence*/) override {
+  Unit classify(ByteSpan body, SequenceFacts& /*sequence*/) override {
     switch (body[0]) {
       case kSequence: return Unit::Header;
       case kEntryPoint: return Unit::Extension;

@@ -25,11 +25,15 @@ Bytes h265_unit(int type, ByteSpan payload) {
   return unit;
 }
 
+Bytes av1_unit_header(int type, size_t payload_size) {
+  Bytes header = {static_cast<uint8_t>(type << 3 | 2)};
+  for (; payload_size > 0x7F; payload_size >>= 7) header.push_back(payload_size | 0x80);
+  header.push_back(payload_size);
+  return header;
+}
+
 Bytes av1_unit(int type, ByteSpan payload) {
-  Bytes unit = {static_cast<uint8_t>(type << 3 | 2)};
-  size_t size = payload.size();
-  for (; size > 0x7F; size >>= 7) unit.push_back(size | 0x80);
-  unit.push_back(size);
+  Bytes unit = av1_unit_header(type, payload.size());
   append(unit, payload);
   return unit;
 }

@@ -13,6 +13,7 @@ Bytes h264_unit(int type, int nal_ref_idc, ByteSpan payload);
 Bytes h265_unit(int type, ByteSpan payload);
 // With its size.
 Bytes av1_unit(int type, ByteSpan payload);
+Bytes av1_unit_header(int type, size_t payload_size);
 
 // The SEI unit which says that pictures are right again `frames` after this one, for a decoder that
 // starts here.

@@ -3,8 +3,9 @@
 namespace gstgpu {
 namespace {
 
-std::pair<GQuark, int> error_code(Cause cause) {
-  switch (cause) {
+std::pair<GQuark, int> error_code(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  switch (ours ? ours->cause() : Cause::Driver) {
     case Cause::MissingDriver: return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT};
     case Cause::MissingDevice: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
     case Cause::Busy: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_BUSY};
@@ -25,9 +26,13 @@ void post_warning(GstElement* element, const std::string& message) {
                            GST_FUNCTION, __LINE__);
 }
 
+void set_error(GError** place, const std::exception& error) {
+  const auto [domain, code] = error_code(error);
+  g_set_error_literal(place, domain, code, error.what());
+}
+
 void post_error(GstElement* element, const std::exception& error) {
-  const auto* ours = dynamic_cast<const Error*>(&error);
-  const auto [domain, code] = error_code(ours ? ours->cause() : Cause::Driver);
+  const auto [domain, code] = error_code(error);
   gst_element_message_full(element, GST_MESSAGE_ERROR, domain, code, g_strdup(error.what()),
                            nullptr, __FILE__, GST_FUNCTION, __LINE__);
 }

@@ -12,6 +12,7 @@ namespace gstgpu {
 // For a setting or an input that is not taken as it is.
 void post_warning(GstElement* element, const std::string& message);
 
+void set_error(GError** place, const std::exception& error);
 void post_error(GstElement* element, const std::exception& error);
 
 // Runs `body` on behalf of a C callback. An exception becomes a bus error and the result `failure`.

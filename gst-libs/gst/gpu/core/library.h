@@ -1,7 +1,5 @@
-// Run-time loading of driver libraries.
+// Run-time loading of driver libraries. It needs no GLib, so that MinGW alone can build it.
 #pragma once
-
-#include <gmodule.h>
 
 #include <string>
 
@@ -23,7 +21,7 @@ class DriverLibrary {
   void* symbol(const char* name) const;
 
   std::string file_name_;
-  GModule* module_;
+  void* module_;
 };
 
 }  // namespace gstgpu

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -22,6 +23,15 @@ inline bool has_fields(const GstVideoInfo& info, GstBuffer* buffer) {
           GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED));
 }
 
+// Or one has padding where the other has alpha: a texture does not say which it is.
+inline bool have_same_colours(const GstVideoFormatInfo& a, const GstVideoFormatInfo& b) {
+  const auto is_bytes_of_rgb = [](const GstVideoFormatInfo& format) {
+    return GST_VIDEO_FORMAT_INFO_IS_RGB(&format) && format.bits == 8 && format.pixel_stride[0] == 4;
+  };
+  return a.format == b.format || (is_bytes_of_rgb(a) && is_bytes_of_rgb(b) &&
+                                  std::equal(a.poffset, a.poffset + 3, b.poffset));
+}
+
 // A buffer's planes, with the strides and offsets of its video meta if it has one.
 class MappedFrame {
  public:
@@ -29,16 +39,20 @@ class MappedFrame {
     // Without NO_REF the frame's own reference would make the buffer read-only.
     const auto flags = static_cast<GstMapFlags>(map_flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF);
     const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
-    const bool meta_fits = !meta || (meta->format == GST_VIDEO_INFO_FORMAT(&info) &&
-                                     std::cmp_greater_equal(meta->width, info.width) &&
-                                     std::cmp_greater_equal(meta->height, info.height));
-    if (!meta_fits || !gst_video_frame_map(&frame_, &info, buffer, flags)) {
+    GstVideoInfo as_stored = info;
+    if (meta) as_stored.finfo = gst_video_format_get_info(meta->format);
+    const bool meta_fits =
+        !meta || (as_stored.finfo && have_same_colours(*as_stored.finfo, *info.finfo) &&
+                  std::cmp_greater_equal(meta->width, info.width) &&
+                  std::cmp_greater_equal(meta->height, info.height));
+    if (!meta_fits || !gst_video_frame_map(&frame_, &as_stored, buffer, flags)) {
       throw Error(Cause::Damaged, "A buffer of " + std::to_string(gst_buffer_get_size(buffer)) +
                                       " bytes does not hold the " + std::to_string(info.width) +
                                       "x" + std::to_string(info.height) + " " +
                                       GST_VIDEO_INFO_NAME(&info) +
                                       " frame that its caps describe.");
     }
+    frame_.info.finfo = info.finfo;
     // The meta may describe a padded frame.
     frame_.info.width = info.width;
     frame_.info.height = info.height;

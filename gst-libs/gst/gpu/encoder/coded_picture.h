@@ -22,6 +22,7 @@ struct PictureDetails {
   BlockMap satd;
   BlockMap bits;
   std::optional<std::array<double, 3>> psnr;
+  std::vector<std::array<double, 3>> slice_psnr{};
 };
 
 struct CodedPicture {

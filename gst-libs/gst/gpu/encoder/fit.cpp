@@ -169,7 +169,8 @@ void fit_settings(Plan& plan, const CodecCapabilities& device, Notices& notices)
   for (const auto& [statistic, nick] : {std::pair{kQpMap, "qp-map"},
                                         {kSatdMap, "satd-map"},
                                         {kBitsMap, "bits-map"},
-                                        {kPsnr, "psnr"}}) {
+                                        {kPsnr, "psnr"},
+                                        {kSlicePsnr, "slice-psnr"}}) {
     if ((settings.statistics & ~device.statistics & statistic) != 0) {
       notices.push_back(std::string("statistics=") + nick + " is left out: " + device_lack(plan) +
                         ".");

@@ -218,6 +218,17 @@ CapsRef Configuration::caps() const {
       gst_caps_new_full(describe_stream(plan.profile, plan.sampling, *format).release(), nullptr));
 }
 
+GstVideoInfo Configuration::semi_planar_input() const {
+  GstVideoInfo info;
+  gst_video_info_set_format(
+      &info, plan.sampling.depth > 8 ? GST_VIDEO_FORMAT_P010_10LE : GST_VIDEO_FORMAT_NV12,
+      input.width, input.height);
+  info.interlace_mode = input.interlace_mode;
+  info.colorimetry = colorimetry;
+  info.chroma_site = GST_VIDEO_INFO_IS_RGB(&input) ? chroma_site : input.chroma_site;
+  return info;
+}
+
 std::vector<Metadata> Configuration::hdr_metadata() const {
   std::vector<Metadata> metadata;
   if (mastering_display)

@@ -31,6 +31,8 @@ struct Configuration {
 
   // All but what only the parameter sets tell, and what GstVideoEncoder adds.
   CapsRef caps() const;
+  // The input as NV12 or P010, with the stream's depth and colour.
+  GstVideoInfo semi_planar_input() const;
   // For every key frame.
   std::vector<Metadata> hdr_metadata() const;
   // Whether a session for this can go on with `next`, given its rate.

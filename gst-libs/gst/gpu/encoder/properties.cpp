@@ -30,6 +30,7 @@ constexpr GFlagsValue kStatistics[] = {
     {kSatdMap, "The SATD of each block", "satd-map"},
     {kBitsMap, "The bits of each block", "bits-map"},
     {kPsnr, "The PSNR of the frame", "psnr"},
+    {kSlicePsnr, "The PSNR of each slice or tile", "slice-psnr"},
     {},
 };
 

@@ -1,8 +1,34 @@
 #include "gst/gpu/encoder/sequence_choice.h"
 
+#include <climits>
+
 #include "gst/gpu/encoder/fit.h"
 
 namespace gstgpu::encoder {
+
+std::vector<CodecCapabilities> planned_capabilities() {
+  std::vector<CodecCapabilities> codecs;
+  for (const auto& [profile, depth] : kPlannedProfiles) {
+    const Codec codec = info_of(profile).codec;
+    if (codecs.empty() || codecs.back().codec != codec) {
+      codecs.push_back({.codec = codec,
+                        .profiles = {},
+                        .min_size = {16, 16},
+                        .max_size = {16384, 16384},
+                        .max_level = INT_MAX,
+                        .rate_controls = {},
+                        .max_b_frames = 7,
+                        .max_ref_frames = UINT_MAX,
+                        .b_pyramid = true,
+                        .intra_refresh = true,
+                        .vbv_size = true,
+                        .qp_maps = true});
+    }
+    codecs.back().profiles.add(profile);
+    codecs.back().max_depth = depth;
+  }
+  return codecs;
+}
 
 Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
                          const SequenceWishes& wishes, Notices& notices) {
@@ -38,6 +64,26 @@ Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
           plan.colour,
           {endless ? 0 : settings.gop_size, static_cast<int>(settings.b_frames), settings.b_pyramid,
            references, std::min(references, wishes.max_b_references)}};
+}
+
+Pacing planned_pacing_of(const Plan& plan) {
+  const unsigned b_frames = plan.settings.b_frames;
+  const GopShape gop{.b_frames = static_cast<int>(b_frames), .pyramid = plan.settings.b_pyramid};
+  // One group is encoded while the next is uploaded.
+  return {.delay = b_frames,
+          .reorder_depth = plan.codec == Codec::Av1 ? 0U : gop.reorder_depth(),
+          .capacity = 2 * (b_frames + 1) + 2};
+}
+
+int constant_qp_of(const Rate& rate, PictureType type, bool is_reference) {
+  // The more pictures inherit from one, the more its bits are worth.
+  int offset = 0;
+  if (rate.mode == RateControl::ConstantQuality) {
+    if (type == PictureType::Key) offset = -3;
+    if (type == PictureType::Bipredicted) offset = is_reference ? 1 : 2;
+  }
+  return std::clamp<int>(static_cast<int>(rate.quality) + offset, static_cast<int>(rate.qp_min),
+                         static_cast<int>(rate.qp_max));
 }
 
 bool level_allows(const Sequence& sequence, const Rate& rate) {

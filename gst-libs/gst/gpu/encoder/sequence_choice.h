@@ -1,9 +1,21 @@
 // What a plan leaves open, for back ends that plan references and write parameter sets themselves.
 #pragma once
 
+#include "gst/gpu/encoder/coded_picture.h"
 #include "gst/gpu/encoder/plan.h"
 
 namespace gstgpu::encoder {
+
+// With their depths.
+inline constexpr std::pair<Profile, int> kPlannedProfiles[] = {
+    {Profile::H264High, 8},     {Profile::H264ProgressiveHigh, 8},
+    {Profile::H264Main, 8},     {Profile::H264ConstrainedHigh, 8},
+    {Profile::H264Baseline, 8}, {Profile::H264ConstrainedBaseline, 8},
+    {Profile::H265Main, 8},     {Profile::H265Main10, 10},
+    {Profile::Av1Main, 8},      {Profile::Av1Main, 10}};
+
+// What the planner and the parameter sets allow, before a device narrows it.
+std::vector<CodecCapabilities> planned_capabilities();
 
 struct SequenceWishes {
   // For when ref-frames is 0. They are used as far as they take no higher level.
@@ -15,6 +27,11 @@ struct SequenceWishes {
 
 Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
                          const SequenceWishes& wishes, Notices& notices);
+
+Pacing planned_pacing_of(const Plan& plan);
+
+// Without a driver's rate control, on the scale of H.264.
+int constant_qp_of(const Rate& rate, PictureType type, bool is_reference);
 
 // Whether the sequence can go on at `rate`.
 bool level_allows(const Sequence& sequence, const Rate& rate);

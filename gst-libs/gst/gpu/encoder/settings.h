@@ -7,7 +7,7 @@ enum class Tune { Quality, LowLatency, Lossless };
 enum class RateControl { Auto, ConstantQp, ConstantQuality, Cbr, Vbr };
 
 // Bits of Settings::statistics.
-enum Statistic : unsigned { kQpMap = 1, kSatdMap = 2, kBitsMap = 4, kPsnr = 8 };
+enum Statistic : unsigned { kQpMap = 1, kSatdMap = 2, kBitsMap = 4, kPsnr = 8, kSlicePsnr = 16 };
 
 // Quality and QP are on the scale of H.264 for every codec.
 inline constexpr unsigned kMaxQp = 51;

@@ -144,3 +144,12 @@ gboolean gst_gpu_encode_meta_get_psnr(const GstGpuEncodeMeta* meta, gdouble psnr
   std::ranges::copy(*details->psnr, psnr);
   return TRUE;
 }
+
+gboolean gst_gpu_encode_meta_get_slice_psnr(const GstGpuEncodeMeta* meta, guint slice,
+                                            gdouble psnr[3]) {
+  g_return_val_if_fail(meta && psnr, FALSE);
+  const auto* details = gstgpu::encoder::details_of(meta);
+  if (!details || slice >= details->slice_psnr.size()) return FALSE;
+  std::ranges::copy(details->slice_psnr[slice], psnr);
+  return TRUE;
+}

@@ -10,6 +10,7 @@ struct GstGpuHostBufferPool {
   GstBufferPool parent;
   struct Members {
     AllocateHostMemory allocate;
+    LayOut lay_out;
     GstVideoInfo info{};
     std::unique_ptr<MemoryPool> memories;
   }* members;
@@ -35,6 +36,10 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) {
     return FALSE;
   }
   auto& self = members_of(pool);
+  if (self.lay_out &&
+      gst_buffer_pool_config_has_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META)) {
+    self.lay_out(info);
+  }
   self.info = info;
   self.memories =
       std::make_unique<MemoryPool>([&self, size = info.size] { return self.allocate(size); });
@@ -82,13 +87,15 @@ BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info) {
   return buffer;
 }
 
-void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate) {
+void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate,
+                   LayOut lay_out) {
   const ObjectRef<GstBufferPool> pool(GST_BUFFER_POOL(
       gst_object_ref_sink(g_object_new(gst_gpu_host_buffer_pool_get_type(), nullptr))));
   members_of(pool.get()).allocate = std::move(allocate);
   GstStructure* config = gst_buffer_pool_get_config(pool.get());
   gst_buffer_pool_config_set_params(config, caps, 0, 0, 0);
-  gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+  if (!lay_out) gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+  members_of(pool.get()).lay_out = std::move(lay_out);
   if (gst_buffer_pool_set_config(pool.get(), config)) {
     gst_query_add_allocation_pool(query, pool.get(), members_of(pool.get()).info.size, min_buffers,
                                   0);

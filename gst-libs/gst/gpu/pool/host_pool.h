@@ -10,8 +10,13 @@ namespace gstgpu {
 // Throws when it cannot allocate.
 using AllocateHostMemory = std::function<MemoryRef(size_t size)>;
 
-// Adds a pool of frames in GStreamer's default layout to an allocation query.
-void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate);
+// Changes strides, offsets and size.
+using LayOut = std::function<void(GstVideoInfo&)>;
+
+// Adds a pool to an allocation query. Its frames have GStreamer's default layout, unless there is
+// `lay_out` and its user asks for video metas.
+void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate,
+                   LayOut lay_out = {});
 
 // With a video meta that tells the offsets and strides of `info`.
 BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info);

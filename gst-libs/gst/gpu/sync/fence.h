@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <utility>
 
@@ -19,6 +20,15 @@ class Timeline {
   virtual bool reached(uint64_t value) = 0;
   // Sleeps until `value` is reached. Throws if the device fails first.
   virtual void wait(uint64_t value) = 0;
+  // Waits, for clean-up. False if the device may still be at that work.
+  bool settles(uint64_t value) noexcept {
+    try {
+      wait(value);
+      return true;
+    } catch (const std::exception&) {
+      return reached(value);
+    }
+  }
 };
 
 // A point on a timeline. The default fence has been reached.
@@ -32,6 +42,7 @@ class Fence {
   void wait() const {
     if (timeline_) timeline_->wait(value_);
   }
+  bool settles() const noexcept { return !timeline_ || timeline_->settles(value_); }
 
   // For a queue that recognises the timeline and can wait for it on the GPU.
   Timeline* timeline() const { return timeline_.get(); }

@@ -1,6 +1,7 @@
 // FFmpeg has to end up with the reference lists that the driver was given.
 #include <random>
 
+#include "d3d12.h"
 #include "gst/gpu/core/mapped_frame.h"
 #include "vulkan.h"
 
@@ -30,13 +31,14 @@ BufferRef next_squares(EncoderRun& run) {
   return buffer;
 }
 
-class VulkanReferences : public SimulatedVulkan {
+template <typename Simulated>
+class References : public Simulated {
  protected:
   // `between` is called before each frame.
   static void expect_right(Codec codec, const std::string& properties, const std::string& fields,
                            int frames, const std::function<void(EncoderRun&)>& between = nullptr) {
     SCOPED_TRACE(name_of(codec) + (" " + properties) + fields);
-    EncoderRun run(encoder("quality=12 " + properties, codec, fields));
+    EncoderRun run(Simulated::encoder("quality=12 " + properties, codec, fields));
     ASSERT_TRUE(run.start("format=NV12,width=192,height=128,framerate=30/1"));
     while (run.next_number < frames) {
       if (between) between(run);
@@ -60,10 +62,8 @@ class VulkanReferences : public SimulatedVulkan {
     const double all_pcm = kSize.width * kSize.height * 1.5 * 8 * 30 / 1000;
     EXPECT_LT(kbits_per_second(run.output(), 0, frames), 0.85 * all_pcm);
   }
-};
 
-TEST_F(VulkanReferences, AreRightInEveryShapeOfGop) {
-  for (const Codec codec : codecs()) {
+  static void expect_right_in_every_shape(Codec codec) {
     for (const char* shape :
          {"", "ref-frames=4", "b-frames=1", "b-frames=2 ref-frames=2",
           "b-frames=3 b-pyramid=false ref-frames=3", "b-frames=3",
@@ -71,6 +71,52 @@ TEST_F(VulkanReferences, AreRightInEveryShapeOfGop) {
       expect_right(codec, shape, "", 34);
     }
   }
+
+  // frame_num and order hints have 8 bits, and picture order counts 10.
+  static void expect_right_where_numbers_wrap() {
+    expect_right(Codec::H264, "gop-size=-1 ref-frames=3", "", 270);
+    expect_right(Codec::H264, "gop-size=-1 ref-frames=3 b-frames=3", "", 540);
+    expect_right(Codec::H265, "gop-size=-1 ref-frames=3 b-frames=3", "", 1040);
+    expect_right(Codec::Av1, "gop-size=-1 ref-frames=3 b-frames=3", "", 270);
+  }
+
+  static void expect_right_around_drains_and_key_frames(Codec codec) {
+    std::mt19937 random(1);
+    expect_right(codec, "b-frames=4 ref-frames=2", "", 80, [&](EncoderRun& run) {
+      if (random() % 5 == 0)
+        gst_pad_peer_query(run.feeder(), QueryRef(gst_query_new_drain()).get());
+      if (random() % 17 > 0) return;
+      run.send(gst_video_event_new_downstream_force_key_unit(
+          GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, FALSE, 1));
+    });
+  }
+};
+
+using D3d12References = References<SimulatedD3d12>;
+using VulkanReferences = References<SimulatedVulkan>;
+
+TEST_F(D3d12References, AreRightInEveryShapeOfGop) {
+  for (const Codec codec : kCodecs) expect_right_in_every_shape(codec);
+  expect_right(Codec::H264, "ref-frames=3", ",profile=constrained-baseline", 12);
+}
+
+TEST_F(D3d12References, AreRightInArraysAndOnAnOldDriver) {
+  simulate("arrays");
+  for (const Codec codec : kCodecs) expect_right(codec, "b-frames=3 ref-frames=3", "", 20);
+  simulate("gpu=old");
+  for (const Codec codec : {Codec::H264, Codec::H265}) expect_right(codec, "b-frames=3", "", 20);
+}
+
+TEST_F(D3d12References, AreRightWhereTheNumbersWrap) {
+  expect_right_where_numbers_wrap();
+}
+
+TEST_F(D3d12References, AreRightAroundDrainsAndForcedKeyFrames) {
+  for (const Codec codec : kCodecs) expect_right_around_drains_and_key_frames(codec);
+}
+
+TEST_F(VulkanReferences, AreRightInEveryShapeOfGop) {
+  for (const Codec codec : codecs()) expect_right_in_every_shape(codec);
 }
 
 TEST_F(VulkanReferences, AreRightWithCavlc) {
@@ -86,26 +132,13 @@ TEST_F(VulkanReferences, AreRightWithBSlicesInPlaceOfPSlices) {
   expect_right(Codec::H265, "b-frames=3 ref-frames=2", "", 20);
 }
 
-// frame_num and order hints have 8 bits, and picture order counts 10.
 TEST_F(VulkanReferences, AreRightWhereTheNumbersWrap) {
   GST_GPU_NEEDS_SHAPE("nvidia");
-  expect_right(Codec::H264, "gop-size=-1 ref-frames=3", "", 270);
-  expect_right(Codec::H264, "gop-size=-1 ref-frames=3 b-frames=3", "", 540);
-  expect_right(Codec::H265, "gop-size=-1 ref-frames=3 b-frames=3", "", 1040);
-  expect_right(Codec::Av1, "gop-size=-1 ref-frames=3 b-frames=3", "", 270);
+  expect_right_where_numbers_wrap();
 }
 
 TEST_F(VulkanReferences, AreRightAroundDrainsAndForcedKeyFrames) {
-  std::mt19937 random(1);
-  for (const Codec codec : codecs()) {
-    expect_right(codec, "b-frames=4 ref-frames=2", "", 80, [&](EncoderRun& run) {
-      if (random() % 5 == 0)
-        gst_pad_peer_query(run.feeder(), QueryRef(gst_query_new_drain()).get());
-      if (random() % 17 > 0) return;
-      run.send(gst_video_event_new_downstream_force_key_unit(
-          GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, FALSE, 1));
-    });
-  }
+  for (const Codec codec : codecs()) expect_right_around_drains_and_key_frames(codec);
 }
 
 TEST_F(VulkanReferences, AreRightAfterAnOverflowAtAnyPicture) {

@@ -1,0 +1,203 @@
+#include "backend.h"
+
+#include "engine.h"
+#include "gst/gpu/core/error.h"
+#include "gst/gpu/core/registry_cache.h"
+#include "gst/gpu/d3d/frame_input.h"
+#include "gst/gpu/d3d/upstream.h"
+#include "gst/gpu/encoder/sequence_choice.h"
+
+namespace gstgpu::d3d12 {
+namespace {
+
+encoder::Offer all_devices;
+
+std::vector<encoder::Offer::Input> every_input() {
+  std::vector<encoder::Offer::Input> inputs;
+  for (const auto& [memory, formats] : d3d::upstream_caps()) inputs.push_back({memory, formats});
+  inputs.push_back({GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY,
+                    {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_I420,
+                     GST_VIDEO_FORMAT_YV12, GST_VIDEO_FORMAT_NV21, GST_VIDEO_FORMAT_I420_10LE,
+                     GST_VIDEO_FORMAT_P012_LE, GST_VIDEO_FORMAT_I420_12LE, GST_VIDEO_FORMAT_BGRA,
+                     GST_VIDEO_FORMAT_RGBA, GST_VIDEO_FORMAT_BGRx, GST_VIDEO_FORMAT_RGBx,
+                     GST_VIDEO_FORMAT_RGB10A2_LE}});
+  return inputs;
+}
+
+// Throws Cause::MissingDevice rather than return nothing.
+Codecs codecs_of(const d3d::Adapter& adapter, const Device& device) {
+  Codecs codecs = capabilities_of(device);
+  if (!codecs.empty()) return codecs;
+  throw Error(Cause::MissingDevice,
+              adapter.name + (as<ID3D12VideoDevice3>(device.get())
+                                  ? " encodes no H.264, H.265 or AV1 through D3D12."
+                                  : " has no ID3D12VideoDevice3: encoding takes Windows 11, and a "
+                                    "GPU with a driver for it."));
+}
+
+// Makes the registry look at the plugin again when a driver comes or goes.
+void watch_for_drivers(GstPlugin* plugin) {
+#ifdef _WIN32
+  gst_plugin_add_dependency_simple(plugin, "SystemRoot/System32/DriverStore", nullptr,
+                                   "FileRepository", GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+#else
+  gst_plugin_add_dependency_simple(plugin, "LD_LIBRARY_PATH", "/usr/lib/wsl/lib:/usr/lib/wsl:/dev",
+                                   "libd3d12.so,drivers,dxg", GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+#endif
+}
+
+class Session final : public encoder::Session {
+ public:
+  Session(const Device& device, const encoder::Configuration& configuration, Resolve resolve,
+          unsigned number, encoder::Notices& notices)
+      : work_(new Work(device, configuration, resolve, number, notices)) {}
+
+  bool keeps_textures_on_the_gpu() const { return work_->input.keeps_textures_on_the_gpu(); }
+
+  Submitted submit(encoder::Picture picture) override {
+    auto [texture, owner, copied] = work_->input.take(std::move(picture.buffer));
+    return {work_->engine.submit({picture.id, std::move(texture), std::move(owner), picture.key,
+                                  std::move(picture.qp_offsets)}),
+            copied};
+  }
+  unsigned flush() override { return work_->engine.flush(); }
+  void collect(const std::function<void(const encoder::CodedPicture&)>& receive) override {
+    work_->engine.collect(receive);
+  }
+  bool change_rate(const encoder::Rate& rate, encoder::Notices& notices) override {
+    return work_->engine.change_rate(rate, notices);
+  }
+
+ private:
+  struct Work {
+    Work(const Device& device, const encoder::Configuration& configuration, Resolve resolve,
+         unsigned number, encoder::Notices& notices)
+        : engine(device, configuration.plan, configuration.device, resolve, number, notices),
+          input(device, configuration.input, configuration.semi_planar_input(),
+                configuration.plan.colour, engine.size()) {}
+    bool finish() noexcept { return engine.finish() && input.finish(); }
+
+    Engine engine;
+    d3d::FrameInput input;
+  };
+
+  const d3d::InUse<Work> work_;
+};
+
+}  // namespace
+
+bool load_offer(GstPlugin* plugin) {
+  watch_for_drivers(plugin);
+  Codecs all = read_cache<encoder::CodecCapabilities>(plugin, "encoders").value_or(Codecs());
+  const auto noting_errors = [&](auto step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      gst_plugin_add_status_info(plugin, error.what());
+    }
+  };
+  if (all.empty()) {
+    noting_errors([&] {
+      for (const d3d::Adapter& adapter : d3d::all_adapters()) {
+        noting_errors([&] {
+          std::ranges::copy(codecs_of(adapter, Device(adapter.open())), std::back_inserter(all));
+        });
+      }
+    });
+    if (!all.empty()) write_cache(plugin, "encoders", all);
+  }
+  all_devices = {every_input(), all.empty() ? encoder::planned_capabilities() : all};
+  return !all.empty();
+}
+
+const encoder::Offer& offer_of_all_devices() {
+  return all_devices;
+}
+
+std::string Backend::move_to(const d3d::Adapter& adapter) {
+  try {
+    const Com<ID3D12Device> device = adapter.open();
+    Codecs codecs = codecs_of(adapter, Device(device));
+    const std::scoped_lock lock(mutex_);
+    device_ = device;
+    codecs_ = std::move(codecs);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void Backend::open() {
+  const int index = wanted_index;
+  const int64_t luid = wanted_luid;
+  may_move_ = index < 0 && luid == 0;
+  const std::vector<d3d::Adapter> adapters = d3d::all_adapters();
+  std::string reasons;
+  std::string others;
+  for (int number = 0; const d3d::Adapter& adapter : adapters) {
+    if (may_move_ || (luid != 0 ? luid == adapter.luid : index == number)) {
+      const std::string reason = move_to(adapter);
+      if (reason.empty()) return;
+      reasons += reason + " ";
+    } else {
+      others += "device=" + std::to_string(number) +
+                " or adapter-luid=" + std::to_string(adapter.luid) + " is " + adapter.name + ". ";
+    }
+    ++number;
+  }
+  if (reasons.empty()) {
+    reasons = may_move_   ? "D3D12 finds no adapter. "
+              : luid != 0 ? "No adapter has the LUID " + std::to_string(luid) + ". "
+                          : "There is no adapter " + std::to_string(index) + ". ";
+  }
+  throw Error(Cause::MissingDevice, reasons + others + "gpuenc finds an encoder that works.");
+}
+
+void Backend::close() {
+  textures_.reset();
+  const std::scoped_lock lock(mutex_);
+  device_.Reset();
+  codecs_.clear();
+}
+
+Device Backend::device() const {
+  const std::scoped_lock lock(mutex_);
+  return Device(device_);
+}
+
+encoder::Offer Backend::offer() const {
+  const std::scoped_lock lock(mutex_);
+  return {all_devices.inputs, device_ ? codecs_ : all_devices.codecs};
+}
+
+bool Backend::follow(GstBuffer* buffer) {
+  const std::optional<int64_t> theirs = d3d::adapter_of(buffer);
+  if (!theirs || theirs == textures_) return false;
+  textures_ = theirs;
+  if (!may_move_ || theirs == device().luid()) return true;
+  for (const d3d::Adapter& adapter : d3d::all_adapters()) {
+    if (adapter.luid == theirs) move_to(adapter);
+  }
+  return true;
+}
+
+void Backend::propose_pool(GstQuery* query, GstCaps* caps, unsigned min_buffers) {
+  d3d::propose_pool(device(), query, caps, min_buffers);
+}
+
+Backend::Started Backend::start_session(const encoder::Configuration& configuration,
+                                        encoder::Notices& notices) {
+  auto session = std::make_unique<Session>(device(), configuration, resolve, sessions_++, notices);
+  if (textures_ && textures_ != device().luid()) {
+    notices.emplace_back("Textures go through system memory: they are on another adapter.");
+  } else if (textures_ && !session->keeps_textures_on_the_gpu()) {
+    notices.emplace_back(d3d::kConvertedOnCpu);
+  }
+  return {std::move(session), encoder::planned_pacing_of(configuration.plan)};
+}
+
+unsigned Backend::pictures_held(const encoder::Plan& plan) const {
+  return encoder::planned_pacing_of(plan).capacity;
+}
+
+}  // namespace gstgpu::d3d12

@@ -1,0 +1,112 @@
+#include "gst/gpu/codec/h264_picture.h"
+#include "nal_syntax.h"
+
+namespace gstgpu::d3d12 {
+namespace {
+
+struct Picture final : NalPicture<D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_H264,
+                                  D3D12_VIDEO_ENCODER_REFERENCE_PICTURE_DESCRIPTOR_H264> {
+  // Drivers write these as they are, so each list has its closing operation.
+  void link_operations(const H264Picture& numbers) {
+    for (const int list : {0, 1}) {
+      for (const auto& [add, difference] : numbers.modifications[list])
+        modifications[list].push_back({static_cast<UCHAR>(add), static_cast<UINT>(difference)});
+      if (!modifications[list].empty()) modifications[list].push_back({3});
+    }
+    for (const int difference : numbers.unmarked)
+      markings.push_back({1, static_cast<UINT>(difference)});
+    if (!markings.empty()) markings.push_back({0});
+    own.adaptive_ref_pic_marking_mode_flag = !markings.empty();
+    own.RefPicMarkingOperationsCommandsCount = markings.size();
+    own.pRefPicMarkingOperationsCommands = markings.data();
+    own.List0RefPicModificationsCount = modifications[0].size();
+    own.pList0RefPicModifications = modifications[0].data();
+    own.List1RefPicModificationsCount = modifications[1].size();
+    own.pList1RefPicModifications = modifications[1].data();
+  }
+
+  std::vector<std::remove_pointer_t<decltype(own.pRefPicMarkingOperationsCommands)>> markings;
+  std::array<std::vector<std::remove_pointer_t<decltype(own.pList0RefPicModifications)>>, 2>
+      modifications;
+};
+
+class H264Syntax final : public NalSyntax {
+ public:
+  explicit H264Syntax(const Wishes& wishes)
+      : NalSyntax(wishes), p_references_(wishes.sequence.gop.p_references) {
+#define GST_GPU_HAS(name)              \
+  has(wishes.limits.h264.SupportFlags, \
+      D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_SUPPORT_H264_FLAG_##name##_ENCODING_SUPPORT)
+    // The stream has whole units of the size that the driver is told.
+    Sequence coded = wishes.sequence;
+    coded.size = round_up(coded.size, wishes.limits.multiple);
+    headers_ = h264_headers(coded, {GST_GPU_HAS(CABAC), GST_GPU_HAS(ADAPTIVE_8x8_TRANSFORM)});
+    headers_.crop = {headers_.coded_size().width - wishes.sequence.size.width,
+                     headers_.coded_size().height - wishes.sequence.size.height};
+    if (headers_.entropy_coding_mode_flag) {
+      tools_.ConfigurationFlags |=
+          D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_H264_FLAG_ENABLE_CABAC_ENCODING;
+    }
+    if (headers_.transform_8x8_mode_flag) {
+      tools_.ConfigurationFlags |=
+          D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_H264_FLAG_USE_ADAPTIVE_8x8_TRANSFORM;
+    }
+    if (coded.gop.b_frames > 0 && GST_GPU_HAS(DIRECT_SPATIAL)) {
+      tools_.DirectModeConfig = D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_H264_DIRECT_MODES_SPATIAL;
+    }
+#undef GST_GPU_HAS
+    const auto [length, period] = periods_of(coded.gop);
+    shape_ = {length, period, static_cast<UCHAR>(headers_.pic_order_cnt_type),
+              static_cast<UCHAR>(headers_.log2_max_frame_num - 4),
+              static_cast<UCHAR>(headers_.log2_max_pic_order_cnt_lsb - 4)};
+    configuration = {sizeof(tools_), {.pH264Config = &tools_}};
+    gop = {sizeof(shape_), {.pH264GroupOfPictures = &shape_}};
+  }
+
+  Bytes parameter_sets() const override {
+    Bytes sets = write_sps(headers_);
+    for (H264Headers h = headers_; h.pic_parameter_set_id < p_references_;
+         ++h.pic_parameter_set_id) {
+      h.num_ref_idx_l0_default_active = h.pic_parameter_set_id + 1;
+      append(sets, write_pps(h));
+    }
+    return sets;
+  }
+
+  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned,
+                                          const Quantisers& quantisers) override {
+    auto picture = std::make_unique<Picture>();
+    picture->stored = planned.kept;
+    for (const StoredPicture& other : planned.kept) {
+      picture->descriptors.push_back(
+          {.ReconstructedPictureResourceIndex = static_cast<UINT>(picture->descriptors.size()),
+           .PictureOrderCountNumber = static_cast<UINT>(h264_order_count(other)),
+           .FrameDecodingOrderNumber = static_cast<UINT>(frame_num_of(other, headers_))});
+    }
+    const H264Picture numbers = h264_picture(planned, headers_);
+    picture->link(planned, quantisers);
+    picture->link_operations(numbers);
+    auto& own = picture->own;
+    own.pic_parameter_set_id = pps_of(planned);
+    own.idr_pic_id = numbers.idr_pic_id;
+    own.PictureOrderCountNumber = h264_order_count(planned);
+    own.FrameDecodingOrderNumber = frame_num_of(planned, headers_);
+    picture->data = {sizeof(own), {.pH264PicData = &own}};
+    picture->older_data = {sizeof(own), {.pH264PicData = &own}};
+    return picture;
+  }
+
+ private:
+  const int p_references_;
+  H264Headers headers_;
+  D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_H264 tools_{};
+  D3D12_VIDEO_ENCODER_SEQUENCE_GOP_STRUCTURE_H264 shape_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Syntax> Syntax::for_h264(const Wishes& wishes) {
+  return std::make_unique<H264Syntax>(wishes);
+}
+
+}  // namespace gstgpu::d3d12

@@ -1,0 +1,121 @@
+#include <cstring>
+
+#include "gst/gpu/codec/h265_headers.h"
+#include "nal_syntax.h"
+
+namespace gstgpu::d3d12 {
+namespace {
+
+struct Picture final : NalPicture<D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_HEVC2,
+                                  D3D12_VIDEO_ENCODER_REFERENCE_PICTURE_DESCRIPTOR_HEVC> {
+  // The newer structure has RefPicListTemp0 and 1, and says apart how much of each is active.
+  void complete_lists() {
+    for (const int list : {0, 1}) {
+      complete[list] = lists[list];
+      std::ranges::copy(lists[1 - list], std::back_inserter(complete[list]));
+    }
+    own.List0ReferenceFramesCount = own.List1ReferenceFramesCount = complete[0].size();
+    own.pList0ReferenceFrames = complete[0].data();
+    own.pList1ReferenceFrames = complete[1].data();
+  }
+
+  // The newer structure starts with this one.
+  D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_HEVC older{};
+  std::array<std::vector<UINT>, 2> complete;
+};
+
+class H265Syntax final : public NalSyntax {
+ public:
+  explicit H265Syntax(const Wishes& wishes)
+      : NalSyntax(wishes), p_references_(wishes.sequence.gop.p_references) {
+    const auto& own = wishes.limits.h265;
+    tools_ = {{},
+              own.MinLumaCodingUnitSize,
+              own.MaxLumaCodingUnitSize,
+              own.MinLumaTransformUnitSize,
+              own.MaxLumaTransformUnitSize,
+              own.max_transform_hierarchy_depth_inter,
+              own.max_transform_hierarchy_depth_intra};
+    auto offered = own.SupportFlags;
+    if (has(offered,
+            D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_SUPPORT_HEVC_FLAG_ASYMETRIC_MOTION_PARTITION_REQUIRED))
+      offered |=
+          D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_SUPPORT_HEVC_FLAG_ASYMETRIC_MOTION_PARTITION_SUPPORT;
+    const auto use = [&](auto support, auto tool) {
+      if (has(offered, support)) tools_.ConfigurationFlags |= tool;
+      return has(offered, support);
+    };
+#define GST_GPU_USE(support, tool)                                                   \
+  use(D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_SUPPORT_HEVC_FLAG_##support##_SUPPORT, \
+      D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_HEVC_FLAG_##tool)
+    headers_ = h265_headers(
+        wishes.sequence, {.min_coding_block = 3 + own.MinLumaCodingUnitSize,
+                          .coding_tree_block = 3 + own.MaxLumaCodingUnitSize,
+                          .min_transform_block = 2 + own.MinLumaTransformUnitSize,
+                          .max_transform_block = 2 + own.MaxLumaTransformUnitSize,
+                          .alignment = wishes.limits.h265_alignment(wishes.block_size),
+                          .sample_adaptive_offset = GST_GPU_USE(SAO_FILTER, ENABLE_SAO_FILTER),
+                          .transform_skip = GST_GPU_USE(TRANSFORM_SKIP, ENABLE_TRANSFORM_SKIPPING),
+                          .max_transform_depth = own.max_transform_hierarchy_depth_inter});
+    headers_.amp_enabled_flag =
+        GST_GPU_USE(ASYMETRIC_MOTION_PARTITION, USE_ASYMETRIC_MOTION_PARTITION);
+#undef GST_GPU_USE
+    headers_.strong_intra_smoothing_enabled_flag = false;
+    headers_.cabac_init_present_flag = headers_.pps_slice_chroma_qp_offsets_present_flag = true;
+
+    const auto [length, period] = periods_of(wishes.sequence.gop);
+    shape_ = {length, period, static_cast<UCHAR>(headers_.log2_max_pic_order_cnt_lsb - 4)};
+    configuration = {sizeof(tools_), {.pHEVCConfig = &tools_}};
+    gop = {sizeof(shape_), {.pHEVCGroupOfPictures = &shape_}};
+  }
+
+  Bytes parameter_sets() const override {
+    Bytes sets = write_vps(headers_);
+    append(sets, write_sps(headers_));
+    for (H265Headers h = headers_; h.pps_pic_parameter_set_id < p_references_;
+         ++h.pps_pic_parameter_set_id) {
+      h.num_ref_idx_l0_default_active = h.pps_pic_parameter_set_id + 1;
+      append(sets, write_pps(h));
+    }
+    return sets;
+  }
+
+  // The driver makes the reference picture set of the descriptors.
+  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned,
+                                          const Quantisers& quantisers) override {
+    auto picture = std::make_unique<Picture>();
+    for (const StoredPicture& other : planned.kept) {
+      const bool used =
+          std::ranges::count(planned.earlier, other) + std::ranges::count(planned.later, other) > 0;
+      if (!used && std::ranges::count(planned.dropped, other) > 0) continue;
+      picture->descriptors.push_back(
+          {.ReconstructedPictureResourceIndex = static_cast<UINT>(picture->stored.size()),
+           .IsRefUsedByCurrentPic = used,
+           .PictureOrderCountNumber = static_cast<UINT>(other.order)});
+      picture->stored.push_back(other);
+    }
+    picture->link(planned, quantisers);
+    auto& own = picture->own;
+    own.slice_pic_parameter_set_id = own.num_ref_idx_l0_active_minus1 = pps_of(planned);
+    own.PictureOrderCountNumber = planned.order;
+    std::memcpy(&picture->older, &own, sizeof(picture->older));
+    if (!planned.later.empty()) picture->complete_lists();
+    picture->data = {sizeof(own), {.pHEVCPicData = &own}};
+    picture->older_data = {sizeof(picture->older), {.pHEVCPicData = &picture->older}};
+    return picture;
+  }
+
+ private:
+  const int p_references_;
+  H265Headers headers_;
+  D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION_HEVC tools_{};
+  D3D12_VIDEO_ENCODER_SEQUENCE_GOP_STRUCTURE_HEVC shape_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Syntax> Syntax::for_h265(const Wishes& wishes) {
+  return std::make_unique<H265Syntax>(wishes);
+}
+
+}  // namespace gstgpu::d3d12

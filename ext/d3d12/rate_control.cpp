@@ -1,0 +1,88 @@
+#include "rate_control.h"
+
+#include "gst/gpu/encoder/sequence_choice.h"
+
+namespace gstgpu::d3d12 {
+
+#define GST_GPU_MODE(name) D3D12_VIDEO_ENCODER_RATE_CONTROL_MODE_##name
+#define GST_GPU_OFFER(name) D3D12_VIDEO_ENCODER_SUPPORT_FLAG_RATE_CONTROL_##name
+#define GST_GPU_ENABLE(name) D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAG_ENABLE_##name
+
+// An AV1 index of zero means lossless.
+UINT RateControl::scaled(unsigned qp) const {
+  return std::max<UINT>(qp * encoder::qp_scale_of(codec_), codec_ == Codec::Av1 ? 1 : 0);
+}
+
+UINT RateControl::qp_of(PictureType type) const {
+  return scaled(encoder::constant_qp_of(rate_, type, false));
+}
+
+void RateControl::use(D3D12_VIDEO_ENCODER_SUPPORT_FLAGS support,
+                      D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAGS flag) {
+  if (has(options_.offered, support)) desc_.Flags |= flag;
+}
+
+template <typename Plain, typename Extended>
+void RateControl::describe(D3D12_VIDEO_ENCODER_RATE_CONTROL_MODE mode, Extended& own) {
+  own.QualityVsSpeed = quality_;
+  desc_.Mode = mode;
+  desc_.ConfigParams = {
+      static_cast<UINT>(has(desc_.Flags, GST_GPU_ENABLE(EXTENSION1_SUPPORT)) ? sizeof(own)
+                                                                             : sizeof(Plain)),
+      {reinterpret_cast<const D3D12_VIDEO_ENCODER_RATE_CONTROL_CQP*>(&own)}};
+}
+
+void RateControl::describe_limits(auto& own, unsigned least_qp) {
+  own.MinQP = scaled(least_qp);
+  own.MaxQP = scaled(rate_.qp_max);
+  if (least_qp > 0 || rate_.qp_max < encoder::kMaxQp) {
+    use(GST_GPU_OFFER(ADJUSTABLE_QP_RANGE_AVAILABLE), GST_GPU_ENABLE(QP_RANGE));
+    lacks_qp_limits_ = !has(desc_.Flags, GST_GPU_ENABLE(QP_RANGE));
+  }
+  own.VBVCapacity = UINT64{1000} * (rate_.vbv_size > 0 ? rate_.vbv_size : rate_.max_bitrate);
+  own.InitialVBVFullness = own.VBVCapacity * 3 / 4;
+  if (desc_.Mode != GST_GPU_MODE(QVBR) || has(desc_.Flags, GST_GPU_ENABLE(EXTENSION1_SUPPORT))) {
+    use(GST_GPU_OFFER(VBV_SIZE_CONFIG_AVAILABLE), GST_GPU_ENABLE(VBV_SIZES));
+  }
+}
+
+RateControl::RateControl(const encoder::Plan& plan, const Limits& limits,
+                         const RateOptions& options)
+    : rate_(plan.settings.rate),
+      codec_(plan.codec),
+      options_(options),
+      quality_(((plan.settings.preset - 1) * options.best_quality + 2) / 6) {
+  desc_.TargetFrameRate = {static_cast<UINT>(plan.frame_rate.numerator),
+                           static_cast<UINT>(plan.frame_rate.denominator)};
+  // Any frame may bring a region of interest.
+  use(GST_GPU_OFFER(DELTA_QP_AVAILABLE), GST_GPU_ENABLE(DELTA_QP));
+  use(GST_GPU_OFFER(EXTENSION1_SUPPORT), GST_GPU_ENABLE(EXTENSION1_SUPPORT));
+  use(GST_GPU_OFFER(EXTENSION1_SUPPORT) | GST_GPU_OFFER(QUALITY_VS_SPEED_AVAILABLE),
+      GST_GPU_ENABLE(QUALITY_VS_SPEED));
+
+  const UINT64 peak = UINT64{1000} * rate_.max_bitrate;
+  const bool by_quality = rate_.mode == encoder::RateControl::ConstantQuality;
+  if (peak == 0) {
+    cqp_ = {qp_of(PictureType::Key), qp_of(PictureType::Predicted),
+            qp_of(PictureType::Bipredicted)};
+    describe<D3D12_VIDEO_ENCODER_RATE_CONTROL_CQP>(GST_GPU_MODE(CQP), cqp_);
+  } else if (rate_.mode == encoder::RateControl::Cbr) {
+    cbr_.TargetBitRate = peak;
+    describe<D3D12_VIDEO_ENCODER_RATE_CONTROL_CBR>(GST_GPU_MODE(CBR), cbr_);
+    describe_limits(cbr_, rate_.qp_min);
+  } else if (by_quality && limits.rate_controls.has(GST_GPU_MODE(QVBR))) {
+    qvbr_.TargetAvgBitRate = qvbr_.PeakBitRate = peak;
+    qvbr_.ConstantQualityTarget =
+        codec_ == Codec::Av1 ? (rate_.quality * 63 + 25) / encoder::kMaxQp : rate_.quality;
+    describe<D3D12_VIDEO_ENCODER_RATE_CONTROL_QVBR>(GST_GPU_MODE(QVBR), qvbr_);
+    describe_limits(qvbr_, rate_.qp_min);
+  } else {
+    vbr_.TargetAvgBitRate = by_quality ? peak : UINT64{1000} * rate_.bitrate;
+    vbr_.PeakBitRate = peak;
+    describe<D3D12_VIDEO_ENCODER_RATE_CONTROL_VBR>(GST_GPU_MODE(VBR), vbr_);
+    describe_limits(
+        vbr_, by_quality ? std::clamp(rate_.quality, rate_.qp_min, rate_.qp_max) : rate_.qp_min);
+  }
+}
+
+}  // namespace gstgpu::d3d12

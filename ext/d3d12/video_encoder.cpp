@@ -1,0 +1,210 @@
+#include "video_encoder.h"
+
+#include <utility>
+
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu::d3d12 {
+namespace {
+
+Com<ID3D12VideoDevice3> video_device_of(const Device& device) {
+  Com<ID3D12VideoDevice3> video;
+  device.check(device->QueryInterface(IID_PPV_ARGS(&video)), "find D3D12's video encoding");
+  return video;
+}
+
+}  // namespace
+
+VideoEncoder::VideoEncoder(const Device& device, const encoder::Plan& plan,
+                           const encoder::CodecCapabilities& capabilities, Resolve resolve,
+                           unsigned lanes, encoder::Notices& notices)
+    : device_(device),
+      block_size_(capabilities.block_size),
+      setup_(video_device_of(device), plan, capabilities, notices),
+      parameter_sets_(setup_.syntax->parameter_sets()) {
+  const D3D12_VIDEO_ENCODER_DESC desc{.EncodeCodec = setup_.profile.api_codec,
+                                      .EncodeProfile = setup_.profile.desc(),
+                                      .InputFormat = setup_.profile.format,
+                                      .CodecConfiguration = setup_.syntax->configuration};
+  device_.check(setup_.video->CreateVideoEncoder(&desc, IID_PPV_ARGS(&encoder_)),
+                "create a D3D12 encoder; the GPU may be at its limit of sessions");
+  resolver_ = Resolver::create(device_, setup_, encoder_.Get(), resolve, lanes, notices);
+  create_heap();
+  create_references();
+}
+
+void VideoEncoder::create_heap() {
+  const Resolution size = resolution_of(setup_.size);
+  const VideoProfile& profile = setup_.profile;
+  VideoLevel level(profile.codec, setup_.sequence.level, setup_.sequence.high_tier);
+  const char* action = "create a D3D12 encoder's heap";
+  if (!resolver_->needs_newer_calls()) {
+    const D3D12_VIDEO_ENCODER_HEAP_DESC desc{
+        0, {}, profile.api_codec, profile.desc(), level.desc(), 1, &size};
+    return device_.check(setup_.video->CreateVideoEncoderHeap(&desc, IID_PPV_ARGS(&heap_)), action);
+  }
+  const D3D12_VIDEO_ENCODER_HEAP_DESC1 desc{
+      0, {}, profile.api_codec, profile.desc(), level.desc(), 1, &size};
+  const auto newer = as<ID3D12VideoDevice4>(device_.get());
+  device_.check(
+      newer ? newer->CreateVideoEncoderHeap1(&desc, IID_PPV_ARGS(&newer_heap_)) : E_NOINTERFACE,
+      action);
+}
+
+void VideoEncoder::create_references() {
+  if (setup_.syntax->most_stored == 0) return;
+  const unsigned count = setup_.syntax->most_stored + 1;
+  const bool in_array =
+      setup_.offers(D3D12_VIDEO_ENCODER_SUPPORT_FLAG_RECONSTRUCTED_FRAMES_REQUIRE_TEXTURE_ARRAYS);
+  Com<ID3D12Resource> resource;
+  for (unsigned index = 0; index < count; ++index) {
+    if (!in_array || index == 0) {
+      resource = device_.create_texture(setup_.profile.format, setup_.size,
+                                        D3D12_RESOURCE_FLAG_VIDEO_ENCODE_REFERENCE_ONLY |
+                                            D3D12_RESOURCE_FLAG_DENY_SHADER_RESOURCE,
+                                        in_array ? count : 1);
+    }
+    references_.emplace_back(d3d::Texture{resource, in_array ? index : 0}, -1);
+  }
+}
+
+bool VideoEncoder::change_rate(const encoder::Rate& rate, encoder::Notices& notices) {
+  if (!setup_.change_rate(rate, notices)) return false;
+  rate_has_changed_ = has_started_;
+  return true;
+}
+
+int VideoEncoder::refresh_index_of(const StoredPicture& picture) const {
+  const int period = setup_.plan.settings.gop_size;
+  const int duration = static_cast<int>(setup_.intra_refresh.IntraRefreshDuration);
+  return duration > 0 && picture.order >= period && picture.order % period < duration
+             ? picture.order % period
+             : -1;
+}
+
+int VideoEncoder::refresh_starting_at(const StoredPicture& picture) const {
+  return refresh_index_of(picture) == 0
+             ? static_cast<int>(setup_.intra_refresh.IntraRefreshDuration)
+             : 0;
+}
+
+std::vector<int16_t> VideoEncoder::qp_map_of(const std::vector<int8_t>& offsets) const {
+  if (!has(setup_.rate->desc().Flags, D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAG_ENABLE_DELTA_QP))
+    return {};
+  const int unit = static_cast<int>(setup_.at_size.QPMapRegionPixelsSize);
+  const size_t columns = divide_up(setup_.size.width, unit);
+  std::vector<int16_t> map(columns * divide_up(setup_.size.height, unit));
+  if (offsets.empty()) return map;
+  const Size picture = setup_.sequence.size;
+  const int scale = encoder::qp_scale_of(setup_.profile.codec);
+  // A region takes the strongest offset of the blocks that it touches.
+  const int step = std::min(unit, block_size_);
+  for (int y = 0; y < picture.height; y += step) {
+    for (int x = 0; x < picture.width; x += step) {
+      const int offset =
+          scale *
+          offsets.at(y / block_size_ * divide_up(picture.width, block_size_) + x / block_size_);
+      int16_t& value = map[y / unit * columns + x / unit];
+      if (std::abs(offset) > std::abs(value)) value = static_cast<int16_t>(offset);
+    }
+  }
+  return map;
+}
+
+D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_DESC VideoEncoder::sequence_control(
+    const PlannedPicture& picture) {
+  const Syntax& syntax = *setup_.syntax;
+  D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_DESC control{{},
+                                                    setup_.intra_refresh,
+                                                    setup_.rate->desc(),
+                                                    resolution_of(setup_.size),
+                                                    syntax.layout_mode,
+                                                    syntax.layout,
+                                                    syntax.gop};
+  has_started_ = true;
+  if (std::exchange(rate_has_changed_, false))
+    control.Flags |= D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_FLAG_RATE_CONTROL_CHANGE;
+  if (refresh_index_of(picture) >= 0)
+    control.Flags |= D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_FLAG_REQUEST_INTRA_REFRESH;
+  return control;
+}
+
+const d3d::Texture& VideoEncoder::texture_of(const StoredPicture& picture) const {
+  return std::ranges::find(references_, picture.order, [](const auto& one) { return one.second; })
+      ->first;
+}
+
+const d3d::Texture& VideoEncoder::store(const PlannedPicture& picture,
+                                        const StoredPictures& others) {
+  for (auto& [texture, order] : references_) {
+    if (std::ranges::count(others, order, &StoredPicture::order) == 0) order = -1;
+  }
+  auto& free = *std::ranges::find(references_, -1, [](const auto& one) { return one.second; });
+  free.second = picture.order;
+  return free.first;
+}
+
+std::unique_ptr<PictureSyntax> VideoEncoder::record(ID3D12VideoEncodeCommandList2* list,
+                                                    const Job& job) {
+  const PlannedPicture& planned = job.planned;
+  auto syntax = setup_.syntax->describe(
+      planned, {static_cast<int>(setup_.rate->qp_of(planned.type)), qp_map_of(job.qp_offsets)});
+
+  d3d::Transitions transitions;
+  std::vector<ID3D12Resource*> textures;
+  std::vector<UINT> subresources;
+  for (const StoredPicture& stored : syntax->stored) {
+    const d3d::Texture& texture = texture_of(stored);
+    textures.push_back(texture.resource.Get());
+    subresources.push_back(texture.subresource());
+    transitions.add(texture, D3D12_RESOURCE_STATE_VIDEO_ENCODE_READ);
+  }
+  const bool in_array =
+      setup_.offers(D3D12_VIDEO_ENCODER_SUPPORT_FLAG_RECONSTRUCTED_FRAMES_REQUIRE_TEXTURE_ARRAYS);
+  const D3D12_VIDEO_ENCODE_REFERENCE_FRAMES references{static_cast<UINT>(textures.size()),
+                                                       textures.data(),
+                                                       in_array ? subresources.data() : nullptr};
+
+  D3D12_VIDEO_ENCODER_PICTURE_CONTROL_FLAGS flags{};
+  D3D12_VIDEO_ENCODER_RECONSTRUCTED_PICTURE reconstructed{};
+  if (planned.is_reference && !references_.empty()) {
+    const d3d::Texture& texture = store(planned, syntax->stored);
+    flags = D3D12_VIDEO_ENCODER_PICTURE_CONTROL_FLAG_USED_AS_REFERENCE_PICTURE;
+    reconstructed = {texture.resource.Get(), texture.subresource()};
+    transitions.add(texture, D3D12_RESOURCE_STATE_VIDEO_ENCODE_WRITE);
+  }
+  const auto metadata = resolver_->region_of(job.lane);
+  transitions.add(job.input, D3D12_RESOURCE_STATE_VIDEO_ENCODE_READ);
+  transitions.add(job.output, D3D12_RESOURCE_STATE_VIDEO_ENCODE_WRITE);
+  transitions.add(metadata.pBuffer, D3D12_RESOURCE_STATE_VIDEO_ENCODE_WRITE);
+
+  const auto sequence = sequence_control(planned);
+  const UINT refresh_index = std::max(refresh_index_of(planned), 0);
+  const UINT header_bytes = planned.type == PictureType::Key ? parameter_sets_.size() : 0;
+  ID3D12Resource* input = job.input.resource.Get();
+  transitions.around(list, [&] {
+    if (newer_heap_) {
+      const D3D12_VIDEO_ENCODER_ENCODEFRAME_INPUT_ARGUMENTS1 in{
+          sequence,     {refresh_index, flags, syntax->data, references},
+          input,        job.input.subresource(),
+          header_bytes, resolver_->needs().optional};
+      const D3D12_VIDEO_ENCODER_ENCODEFRAME_OUTPUT_ARGUMENTS1 out{
+          {.FrameOutputBuffer = {job.output}}, reconstructed, metadata};
+      newer_list(list)->EncodeFrame1(encoder_.Get(), newer_heap_.Get(), &in, &out);
+    } else {
+      const D3D12_VIDEO_ENCODER_ENCODEFRAME_INPUT_ARGUMENTS in{
+          sequence,
+          {refresh_index, flags, syntax->older_data, references},
+          input,
+          job.input.subresource(),
+          header_bytes};
+      const D3D12_VIDEO_ENCODER_ENCODEFRAME_OUTPUT_ARGUMENTS out{
+          {job.output}, reconstructed, metadata};
+      list->EncodeFrame(encoder_.Get(), heap_.Get(), &in, &out);
+    }
+  });
+  resolver_->record(list, job.lane);
+  return syntax;
+}
+
+}  // namespace gstgpu::d3d12

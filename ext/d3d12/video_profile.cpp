@@ -1,0 +1,54 @@
+#include "video_profile.h"
+
+#include "gst/gpu/codec/h264_headers.h"
+#include "gst/gpu/codec/levels.h"
+
+namespace gstgpu::d3d12 {
+
+VideoProfile::VideoProfile(Profile profile, int depth)
+    : codec(info_of(profile).codec),
+      api_codec(codec == Codec::H264   ? D3D12_VIDEO_ENCODER_CODEC_H264
+                : codec == Codec::H265 ? D3D12_VIDEO_ENCODER_CODEC_HEVC
+                                       : D3D12_VIDEO_ENCODER_CODEC_AV1),
+      format(depth > 8 ? DXGI_FORMAT_P010 : DXGI_FORMAT_NV12),
+      h264_(h264_profile_idc(profile) == H264Headers::kHigh
+                ? D3D12_VIDEO_ENCODER_PROFILE_H264_HIGH
+                : D3D12_VIDEO_ENCODER_PROFILE_H264_MAIN),
+      h265_(profile == Profile::H265Main10 ? D3D12_VIDEO_ENCODER_PROFILE_HEVC_MAIN10
+                                           : D3D12_VIDEO_ENCODER_PROFILE_HEVC_MAIN) {}
+
+D3D12_VIDEO_ENCODER_PROFILE_DESC VideoProfile::desc() const {
+  if (codec == Codec::H264) return {sizeof(h264_), {.pH264Profile = &h264_}};
+  if (codec == Codec::H265) return {sizeof(h265_), {.pHEVCProfile = &h265_}};
+  return {sizeof(av1_), {.pAV1Profile = &av1_}};
+}
+
+// Levels are ordinals. H.264's count level 1b, which our table lacks.
+VideoLevel::VideoLevel(Codec codec, int code, bool high_tier) : codec_(codec) {
+  const Level& level = level_of(codec, code);
+  const auto ordinal = &level - levels_of(codec).data();
+  if (codec == Codec::H264) {
+    h264_ = static_cast<D3D12_VIDEO_ENCODER_LEVELS_H264>(ordinal + (ordinal > 0 ? 1 : 0));
+  } else if (codec == Codec::H265) {
+    h265_ = {static_cast<D3D12_VIDEO_ENCODER_LEVELS_HEVC>(ordinal),
+             high_tier ? D3D12_VIDEO_ENCODER_TIER_HEVC_HIGH : D3D12_VIDEO_ENCODER_TIER_HEVC_MAIN};
+  } else {
+    av1_ = {static_cast<D3D12_VIDEO_ENCODER_AV1_LEVELS>(level.code),
+            high_tier ? D3D12_VIDEO_ENCODER_AV1_TIER_HIGH : D3D12_VIDEO_ENCODER_AV1_TIER_MAIN};
+  }
+}
+
+D3D12_VIDEO_ENCODER_LEVEL_SETTING VideoLevel::desc() {
+  if (codec_ == Codec::H264) return {sizeof(h264_), {.pH264LevelSetting = &h264_}};
+  if (codec_ == Codec::H265) return {sizeof(h265_), {.pHEVCLevelSetting = &h265_}};
+  return {sizeof(av1_), {.pAV1LevelSetting = &av1_}};
+}
+
+int VideoLevel::code() const {
+  const auto levels = levels_of(codec_);
+  if (codec_ == Codec::Av1) return std::min<int>(av1_.Level, levels.back().code);
+  const size_t ordinal = codec_ == Codec::H264 ? std::max<int>(h264_, 1) - 1 : h265_.Level;
+  return levels[std::min(ordinal, levels.size() - 1)].code;
+}
+
+}  // namespace gstgpu::d3d12

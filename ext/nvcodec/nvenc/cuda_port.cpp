@@ -1,0 +1,57 @@
+#include "parameters.h"
+#include "port.h"
+
+namespace gstgpu::nvenc {
+namespace {
+
+class CudaPort final : public Port {
+ public:
+  CudaPort(void* context, void* stream, const encoder::Plan& plan)
+      : Port(NV_ENC_DEVICE_TYPE_CUDA, context), stream_(stream) {
+    format = buffer_format_of(plan.sampling);
+  }
+
+  void start(const encoder::Plan& /*plan*/, unsigned slots) override {
+    handle.check(api().nvEncSetIOCudaStreams(handle.get(), static_cast<void*>(&stream_),
+                                             static_cast<void*>(&stream_)),
+                 "take a CUDA stream");
+    while (outputs_.size() < slots) {
+      NV_ENC_CREATE_BITSTREAM_BUFFER output{};
+      output.version = NV_ENC_CREATE_BITSTREAM_BUFFER_VER;
+      handle.check(api().nvEncCreateBitstreamBuffer(handle.get(), &output),
+                   "allocate an output buffer");
+      outputs_.emplace_back(output.bitstreamBuffer, DestroyOutput{handle.get()});
+    }
+  }
+
+  void register_input(NV_ENC_REGISTER_RESOURCE& params) override {
+    params.resourceType = NV_ENC_INPUT_RESOURCE_TYPE_CUDADEVICEPTR;
+    handle.check(api().nvEncRegisterResource(handle.get(), &params), "register a frame");
+  }
+
+  void bind(uint64_t submission, const Fence& /*written*/, NV_ENC_PIC_PARAMS& params) override {
+    params.outputBitstream = output_of(submission);
+  }
+
+  NV_ENC_OUTPUT_PTR output_of(uint64_t submission) override {
+    return outputs_[submission % outputs_.size()].get();
+  }
+
+ private:
+  struct DestroyOutput {
+    void* handle;
+    void operator()(void* output) const { api().nvEncDestroyBitstreamBuffer(handle, output); }
+  };
+
+  // The driver takes its address.
+  void* stream_;
+  std::vector<std::unique_ptr<void, DestroyOutput>> outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Port> make_cuda_port(void* context, void* stream, const encoder::Plan& plan) {
+  return std::make_unique<CudaPort>(context, stream, plan);
+}
+
+}  // namespace gstgpu::nvenc

@@ -1,0 +1,63 @@
+// Direct3D 12 on Windows and in WSL2: its headers, and its errors. No GStreamer.
+#pragma once
+
+// The order matters: DirectX-Headers must come before any graphics header of the system's.
+// clang-format off
+#include <wsl/winadapter.h>
+#include <directx/d3d12.h>
+#include <directx/d3d12video.h>
+#ifndef _WIN32
+#include <directx/dxcore_interface.h>
+#endif
+#include <dxguids/dxguids.h>
+#include <wrl/client.h>
+// clang-format on
+
+#include <string>
+
+#include "gst/gpu/codec/basics.h"
+
+#ifndef _WIN32
+namespace Microsoft::WRL {
+// Linux's ComPtr lacks this, and would find any two objects equal by way of bool.
+template <typename Interface>
+bool operator==(const ComPtr<Interface>& a, const ComPtr<Interface>& b) {
+  return a.Get() == b.Get();
+}
+}  // namespace Microsoft::WRL
+#endif
+
+namespace gstgpu::d3d {
+
+template <typename Interface>
+using Com = Microsoft::WRL::ComPtr<Interface>;
+
+// Null if the object lacks the interface.
+template <typename Interface>
+Com<Interface> as(IUnknown* object) {
+  Com<Interface> other;
+  object->QueryInterface(IID_PPV_ARGS(&other));
+  return other;
+}
+
+// For the API's sets of flags.
+template <typename Flags>
+bool has(Flags set, Flags wanted) {
+  return (set & wanted) == wanted;
+}
+
+std::string name_of(HRESULT result);
+// Throws on failure. `action` completes "Cannot ...". With `device`, it names why that was removed.
+void check(HRESULT result, const char* action, ID3D12Device* device = nullptr);
+
+D3D12_RESOURCE_DESC desc_of(ID3D12Resource* resource);
+inline Size size_of(const D3D12_RESOURCE_DESC& desc) {
+  return {static_cast<int>(desc.Width), static_cast<int>(desc.Height)};
+}
+
+// As GStreamer's own D3D elements spell it.
+inline int64_t number_of(LUID luid) {
+  return int64_t{luid.HighPart} << 32 | luid.LowPart;
+}
+
+}  // namespace gstgpu::d3d

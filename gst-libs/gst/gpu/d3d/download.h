@@ -1,0 +1,15 @@
+// The slow way out of a texture, for elements that only know system memory. No GStreamer.
+#pragma once
+
+#include "gst/gpu/core/host_plane.h"
+#include "gst/gpu/d3d/device.h"
+
+namespace gstgpu::d3d {
+
+void copy_planes(const Format& format, Size size, const HostPlanes& from, const HostPlanes& to);
+HostPlanes planes_in(std::span<uint8_t> bytes, const Layout& layout);
+
+// Waits for the GPU.
+void download(const Texture& texture, const HostPlanes& to);
+
+}  // namespace gstgpu::d3d

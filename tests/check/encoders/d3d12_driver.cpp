@@ -1,0 +1,246 @@
+// What the driver is told, and what the element makes of its answers.
+#include "d3d12.h"
+
+namespace gstgpu::test {
+namespace {
+
+using D3d12Driver = SimulatedD3d12;
+
+// The simulator's have the high part -2, and the low parts count from 2^31.
+std::string luid_of(int adapter) {
+  return std::to_string(-2 * (int64_t{1} << 32) + (int64_t{1} << 31) + adapter);
+}
+
+TEST_F(D3d12Driver, GetsEachRateControlAsD3d12SpellsIt) {
+  // The mode (CQP is 1, then CBR, VBR and QVBR), average, peak, buffer, QP range and target.
+  const std::pair<const char*, Words> cases[] = {
+      {"rate-control=cqp", {"1", "0", "0", "0", "0", "51", "0"}},
+      {"rate-control=cbr bitrate=600 vbv-buffer-size=300",
+       {"2", "600000", "600000", "300000", "0", "51", "0"}},
+      {"bitrate=1200 qp-min=10 qp-max=40", {"3", "1200000", "2400000", "2400000", "10", "40", "0"}},
+      {"quality=20 max-bitrate=500", {"4", "500000", "500000", "500000", "0", "51", "20"}}};
+  for (const auto& [properties, expected] : cases) {
+    simulate("");
+    ASSERT_EQ(EncoderRun(encoder(properties)).encode(3), "");
+    Words given;
+    for (const char* name : {"mode", "average", "peak", "buffer", "min", "max", "target"})
+      given.push_back(traced("rate").at(0).at(name));
+    EXPECT_EQ(given, expected) << properties;
+  }
+}
+
+TEST_F(D3d12Driver, GetsANewRateInPlaceWhereItCan) {
+  for (const auto& [gpu, types, flags] :
+       {std::tuple{"gpu=full", "KPPP", Words{"0", "1"}}, {"gpu=old", "KPKP", Words{"0", "0"}}}) {
+    simulate(gpu);
+    EncoderRun run(encoder("rate-control=cbr bitrate=300"));
+    ASSERT_TRUE(run.start());
+    ASSERT_EQ(run.push_frames(2), GST_FLOW_OK);
+    run.set("bitrate", "900");
+    ASSERT_EQ(run.push_frames(2), GST_FLOW_OK);
+    ASSERT_EQ(run.finish(), "");
+    EXPECT_EQ(column(traced("rate"), "peak"), (Words{"300000", "900000"}));
+    EXPECT_EQ(column(traced("rate"), "changed"), flags);
+    EXPECT_EQ(play(run.output()).types(), types);
+  }
+}
+
+TEST_F(D3d12Driver, GetsPresetsAsQualityVsSpeed) {
+  for (const char* preset : {"p1", "p4", "p7"}) {
+    ASSERT_EQ(EncoderRun(encoder(std::string("preset=") + preset)).encode(1), "");
+  }
+  EXPECT_EQ(column(traced("rate"), "quality"), (Words{"0", "6", "12"}));
+}
+
+TEST_F(D3d12Driver, GetsTheLevelThatTheStreamStates) {
+  // The ordinals of levels 4.1 in d3d12video.h.
+  for (const Codec codec : kCodecs) {
+    ASSERT_EQ(EncoderRun(encoder("", codec, ",level=(string)4.1")).encode(1), "");
+  }
+  EXPECT_EQ(column(traced("heap"), "level"), (Words{"12", "6", "9"}));
+}
+
+TEST_F(D3d12Driver, RefreshesOncePerPeriod) {
+  EncoderRun run(encoder("intra-refresh=true gop-size=8"));
+  ASSERT_EQ(run.encode(18), "");
+  EXPECT_EQ(column(traced("refresh"), "index"), (Words{"0", "1", "2", "3", "4", "5", "0", "1"}));
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 18)));
+}
+
+TEST_F(D3d12Driver, NamesSettingsThatItRefuses) {
+  simulate("refuse-b");
+  EXPECT_TRUE(
+      says(EncoderRun(encoder("b-frames=1")).encode(1),
+           "cannot encode 256x144 H.264 with these settings (GOP_STRUCTURE_NOT_SUPPORTED)"));
+}
+
+TEST_F(D3d12Driver, DoesWithoutRateOptionsThatItOffersAndThenRefuses) {
+  // The flags of d3d12video.h.
+  for (const auto& [flag, warning] : {std::pair{0x01, "Regions of interest are ignored"},
+                                      {0x04, "the device takes no QP limits"},
+                                      {0x20, "vbv-buffer-size is left to the driver"},
+                                      {0x80, "The speed of the preset is left to the driver"}}) {
+    simulate("");
+    // Its capabilities are known before it changes its mind.
+    EncoderRun run(encoder("bitrate=500 qp-min=5"));
+    run.set_state(GST_STATE_READY);
+    simulate("refuse-rate-flags=" + std::to_string(flag));
+    ASSERT_EQ(run.encode(2), "");
+    EXPECT_TRUE(says(run.warnings(), warning));
+    const Call rate = traced("rate").at(0);
+    EXPECT_EQ((Words{rate.at("min"), rate.at("buffer"), rate.at("quality")}),
+              (Words{flag == 0x04 ? "0" : "5", flag == 0x20 ? "0" : "1000000",
+                     flag == 0x80 ? "0" : "6"}));
+  }
+}
+
+TEST_F(D3d12Driver, IsNotAskedForWhatItOnlySeemsToHave) {
+  simulate("fixed-q");
+  EXPECT_TRUE(says(EncoderRun(encoder("bitrate=500", Codec::Av1)).encode(1),
+                   "Cannot use rate-control=vbr"));
+  simulate("no-wave");
+  EncoderRun run(encoder("intra-refresh=true"));
+  EXPECT_EQ(run.encode(1), "");
+  EXPECT_TRUE(says(run.warnings(), "intra-refresh=true becomes false"));
+}
+
+TEST_F(D3d12Driver, GetsH265AsRealDriversAreReportedToCodeIt) {
+  for (const char* options : {"small-blocks", "low-delay-b"}) {
+    simulate(options);
+    EncoderRun run(encoder("preset=p7", Codec::H265));
+    ASSERT_EQ(run.encode(6, "format=NV12,width=208,height=144,framerate=30/1"), "");
+    EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 6))) << options;
+  }
+}
+
+TEST_F(D3d12Driver, RefusesAv1ThatWouldNotKeepItsSize) {
+  simulate("coarse-av1");
+  EXPECT_TRUE(says(EncoderRun(encoder("", Codec::Av1))
+                       .encode(1, "format=NV12,width=1920,height=1080,framerate=30/1"),
+                   "would turn 1920x1080 AV1 into 1920x1088"));
+}
+
+TEST_F(D3d12Driver, NamesErrorFlagsAndKeepsTheFramesBeforeThem) {
+  const std::pair<int, const char*> cases[] = {
+      {1, "(CODEC_PICTURE_CONTROL_NOT_SUPPORTED)"},
+      {2, "(SUBREGION_LAYOUT_CONFIGURATION_NOT_SUPPORTED)"},
+      {4 + 8, "(INVALID_REFERENCE_PICTURES, RECONFIGURATION_REQUEST_NOT_SUPPORTED)"},
+      {16 + 1024, "(INVALID_METADATA_BUFFER_SOURCE, error flags 1024)"}};
+  for (const char* resolve : {"resolve=cpu", "resolve=gpu"}) {
+    for (const auto& [flags, names] : cases) {
+      simulate("error=3,flags=" + std::to_string(flags));
+      EncoderRun run(encoder(resolve));
+      EXPECT_TRUE(says(run.encode(9), names));
+      EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 2)));
+    }
+  }
+  simulate("overflow=2");
+  EXPECT_TRUE(says(EncoderRun(encoder()).encode(9), "does not fit"));
+}
+
+TEST_F(D3d12Driver, NamesARemovedDeviceAndStartsAgainOnANewOne) {
+  for (const std::string resolve : {"cpu", "gpu"}) {
+    for (const int picture : {1, 2, 6}) {
+      simulate("late=1,remove=" + std::to_string(picture));
+      EncoderRun run(encoder("b-frames=2 statistics=qp-map resolve=" + resolve));
+      EXPECT_TRUE(says(run.encode(20), "the D3D12 device was removed (DXGI_ERROR_DEVICE_HUNG)"));
+      run.set_state(GST_STATE_NULL);
+      simulate("");
+      EXPECT_EQ(EncoderRun(encoder()).encode(2), "");
+    }
+  }
+}
+
+// The simulator ends the program if an object goes too early, or never.
+TEST_F(D3d12Driver, SurvivesEachCallFailingAtEachOccurrence) {
+  for (const std::string call :
+       {"D3D12CreateDevice", "CreateCommandQueue", "CreateCommandAllocator", "CreateCommandList",
+        "CreateFence", "CreateCommittedResource", "CreateVideoProcessor", "CreateVideoEncoder",
+        "CreateVideoEncoderHeap1", "Map", "Close", "Reset", "Wait",
+        "ResolveEncoderOutputMetadataCPU"}) {
+    int failures = 0;
+    for (int occurrence = 1; occurrence < 30; ++occurrence) {
+      SCOPED_TRACE(call + ":" + std::to_string(occurrence));
+      simulate("fail=" + call + ":" + std::to_string(occurrence));
+      EncoderRun run(encoder(
+          call.starts_with("Resolve") ? "b-frames=1" : "b-frames=1 statistics=qp-map resolve=gpu"));
+      const std::string error =
+          run.encode(call == "Reset" ? 20 : 3, "format=BGRx,width=128,height=64,framerate=30/1");
+      if (traced("due").empty()) break;
+      ++failures;
+      // Without a video processor, the CPU converts.
+      EXPECT_TRUE(says(error, call == "CreateVideoProcessor" ? "" : "(E_FAIL)"));
+    }
+    EXPECT_GT(failures, 0) << call;
+  }
+  simulate("fail=CreateCommittedResource:2,result=-2147024882");
+  EXPECT_TRUE(says(EncoderRun(encoder()).encode(1), "(E_OUTOFMEMORY). Stop other work"));
+}
+
+TEST_F(D3d12Driver, IsChosenByNumberOrLuid) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"", "1"}, {"device=2", "2"}, {"device=1 adapter-luid=" + luid_of(2), "2"}};
+  for (const auto& [properties, adapter] : cases) {
+    simulate("gpu=none/full/old");
+    ASSERT_EQ(EncoderRun(encoder(properties)).encode(1), "");
+    EXPECT_EQ(column(traced("encoder"), "adapter"), Words{adapter}) << properties;
+  }
+  const std::string second = "device=1 or adapter-luid=" + luid_of(1) + " is Simulated full GPU.";
+  for (const auto& [properties, reason] :
+       {std::pair{"device=3", "There is no adapter 3."},
+        {"adapter-luid=5", "No adapter has the LUID 5."},
+        {"device=0", "Simulated none GPU encodes no H.264, H.265 or AV1"}}) {
+    const std::string error = EncoderRun(encoder(properties)).encode(1);
+    EXPECT_TRUE(says(error, reason) && says(error, second)) << error;
+  }
+}
+
+TEST_F(D3d12Driver, SaysWhatTheMachineLacks) {
+  simulate("no-video-device");
+  EXPECT_TRUE(says(EncoderRun(encoder()).encode(1), "encoding takes Windows 11"));
+  const TemporaryFile registry;
+  const std::string without = "LD_LIBRARY_PATH= GST_REGISTRY_1_0=" + registry.path;
+  const std::string output = run_shell(without + " gst-launch-1.0 gpud3d12enc; " + without +
+                                       " gst-inspect-1.0 gpud3d12enc")
+                                 .second;
+  if (g_file_test("/dev/dxg", G_FILE_TEST_EXISTS)) return;
+  EXPECT_TRUE(says(output, "Linux has Direct3D 12 only in WSL2"));
+  EXPECT_TRUE(says(output, "none (0)"));
+}
+
+TEST_F(D3d12Driver, ReadsFramesFromItsPoolWhereTheyLie) {
+  simulate("late=2");
+  EncoderRun run(encoder("b-frames=2"));
+  ASSERT_TRUE(run.start("format=NV12,width=200,height=144,framerate=30/1"));
+  const ObjectRef<GstBufferPool> pool = run.proposed_pool();
+  const StructurePtr config(gst_buffer_pool_get_config(pool.get()));
+  GstCaps* caps = nullptr;
+  gst_buffer_pool_config_get_params(config.get(), &caps, nullptr, nullptr, nullptr);
+  gst_buffer_pool_config_set_params(config.get(), caps, run.info.size, 8, 8);
+  gst_buffer_pool_config_add_option(config.get(), GST_BUFFER_POOL_OPTION_VIDEO_META);
+  ASSERT_TRUE(gst_buffer_pool_set_config(pool.get(), gst_structure_copy(config.get())));
+  ASSERT_TRUE(gst_buffer_pool_set_active(pool.get(), TRUE));
+  for (int number = 0; number < 30; ++number) {
+    BufferRef frame;
+    ASSERT_EQ(gst_buffer_pool_acquire_buffer(pool.get(), frame.out(), nullptr), GST_FLOW_OK);
+    run.pattern.draw(run.info, frame.get(), number);
+    ASSERT_EQ(run.push(std::move(frame)), GST_FLOW_OK);
+  }
+  ASSERT_EQ(run.finish(), "");
+  gst_buffer_pool_set_active(pool.get(), FALSE);
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 30), INFINITY));
+  // A copy would take a further buffer with rows of 256 bytes. The textures are used in turn.
+  const Words widths = column(traced("resource"), "width");
+  EXPECT_EQ(std::ranges::count(widths, std::to_string(256 * 144 * 3 / 2)), 8);
+  EXPECT_LT(std::ranges::count(widths, "200"), 15);
+}
+
+TEST_F(D3d12Driver, IsWhatGpuencTakes) {
+  EncoderRun run("gpuenc name=encoder gop-size=2 ! video/x-h265");
+  ASSERT_EQ(run.encode(3), "");
+  EXPECT_EQ(std::ranges::count(run.factories(), "gpud3d12enc"), 1);
+  EXPECT_EQ(play(run.output()).types(), "KPK");
+}
+
+}  // namespace
+}  // namespace gstgpu::test

@@ -1,0 +1,30 @@
+// The simulated machine's adapters, which libdxcore lists and libd3d12 opens.
+#pragma once
+
+#include <vector>
+
+#include "../options.h"
+
+namespace simulator::d3d12 {
+
+// GST_GPU_SIMULATE_D3D12 as it is now.
+inline Options options() {
+  return Options::from_environment("GST_GPU_SIMULATE_D3D12");
+}
+
+// "gpu=none/full" is two of them.
+inline std::vector<std::string> adapter_models() {
+  std::vector<std::string> models;
+  std::istringstream list(options().text("gpu", "full"));
+  for (std::string model; std::getline(list, model, '/');) models.push_back(model);
+  return models;
+}
+
+// With a negative high half, as a LUID may have.
+inline constexpr int kLuidHigh = -2;
+inline constexpr unsigned kFirstLuidLow = 0x80000000;
+
+}  // namespace simulator::d3d12
+
+// Of an IDXCoreAdapter.
+extern "C" [[gnu::visibility("default")]] unsigned gst_gpu_simulated_adapter_index(void* adapter);

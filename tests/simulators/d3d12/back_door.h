@@ -1,0 +1,24 @@
+// How the simulated NVENC reads the simulated D3D12's textures, as one driver serves both in a real
+// machine. QueryInterface() gives it, without a reference.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace simulator::d3d12 {
+
+inline constexpr GUID kBackDoor = {
+    0x67737467, 0x7075, 0x7369, {'b', 'a', 'c', 'k', 'd', 'o', 'o', 'r'}};
+
+class BackDoor {
+ public:
+  // Whether work that writes it has been given to a queue, and nobody has waited for that.
+  virtual bool is_being_written() = 0;
+  // All planes, in rows without padding.
+  virtual std::vector<uint8_t> read() = 0;
+
+ protected:
+  ~BackDoor() = default;
+};
+
+}  // namespace simulator::d3d12

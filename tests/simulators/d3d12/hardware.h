@@ -1,0 +1,65 @@
+// What the simulated adapters can do.
+#pragma once
+
+#include "object.h"
+
+namespace simulator::d3d12 {
+
+struct Hardware {
+  // "full" has all that we use. "old" is a driver of the first Windows 11: no AV1, statistics, CPU
+  // resolve, QP maps or changes of rate; one reference in an array; sizes in steps of 16; no video
+  // processor. "none" has a video processor and no encoder.
+  explicit Hardware(const std::string& model);
+
+  bool encodes;
+  bool old;
+  bool has_processor;
+  // Whether the runtime has ID3D12VideoEncoder1, and the driver has the feature.
+  bool knows_cpu_resolve;
+  bool has_cpu_resolve;
+
+  UINT references() const { return old ? 1 : 4; }
+  Size multiple(D3D12_VIDEO_ENCODER_CODEC codec) const;
+  int block_size(D3D12_VIDEO_ENCODER_CODEC codec) const;
+  D3D12_VIDEO_ENCODER_SUPPORT_FLAGS support_flags() const;
+};
+
+inline constexpr auto kH264 = D3D12_VIDEO_ENCODER_CODEC_H264;
+inline constexpr auto kH265 = D3D12_VIDEO_ENCODER_CODEC_HEVC;
+inline constexpr auto kAv1 = D3D12_VIDEO_ENCODER_CODEC_AV1;
+
+// Awkward on purpose.
+inline constexpr UINT kMostParts = 24;
+inline constexpr UINT kMetadataSize = 1000;
+inline constexpr UINT kMetadataAlignment = 768;
+inline constexpr UINT kOutputAlignment = 512;
+inline constexpr UINT kQpMapUnit = 16;
+inline constexpr UINT kBestQuality = 12;
+inline constexpr UINT kTileSizeBytes = 3;
+
+inline Size size_of(D3D12_VIDEO_ENCODER_PICTURE_RESOLUTION_DESC resolution) {
+  return {static_cast<int>(resolution.Width), static_cast<int>(resolution.Height)};
+}
+
+// The union of a structure with DataSize, after checking that.
+template <typename Value>
+Value& sized(UINT size, Value* pointer) {
+  insist(pointer && size == sizeof(Value), "DataSize is that of the codec's structure");
+  return *pointer;
+}
+
+// The optional metadata: maps of QP, SATD and bits, then PSNR of the frame and of its parts.
+inline constexpr int kMaps = 3;
+int statistics_block(D3D12_VIDEO_ENCODER_CODEC codec, int map);
+Size statistics_size(D3D12_VIDEO_ENCODER_CODEC codec, int map, Size picture);
+UINT statistics_pitch(D3D12_VIDEO_ENCODER_CODEC codec, int map, Size picture);
+size_t layout_size(D3D12_VIDEO_ENCODER_CODEC codec);
+
+// As ID3D12VideoDevice::CheckFeatureSupport().
+HRESULT answer(const Hardware& gpu, D3D12_FEATURE_VIDEO feature, void* data, UINT size);
+
+// What a configuration breaks. Encoding with it is not allowed.
+D3D12_VIDEO_ENCODER_VALIDATION_FLAGS objections(
+    const Hardware& gpu, const D3D12_FEATURE_DATA_VIDEO_ENCODER_SUPPORT1& wanted);
+
+}  // namespace simulator::d3d12

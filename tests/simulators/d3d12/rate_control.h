@@ -1,0 +1,35 @@
+#pragma once
+
+#include "../qp_steering.h"
+#include "hardware.h"
+
+namespace simulator::d3d12 {
+
+// The numbers of any mode. QPs are on the codec's scale.
+struct Rate {
+  explicit Rate(const D3D12_VIDEO_ENCODER_RATE_CONTROL& given, int most_qp);
+  bool operator==(const Rate&) const = default;
+
+  std::string describe() const;
+  int next_qp(QpSteering& steering, PictureType type) const;
+
+  int mode;
+  unsigned flags;
+  int most_qp;
+  double frame_rate;
+  std::array<UINT, 3> constant_qps{};
+  UINT64 average = 0;
+  UINT64 peak = 0;
+  UINT64 buffer = 0;
+  UINT min_qp = 0;
+  UINT max_qp;
+  UINT target = 0;
+  UINT quality = 0;
+
+ private:
+  template <typename Plain, typename Extended>
+  Extended read(const D3D12_VIDEO_ENCODER_RATE_CONTROL& given);
+  void read_limits(const auto& own);
+};
+
+}  // namespace simulator::d3d12

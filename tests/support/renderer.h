@@ -1,0 +1,65 @@
+// Stands for an application that draws into D3D12 textures. No GStreamer.
+#pragma once
+
+#include "gst/gpu/d3d/adapter.h"
+#include "gst/gpu/d3d/download.h"
+#include "gst/gpu/d3d/queue.h"
+
+namespace gstgpu::test {
+
+class Renderer {
+ public:
+  explicit Renderer(unsigned adapter = 0) : device(d3d::all_adapters().at(adapter).open()) {}
+  Renderer(const Renderer&) = delete;
+  Renderer& operator=(const Renderer&) = delete;
+  ~Renderer() { finish(); }
+
+  void finish() noexcept { queue_.finish(); }
+
+  // The GPU writes the top left of `texture` once `after` is reached. It does not wait for that.
+  d3d::Texture draw(d3d::Texture texture, Size size, const HostPlanes& picture,
+                    const Fence& after = {}) {
+    const d3d::Format& format = d3d::format_of(d3d::desc_of(texture.resource.Get()).Format);
+    const d3d::Layout layout = device.layout_of(format.dxgi, size);
+    Work& work = work_.emplace_back(Work{device.create_buffer(layout.size), texture.resource});
+    d3d::copy_planes(format, size, picture, d3d::planes_in(work.buffer.bytes, layout));
+    auto* list = work.commands.begin(device);
+    for (unsigned plane = 0; plane < format.planes; ++plane) {
+      const auto from = d3d::plane_of(work.buffer.resource.Get(), layout, plane);
+      const auto to = d3d::plane_of(texture, plane);
+      list->CopyTextureRegion(&to, 0, 0, 0, &from, nullptr);
+    }
+    texture.written = queue_.submit(list, after);
+    return texture;
+  }
+
+  const d3d::Device device;
+
+ private:
+  struct Work {
+    d3d::Buffer buffer;
+    d3d::Com<ID3D12Resource> target;
+    d3d::CopyCommands commands{};
+  };
+
+  std::vector<Work> work_;
+  d3d::Queue queue_{device, D3D12_COMMAND_LIST_TYPE_COPY};
+};
+
+// Bytes at random, in rows without padding.
+struct Noise {
+  Noise(const d3d::Format& format, Size size, unsigned seed)
+      : stride(static_cast<ptrdiff_t>(format.row_bytes(0, size))),
+        first_plane(stride * size.height),
+        bytes(first_plane + (format.planes > 1 ? first_plane / 2 : 0)) {
+    for (uint8_t& byte : bytes) byte = (seed = seed * 1664525 + 1013904223) >> 26;
+  }
+  HostPlanes planes() { return {{{bytes.data(), stride}, {bytes.data() + first_plane, stride}}}; }
+
+  const ptrdiff_t stride;
+  const ptrdiff_t first_plane;
+  // They are small, so that no float is a NaN or out of a depth's range.
+  Bytes bytes;
+};
+
+}  // namespace gstgpu::test
