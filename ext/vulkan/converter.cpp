@@ -35,7 +35,7 @@ Job job_of(const GstVideoInfo& from, const GstVideoInfo& to, Size padded) {
     job.components[component] = {
         static_cast<uint32_t>(from.offset[plane] + component_offset(format, component)),
         static_cast<uint32_t>(from.stride[plane]),
-        static_cast<uint32_t>(format.pixel_stride[component]), format.shift[component]};
+        static_cast<uint32_t>(format.pixel_stride[component]), component_shift(format, component)};
   }
   return job;
 }

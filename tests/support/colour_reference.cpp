@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "gst/gpu/core/mapped_frame.h"
 
@@ -25,9 +24,13 @@ class Image {
   double code(int c, int x, int y) const {
     const uint8_t* sample = mapped_.sample(c, std::clamp(x, 0, width(c) - 1), y);
     if (max_code() == 255) return *sample;
-    uint32_t word = 0;
-    std::memcpy(&word, sample, rgb() ? 4 : 2);
-    return word >> info.finfo->shift[c] & static_cast<uint32_t>(max_code());
+    if (!rgb()) return GST_READ_UINT16_LE(sample) >> info.finfo->shift[c];
+    // Only GStreamer's unpacker knows where the bits of packed RGB lie.
+    std::array<uint16_t, 4> argb{};
+    const std::array<gpointer, GST_VIDEO_MAX_PLANES> pixel = {const_cast<uint8_t*>(sample)};
+    info.finfo->unpack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, argb.data(), pixel.data(),
+                            info.stride, 0, 0, 1);
+    return argb.at((c + 1) % 4) >> (16 - info.finfo->depth[0]);
   }
 
   double quantise(int c, double value) const {

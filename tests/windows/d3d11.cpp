@@ -113,9 +113,13 @@ TEST_F(D3d11, NamesWhatCannotBeShared) {
                     [&] { d3d::take_frame(create_texture(), nullptr, {}); }));
   EXPECT_TRUE(fails(Cause::Driver, "open the shared handle",
                     [&] { d3d::open_shared(device.Get(), GetCurrentProcess()); }));
-  EXPECT_TRUE(fails(Cause::Unsupported, "SINGLETHREADED", [] {
-    d3d::LockedContext(open_device(D3D11_CREATE_DEVICE_SINGLETHREADED).Get());
-  }));
+}
+
+TEST_F(D3d11, RefusesADeviceForOneThread) {
+  const auto single = open_device(D3D11_CREATE_DEVICE_SINGLETHREADED);
+  if (single->GetCreationFlags() == 0) GTEST_SKIP() << "this Wine does not tell a device's flags";
+  EXPECT_TRUE(
+      fails(Cause::Unsupported, "SINGLETHREADED", [&] { d3d::LockedContext(single.Get()); }));
 }
 
 TEST_F(D3d11, CarriesATextureToD3d12) {

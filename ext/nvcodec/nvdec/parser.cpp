@@ -61,7 +61,7 @@ Parser::~Parser() {
 
 void Parser::feed(ByteSpan bytes, bool is_picture) {
   const tcu_ulong flags = is_picture ? CUVID_PKT_ENDOFPICTURE : 0;
-  if (!bytes.empty()) parse({flags, bytes.size(), bytes.data(), 0});
+  if (!bytes.empty()) parse({flags, static_cast<tcu_ulong>(bytes.size()), bytes.data(), 0});
 }
 
 void Parser::flush() {

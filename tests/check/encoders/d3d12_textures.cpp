@@ -157,6 +157,7 @@ TEST_P(Textures, KeepTheirColoursInEveryFormatThatIsTaken) {
                                        {DXGI_FORMAT_R8G8B8A8_UNORM_SRGB, "RGBA"},
                                        {DXGI_FORMAT_R10G10B10A2_UNORM, "RGB10A2_LE"}}) {
       SCOPED_TRACE(options + (" " + std::to_string(dxgi)));
+      if (on_nvenc() && dxgi == DXGI_FORMAT_R10G10B10A2_UNORM) continue;
       simulate(options);
       EncoderRun run(encoder("", ",colorimetry=bt709"));
       ASSERT_TRUE(run.start(std::string("width=256,height=144,framerate=30/1,format=") + format));

@@ -48,6 +48,21 @@ Bytes results_of(const GstAV1FrameHeaderOBU& header) {
   return bytes;
 }
 
+// Saves bits in place of a coarser quantiser. `share` is of 64.
+Picture softened(const Picture& source, int share) {
+  Picture result = source;
+  const auto [width, height] = source.size;
+  for (int index = 0; share > 0 && index < width * height; ++index) {
+    int sum = 0;
+    for (int tap = 0; tap < 25; ++tap) {
+      sum += source.planes[0][std::clamp(index / width + tap / 5 - 2, 0, height - 1) * width +
+                              std::clamp(index % width + tap % 5 - 2, 0, width - 1)];
+    }
+    result.planes[0][index] = (share * sum / 25 + (64 - share) * source.planes[0][index] + 32) / 64;
+  }
+  return result;
+}
+
 class Av1State final : public CodecState {
  public:
   Av1State(const Hardware& gpu, const D3D12_VIDEO_ENCODER_DESC& desc)
@@ -78,10 +93,7 @@ class Av1State final : public CodecState {
             {own.pRateControlQPMap, own.pRateControlQPMap + own.QPMapValuesCount},
             [this, own, job](const PictureRef& source, const auto& references, int qp) mutable {
               track(own, job.key, source, references);
-              // From 128 on, libaom would give up the precision of motion that the client has
-              // chosen.
-              job.q_index = std::min(qp, 127);
-              Av1Coder::Tiles tiles = coder_for(source->size).code_tiles(job, *source);
+              Av1Coder::Tiles tiles = code_with_fixed_motion_tools(job, *source, qp);
               require_plain_tools(tiles.header, job.key);
               return Coded{std::move(tiles.data), results_of(tiles.header)};
             }};
@@ -129,6 +141,23 @@ class Av1State final : public CodecState {
       }
       if ((own.RefreshFrameFlags >> slot & 1) != 0) slots_[slot] = source;
     }
+  }
+
+  Av1Coder::Tiles code_with_fixed_motion_tools(Av1Job job, const Picture& source, int q_index) {
+    // Above it libaom would give up the precision of motion that the client has chosen.
+    constexpr int kMostIndex = 127;
+    job.q_index = std::min(q_index, kMostIndex);
+    const Picture picture = softened(source, std::min(q_index - job.q_index, 64));
+    Av1Coder::Tiles tiles = coder_for(source.size).code_tiles(job, picture);
+    // Now and then it mixes filters. Another quantiser cures that, and the reference is still
+    // there.
+    for (int tries = 0; tiles.header.is_filter_switchable && tries < 8; ++tries) {
+      insist((job.refresh_frame_flags >> job.ref_frame_idx[0] & 1) == 0,
+             "a frame keeps its reference, as far as this simulator goes");
+      job.q_index = std::max(job.q_index - 4, 4);
+      tiles = coder_->code_tiles(job, picture);
+    }
+    return tiles;
   }
 
   Av1Coder& coder_for(Size size) {

@@ -36,9 +36,11 @@ HostConverter::HostConverter(const GstVideoInfo& from, const GstVideoInfo& to)
     : from_(from), to_(to) {
   const ColourTransform transform = colour_transform(from, to);
   const unsigned depth = from.finfo->depth[0];
+  const bool keeps_bytes =
+      depth == 8 && to.finfo->depth[0] == 8 && from.colorimetry.range == to.colorimetry.range;
   for (int component = 0; component < 3; ++component) {
     std::ranges::copy(transform[component], transform_[component].begin());
-    if (GST_VIDEO_INFO_IS_RGB(&from) || (depth == 8 && to.finfo->depth[0] == 8)) continue;
+    if (GST_VIDEO_INFO_IS_RGB(&from) || keeps_bytes) continue;
     for (unsigned code = 0; code < 1U << depth; ++code) {
       Codes codes{};
       codes[component] = static_cast<float>(code);
@@ -52,19 +54,20 @@ template <typename In, typename Out>
 void HostConverter::from_yuv(const MappedFrame& from, const HostPlanes& to) const {
   const unsigned shift = from_.finfo->shift[0];
   const unsigned mask = (1U << from_.finfo->depth[0]) - 1;
+  const bool keeps_bytes = sizeof(In) + sizeof(Out) == 2 && tables_[0].empty();
   const auto reader = [&](int component, int y) {
     const uint8_t* row = from.sample(component, 0, y);
     const uint16_t* table = tables_[component].data();
     return [=](ptrdiff_t index) -> Out {
       const In sample = load<In>(row + index * sizeof(In));
-      return sizeof(In) + sizeof(Out) == 2 ? sample : table[sample >> shift & mask];
+      return keeps_bytes ? sample : table[sample >> shift & mask];
     };
   };
   const int width = from_.width;
   for (int y = 0; y < GST_ROUND_UP_2(from_.height); ++y) {
     const auto luma = reader(0, std::min(y, from_.height - 1));
     Out* __restrict out = reinterpret_cast<Out*>(to[0].row(y));
-    if constexpr (sizeof(In) + sizeof(Out) == 2) {
+    if (keeps_bytes) {
       std::memcpy(out, from.sample(0, 0, std::min(y, from_.height - 1)), width);
     } else {
       for (int x = 0; x < width; ++x) out[x] = luma(x);
@@ -91,7 +94,7 @@ void HostConverter::from_rgb(const MappedFrame& from, const HostPlanes& to) cons
     const auto word = load<uint32_t>(pixels.row(std::clamp(y, 0, from_.height - 1)) +
                                      ptrdiff_t{4} * std::clamp(x, 0, from_.width - 1));
     const auto code = [&](int component) {
-      const unsigned shift = 8 * format.poffset[component] + format.shift[component];
+      const unsigned shift = 8 * format.poffset[component] + component_shift(format, component);
       return static_cast<float>(word >> shift & ((1U << format.depth[0]) - 1));
     };
     return Codes{code(0), code(1), code(2)};

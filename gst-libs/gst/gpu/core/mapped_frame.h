@@ -17,6 +17,13 @@ inline unsigned component_offset(const GstVideoFormatInfo& format, unsigned comp
   return interleaved_cr ? format.pixel_stride[component] / 2 : format.poffset[component];
 }
 
+// The bit at which it starts there. GStreamer's own table has 0 for all of 10-bit packed RGB.
+inline unsigned component_shift(const GstVideoFormatInfo& format, unsigned component) {
+  if (format.format == GST_VIDEO_FORMAT_RGB10A2_LE) return 10 * component;
+  return format.format == GST_VIDEO_FORMAT_BGR10A2_LE ? 10 * (2 - component)
+                                                      : format.shift[component];
+}
+
 inline bool has_fields(const GstVideoInfo& info, GstBuffer* buffer) {
   return info.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
          (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
