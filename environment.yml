@@ -15,6 +15,8 @@ dependencies:
   - cuda-cudart-dev=13.0
   - libvulkan-headers
   - shaderc
+  - libva
+  - nlohmann_json
   - gtest
   # The simulated NVENC encodes with these.
   - aom

@@ -74,7 +74,9 @@ subdir('ext/nvcodec')
 subdir('ext/cuda')
 subdir('ext/vulkan')
 subdir('ext/d3d12')
+subdir('ext/va')
 subdir('ext/auto')
+subdir('tools')
 
 if get_option('tests').allowed()
   subdir('tests')
@@ -88,6 +90,8 @@ summary(
     'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs glslc and Vulkan 1.4.306 headers)',
     'gpud3d12enc': have_d3d ? 'yes' : 'no (needs DirectX-Headers 1.618)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
+    'gpuvaapiprobe': 'va' in plugins ? 'yes' : 'no (needs the headers of libva 2.17 and libdrm)',
+    'gst-gpu-info': have_tools ? 'yes' : 'no (needs nlohmann_json)',
     'installed in': plugin_dir,
   },
   section: 'Elements',

@@ -39,6 +39,7 @@ gpu_sources = files(
   'gst/gpu/decoder/lane.cpp',
   'gst/gpu/decoder/scheduler.cpp',
   'gst/gpu/decoder/width_governor.cpp',
+  'gst/gpu/encoder/abilities.cpp',
   'gst/gpu/encoder/choices.cpp',
   'gst/gpu/encoder/collector.cpp',
   'gst/gpu/encoder/element.cpp',
@@ -52,6 +53,10 @@ gpu_sources = files(
   'gst/gpu/encoder/sequence_choice.cpp',
   'gst/gpu/encoder/statistics.cpp',
   'gst/gpu/encoder/timestamps.cpp',
+  'gst/gpu/info/fields.cpp',
+  'gst/gpu/info/query.cpp',
+  'gst/gpu/info/report.cpp',
+  'gst/gpu/info/table.cpp',
   'gst/gpu/pool/host_pool.cpp',
   'gst/gpu/pool/memory_pool.cpp',
   'gst/gpu/sync/release_queue.cpp',
@@ -144,10 +149,10 @@ gpu_library = shared_library(
   soversion: 0,
   install: true,
 )
-install_headers('gst/gpu/gstgpuencodemeta.h', subdir: 'gstreamer-1.0/gst/gpu')
+install_headers('gst/gpu/gstgpuencodemeta.h', 'gst/gpu/gstgpuinfo.h', subdir: 'gstreamer-1.0/gst/gpu')
 import('pkgconfig').generate(
   name: 'gstreamer-gpu-1.0',
-  description: 'Buffers for, and metas from, the elements of gst-plugins-gpu',
+  description: 'Capabilities of, buffers for, and metas from the elements of gst-plugins-gpu',
   libraries: ['-L${libdir}', '-lgstgpu-1.0'],
   requires: ['gstreamer-1.0', 'gstreamer-video-1.0'],
   subdirs: 'gstreamer-1.0',

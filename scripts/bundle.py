@@ -15,7 +15,9 @@ OURS = [
     "tests/gst-gpu-bench",
     "tests/gst-gpu-demo",
     "tests/test-elements",
+    "tests/test-info",
     "tests/test-libs",
+    "tools/gst-gpu-info",
     "tests/simulators/libcuda.so.1",
 ]
 # These need FFmpeg's libraries or software encoders, which are twice the size of all the rest.

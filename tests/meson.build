@@ -1,5 +1,5 @@
-if plugins.keys().length() < 5
-  get_option('tests').require(false, error_message: 'the tests need every plugin')
+if plugins.keys().length() < 6 or not have_tools
+  get_option('tests').require(false, error_message: 'the tests need every plugin and tool')
   subdir_done()
 endif
 
@@ -30,6 +30,7 @@ test_support = static_library(
   'test-support',
   'support/clips.cpp',
   'support/gpu.cpp',
+  'support/shell.cpp',
   'support/test_main.cpp',
   dependencies: [gpu_dep, gtest_dep],
   kwargs: on_request,
@@ -93,6 +94,11 @@ suites = {
     'needs': [libav_deps, dependency('libavformat', include_type: 'system'), vulkan_headers_dep, ffnvcodec_dep],
     'objects': plugins['nvcodec'].extract_objects(nvenc_engine, nvenc_d3d12),
   },
+  'info': {'sources': files('check/tools/gst_gpu_info.cpp'), 'needs': json_dep},
+  'va': {
+    'sources': files('check/va/gpuenc.cpp', 'check/va/nodes.cpp', 'check/va/streams.cpp'),
+    'needs': check_dep,
+  },
   'elements': {
     'sources': files(
       'check/elements/context_sharing.cpp',
@@ -106,7 +112,8 @@ suites = {
     'needs': check_dep,
   },
 }
-test_programs = [test_clips, demo, launcher, simulated_nvcuvid, simulated_nvenc, simulated_vulkan, simulated_d3d12]
+test_programs = [test_clips, demo, gpu_info, launcher]
+test_programs += [simulated_nvcuvid, simulated_nvenc, simulated_vulkan, simulated_d3d12, simulated_va]
 foreach _, plugin : plugins
   test_programs += plugin
 endforeach

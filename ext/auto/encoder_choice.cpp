@@ -1,6 +1,7 @@
 #include "encoder_choice.h"
 
-#include "gst/gpu/core/error.h"
+#include "gst/gpu/gstgpuinfo.h"
+#include "gst/gpu/info/report.h"
 
 namespace gstgpu {
 namespace {
@@ -9,22 +10,53 @@ using enum EncoderKind;
 
 constexpr const char* kEncoderName = "gpuenc-encoder";
 
-// Hardware first; within each kind, the codec that most players take.
-constexpr EncoderCandidate kCandidates[] = {
-    {"gpunvenc", "video/x-h264; video/x-h265; video/x-av1", Ours},
-    {"nvh264enc", "video/x-h264", OtherHardware},
-    {"nvh265enc", "video/x-h265", OtherHardware},
-    {"nvav1enc", "video/x-av1", OtherHardware},
-    {"gpud3d12enc", "video/x-h264; video/x-h265; video/x-av1", Ours},
-    {"gpuvkenc", "video/x-h264; video/x-h265; video/x-av1", Ours},
-    // It fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
-    {"x264enc", "video/x-h264", Software,
-     "video/x-raw,width=[2,16384,2],height=[2,16384,2];video/x-raw,format={Y444,Y444_10LE}"},
-    {"openh264enc", "video/x-h264", Software},
-    {"x265enc", "video/x-h265", Software},
-    {"svtav1enc", "video/x-av1", Software},
-    {"av1enc", "video/x-av1", Software},
-};
+using Candidates = std::vector<EncoderCandidate>;
+
+// Within each group, first the codec that most players take.
+Candidates known_hardware(EncoderChoice& /*choice*/) {
+  const char* all = "video/x-h264; video/x-h265; video/x-av1";
+  return {{"gpunvenc", all, Ours},
+          {"nvh264enc", "video/x-h264", OtherHardware},
+          {"nvh265enc", "video/x-h265", OtherHardware},
+          {"nvav1enc", "video/x-av1", OtherHardware},
+          {"gpud3d12enc", all, Ours},
+          {"gpuvkenc", all, Ours}};
+}
+
+Candidates probed_va_encoders(EncoderChoice& choice) {
+  const StructurePtr api(gst_gpu_query_capabilities("vaapi"));
+  std::vector<const GstStructure*> problems = info::items_in(api.get(), "problems");
+  Candidates found;
+  for (const std::string codec : {"h264", "h265", "av1"}) {
+    for (const GstStructure* device : info::items_in(api.get(), "devices")) {
+      for (const GstStructure* problem : info::items_in(device, "problems"))
+        info::add_once(problems, problem);
+      for (const GstStructure* ability : info::items_in(device, "abilities")) {
+        const std::string element = info::text_in(ability, "element");
+        if (info::text_in(ability, "task") == info::kEncode &&
+            info::text_in(ability, "codec") == codec && !element.empty() &&
+            std::ranges::count(found, element, &EncoderCandidate::factory) == 0) {
+          found.push_back({element, "video/x-" + codec, OtherHardware, nullptr,
+                           info::number_in(device, "index")});
+        }
+      }
+    }
+  }
+  info::Words reasons;
+  for (const GstStructure* problem : problems) reasons.push_back(info::text_in(problem, "message"));
+  if (found.empty()) choice.skipped.emplace_back("vaapi", info::joined(reasons, " "));
+  return found;
+}
+
+Candidates software(EncoderChoice& /*choice*/) {
+  // The first fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
+  return {{"x264enc", "video/x-h264", Software,
+           "video/x-raw,width=[2,16384,2],height=[2,16384,2];video/x-raw,format={Y444,Y444_10LE}"},
+          {"openh264enc", "video/x-h264", Software},
+          {"x265enc", "video/x-h265", Software},
+          {"svtav1enc", "video/x-av1", Software},
+          {"av1enc", "video/x-av1", Software}};
+}
 
 ElementRef sunk(GstElement* floating) {
   return ElementRef(floating ? GST_ELEMENT(gst_object_ref_sink(floating)) : nullptr);
@@ -32,7 +64,7 @@ ElementRef sunk(GstElement* floating) {
 
 // The candidate's codecs that downstream takes, without any fields.
 CapsRef codecs_for(const EncoderCandidate& candidate, const GstCaps* downstream) {
-  CapsRef codecs(gst_caps_from_string(candidate.codecs));
+  CapsRef codecs(gst_caps_from_string(candidate.codecs.c_str()));
   for (guint index = gst_caps_get_size(codecs.get()); index-- > 0;) {
     if (!gst_caps_can_intersect(CapsRef(gst_caps_copy_nth(codecs.get(), index)).get(),
                                 downstream)) {
@@ -45,7 +77,7 @@ CapsRef codecs_for(const EncoderCandidate& candidate, const GstCaps* downstream)
 std::string describe_chain(const EncoderCandidate& candidate, const GstCaps* downstream) {
   std::string chain = "videoconvert ! ";
   if (candidate.input) chain += "capsfilter caps=\"" + std::string(candidate.input) + "\" ! ";
-  chain += candidate.factory + std::string(" name=") + kEncoderName;
+  chain += candidate.factory + " name=" + kEncoderName;
   // Ours need a parser only to split their frames.
   const CapsRef whole(
       gst_caps_from_string("video/x-h264,alignment=au; video/x-h265,alignment=au; "
@@ -62,7 +94,7 @@ std::string failure_to_encode(const EncoderCandidate& candidate, const GstCaps* 
   // A plugin looks at the hardware again as it loads, and may then withhold what the registry
   // lists.
   const ObjectRef<GstPluginFeature> listed(
-      gst_registry_lookup_feature(gst_registry_get(), candidate.factory));
+      gst_registry_lookup_feature(gst_registry_get(), candidate.factory.c_str()));
   if (!listed || !ObjectRef<GstPluginFeature>(gst_plugin_feature_load(listed.get()))) {
     return candidate.kind == Software
                ? "not installed"
@@ -98,24 +130,29 @@ std::string failure_to_encode(const EncoderCandidate& candidate, const GstCaps* 
 
 EncoderChoice choose_encoder(const GstCaps* downstream, const ConfigureEncoder& configure) {
   EncoderChoice choice;
-  for (const EncoderCandidate& candidate : kCandidates) {
-    const CapsRef codecs = codecs_for(candidate, downstream);
-    if (gst_caps_is_empty(codecs.get())) continue;
-    std::string why = failure_to_encode(candidate, codecs.get(), configure);
-    if (why.empty()) {
-      choice.chosen = &candidate;
-      break;
+  for (const auto group : {known_hardware, probed_va_encoders, software}) {
+    for (const EncoderCandidate& candidate : group(choice)) {
+      const CapsRef codecs = codecs_for(candidate, downstream);
+      if (gst_caps_is_empty(codecs.get())) continue;
+      std::string why = failure_to_encode(candidate, codecs.get(), configure);
+      if (why.empty()) {
+        choice.chosen = std::make_shared<EncoderCandidate>(candidate);
+        return choice;
+      }
+      choice.skipped.emplace_back(candidate.factory, std::move(why));
     }
-    choice.skipped.emplace_back(candidate.factory, std::move(why));
   }
   return choice;
 }
 
 ElementRef make_chain(const EncoderCandidate& candidate, const GstCaps* upstream,
                       const GstCaps* downstream) {
-  const CapsRef system_memory(gst_caps_new_empty_simple("video/x-raw"));
+  const auto comes_as = [&](const char* caps) {
+    return gst_caps_can_intersect(upstream, CapsRef(gst_caps_from_string(caps)).get()) != FALSE;
+  };
+  const bool takes_cuda = candidate.kind != Software && !candidate.factory.starts_with("va");
   const bool download =
-      candidate.kind == Software && !gst_caps_can_intersect(upstream, system_memory.get());
+      !takes_cuda && !comes_as("video/x-raw") && comes_as("video/x-raw(memory:CUDAMemory)");
   const std::string chain =
       (download ? "gpucudaconvert ! " : "") + describe_chain(candidate, downstream);
   return sunk(gst_parse_bin_from_description(chain.c_str(), TRUE, nullptr));

@@ -11,17 +11,19 @@ namespace gstgpu {
 enum class EncoderKind { Ours, OtherHardware, Software };
 
 struct EncoderCandidate {
-  const char* factory;
+  std::string factory;
   // As caps.
-  const char* codecs;
+  std::string codecs;
   EncoderKind kind;
   // Caps that its input has to fit, if any.
   const char* input = nullptr;
+  // Of another plugin's hardware encoder, which has an element for each.
+  int device = 0;
 };
 
 struct EncoderChoice {
   // Null when none opens.
-  const EncoderCandidate* chosen = nullptr;
+  std::shared_ptr<const EncoderCandidate> chosen;
   // Each one that came before it on the list: its name and why it did not work.
   std::vector<std::pair<std::string, std::string>> skipped;
 };

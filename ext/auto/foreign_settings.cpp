@@ -1,6 +1,7 @@
 #include "foreign_settings.h"
 
 #include <map>
+#include <regex>
 
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/handles.h"
@@ -172,6 +173,43 @@ Properties for_upstream_nvenc(const Settings& s) {
   return p;
 }
 
+template <Codec kCodec>
+Properties for_va(const Settings& s) {
+  const Rate& r = s.rate;
+  const unsigned qp_scale = encoder::qp_scale_of(kCodec);
+  // It has no endless GOP.
+  constexpr int kLongestGop = 1024;
+  // Few drivers have a mode for quality, and all have a constant QP.
+  Properties p = {{"target-usage", 8 - s.preset},
+                  {"rate-control", r.mode == Cbr   ? "cbr"
+                                   : r.mode == Vbr ? "vbr"
+                                                   : "cqp"},
+                  {"key-int-max", s.gop_size < 0 ? kLongestGop : s.gop_size}};
+  if (r.bitrate > 0) {
+    p.insert(
+        {{"bitrate", r.bitrate},
+         {"target-percentage", std::max<uint64_t>(uint64_t{100} * r.bitrate / r.max_bitrate, 50)},
+         {"cpb-size", r.vbv_size}});
+  }
+  if (r.qp_min > 0) p.emplace("min-qp", r.qp_min * qp_scale);
+  if (r.qp_max < encoder::kMaxQp) p.emplace("max-qp", r.qp_max * qp_scale);
+  if (s.ref_frames > 0) p.emplace("ref-frames", s.ref_frames);
+  if (kCodec == Codec::Av1) {
+    p.insert({{"qp", r.quality * qp_scale},
+              {"gf-group-size", s.b_frames + 1},
+              {"hierarchical-level", s.b_frames > 0 ? 3 : 1}});
+    return p;
+  }
+  p.insert({{"qpi", r.quality},
+            {"qpp", r.quality},
+            {"qpb", r.quality},
+            {"b-frames", s.b_frames},
+            {"b-pyramid", s.b_pyramid && s.b_frames > 1},
+            {"num-slices", s.slices},
+            {"aud", s.aud}});
+  return p;
+}
+
 enum Ability : unsigned {
   kBFrames = 1,
   kReferences = 2,
@@ -195,6 +233,7 @@ constexpr unsigned kOfX264 =
     kBFrames | kReferences | kSlices | kIntraRefresh | kLossless | kBufferSize | kQualityPeak;
 constexpr unsigned kOfNvenc = kBFrames | kBufferSize | kVbrPeak | kQualityPeak;
 constexpr unsigned kOfNvencH26x = kOfNvenc | kSlices | kLossless | kHeaderChoice;
+constexpr unsigned kOfVa = kBFrames | kReferences | kBufferSize | kVbrPeak;
 constexpr Foreign kForeign[] = {
     {"x264enc", Profile::H264High, kOfX264, for_x264},
     // It can crash with slices.
@@ -205,6 +244,9 @@ constexpr Foreign kForeign[] = {
     {"nvh264enc", Profile::H264High, kOfNvencH26x, for_upstream_nvenc<Codec::H264>},
     {"nvh265enc", Profile::H265Main, kOfNvencH26x, for_upstream_nvenc<Codec::H265>},
     {"nvav1enc", Profile::Av1Main, kOfNvenc, for_upstream_nvenc<Codec::Av1>},
+    {"vah264enc", Profile::H264High, kOfVa | kSlices, for_va<Codec::H264>},
+    {"vah265enc", Profile::H265Main, kOfVa | kSlices, for_va<Codec::H265>},
+    {"vaav1enc", Profile::Av1Main, kOfVa, for_va<Codec::Av1>},
 };
 
 // By the rules of our own encoders.
@@ -280,7 +322,9 @@ std::string set_property(GstElement* element, const std::string& name, const std
 encoder::Notices apply_foreign_settings(GstElement* encoder, const Settings& settings,
                                         const GstVideoInfo* input) {
   const std::string factory = GST_OBJECT_NAME(gst_element_get_factory(encoder));
-  const Foreign& foreign = *std::ranges::find(kForeign, factory, &Foreign::factory);
+  // VA's elements for other nodes and for low power have the same properties.
+  const std::string family = std::regex_replace(factory, std::regex("renderD[0-9]+|lp(?=enc)"), "");
+  const Foreign& foreign = *std::ranges::find(kForeign, family, &Foreign::factory);
   encoder::Notices notices;
   for (const auto& [name, text] : foreign.properties(fit(foreign, settings, input, notices))) {
     if (const std::string why = set_property(encoder, name, text.value); !why.empty()) {

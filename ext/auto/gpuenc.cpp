@@ -26,7 +26,7 @@ struct Members {
   std::mutex mutex;
   encoder::Settings settings;
   int device = -1;
-  const EncoderCandidate* current = nullptr;
+  std::shared_ptr<const EncoderCandidate> current;
   ElementRef encoder;
   std::optional<GstVideoInfo> input;
   std::set<std::string> posted;
@@ -60,8 +60,7 @@ encoder::Notices configure(Members& self, const EncoderCandidate& candidate, Gst
     g_object_set(encoder, "device", device, nullptr);
     return {};
   }
-  // Upstream has an element for each GPU, and those on the list are the first one's.
-  if (candidate.kind == EncoderKind::OtherHardware && device > 0) {
+  if (candidate.kind == EncoderKind::OtherHardware && device >= 0 && device != candidate.device) {
     throw Error(Cause::Settings, "it is not on device " + std::to_string(device));
   }
   return apply_foreign_settings(encoder, settings, input ? &*input : nullptr);
@@ -71,7 +70,7 @@ bool update_encoder(GstElement* element) {
   return guarded(element, false, [&] {
     Members& self = members_of(element);
     std::unique_lock lock(self.mutex);
-    const EncoderCandidate* current = self.current;
+    const auto current = self.current;
     const ElementRef encoder = self.encoder;
     lock.unlock();
     if (!encoder) return true;
@@ -119,12 +118,13 @@ void announce(GstElement* element, const EncoderChoice& choice) {
   }
   const gboolean hardware = choice.chosen->kind != EncoderKind::Software;
   GstStructure* details = gst_structure_new(
-      "gpuenc-selected", "encoder", G_TYPE_STRING, choice.chosen->factory, "hardware",
+      "gpuenc-selected", "encoder", G_TYPE_STRING, choice.chosen->factory.c_str(), "hardware",
       G_TYPE_BOOLEAN, hardware, "skipped", GST_TYPE_STRUCTURE, skipped.get(), nullptr);
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), details));
 }
 
-void set_chain(GstElement* element, const EncoderCandidate* candidate, const ElementRef& chain) {
+void set_chain(GstElement* element, const std::shared_ptr<const EncoderCandidate>& candidate,
+               const ElementRef& chain) {
   Members& self = members_of(element);
   if (self.chain) {
     gst_element_set_state(self.chain, GST_STATE_NULL);
@@ -203,7 +203,7 @@ void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*
   const std::scoped_lock lock(self.mutex);
   switch (id) {
     case kEncoder:
-      return g_value_set_static_string(value, self.current ? self.current->factory : nullptr);
+      return g_value_set_string(value, self.current ? self.current->factory.c_str() : nullptr);
     case kDevice: return g_value_set_int(value, self.device);
     case kStats:
       if (self.encoder && self.current->kind == EncoderKind::Ours) {

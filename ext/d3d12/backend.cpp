@@ -5,6 +5,7 @@
 #include "gst/gpu/core/registry_cache.h"
 #include "gst/gpu/d3d/frame_input.h"
 #include "gst/gpu/d3d/upstream.h"
+#include "gst/gpu/encoder/abilities.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 
 namespace gstgpu::d3d12 {
@@ -28,11 +29,25 @@ std::vector<encoder::Offer::Input> every_input() {
 Codecs codecs_of(const d3d::Adapter& adapter, const Device& device) {
   Codecs codecs = capabilities_of(device);
   if (!codecs.empty()) return codecs;
-  throw Error(Cause::MissingDevice,
-              adapter.name + (as<ID3D12VideoDevice3>(device.get())
-                                  ? " encodes no H.264, H.265 or AV1 through D3D12."
-                                  : " has no ID3D12VideoDevice3: encoding takes Windows 11, and a "
-                                    "GPU with a driver for it."));
+  throw Error(
+      Cause::MissingDevice,
+      adapter.name + (as<ID3D12VideoDevice3>(device.get())
+                          ? " encodes no H.264, H.265 or AV1 through D3D12. Update its driver."
+                          : " has no ID3D12VideoDevice3: encoding takes Windows 11, and a "
+                            "GPU with a driver for it."));
+}
+
+void describe(info::Report& report) {
+  for (int index = 0; const d3d::Adapter& adapter : d3d::all_adapters()) {
+    report.add_device({.index = index++, .name = adapter.name}, [&](info::Device& device) {
+      encoder::add_abilities(device, "gpud3d12enc",
+                             {every_input(), codecs_of(adapter, Device(adapter.open()))},
+                             "That takes a newer GPU or driver, and for AV1 Windows 11 24H2.");
+    });
+  }
+  if (report.devices.empty())
+    throw Error(Cause::MissingDevice,
+                "D3D12 finds no adapter. Install the GPU's driver for Windows.");
 }
 
 // Makes the registry look at the plugin again when a driver comes or goes.
@@ -88,6 +103,7 @@ class Session final : public encoder::Session {
 
 bool load_offer(GstPlugin* plugin) {
   watch_for_drivers(plugin);
+  info::register_api("d3d12", describe);
   Codecs all = read_cache<encoder::CodecCapabilities>(plugin, "encoders").value_or(Codecs());
   const auto noting_errors = [&](auto step) {
     try {

@@ -27,6 +27,13 @@ class ProbeCache {
     return known_[device];
   }
 
+  Rows of(int device) {
+    if (const std::scoped_lock lock(mutex_); known_.contains(device)) return known_[device];
+    const cuda::ContextRef context(gst_cuda_context_new(device));
+    if (!context) cuda::throw_out_of_memory("create a CUDA context");
+    return of(context);
+  }
+
   // By device number. A GPU that is full or taken is left out, and asked again the next time.
   std::map<int, Rows> load(GstPlugin* plugin) {
     const std::scoped_lock lock(mutex_);

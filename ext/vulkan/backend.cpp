@@ -4,6 +4,7 @@
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/log.h"
 #include "gst/gpu/core/registry_cache.h"
+#include "gst/gpu/encoder/abilities.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 #include "gst/gpu/pool/host_pool.h"
 #include "host_input.h"
@@ -58,6 +59,24 @@ std::string obstacle_of(const Gpu& gpu) {
   throw Error(Cause::MissingDevice, text + cure + "gpuenc finds an encoder that works.");
 }
 
+void describe(info::Report& report) {
+  const std::vector<Gpu> gpus = all_gpus();
+  if (gpus.empty()) throw_no_encoder(gpus, -1);
+  for (int index = 0; const Gpu& gpu : gpus) {
+    const std::string version = "Vulkan 1." + std::to_string(VK_API_VERSION_MINOR(gpu.api_version));
+    report.add_device(
+        {.index = index++, .name = gpu.name, .driver = gpu.driver_name, .version = version},
+        [&](info::Device& device) {
+          Codecs codecs = capabilities_of(gpu);
+          if (codecs.empty())
+            throw Error(Cause::Unsupported,
+                        obstacle_of(gpu) + " gpuenc finds an encoder that works.");
+          encoder::add_abilities(device, "gpuvkenc", {every_input(), std::move(codecs)},
+                                 "That takes a newer GPU or driver.");
+        });
+  }
+}
+
 // Makes the registry look at the plugin again when a driver or a GPU comes or goes.
 void watch_for_drivers(GstPlugin* plugin) {
   const auto watch = [&](const char* variables, const char* paths, const char* names) {
@@ -78,6 +97,7 @@ void watch_for_drivers(GstPlugin* plugin) {
 
 bool load_offer(GstPlugin* plugin) {
   watch_for_drivers(plugin);
+  info::register_api("vulkan", describe);
   Codecs all = read_cache<encoder::CodecCapabilities>(plugin, "encoders").value_or(Codecs());
   try {
     if (all.empty()) {

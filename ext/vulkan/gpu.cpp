@@ -71,6 +71,7 @@ Gpu::Gpu(const Instance& instance, VkPhysicalDevice handle) : instance(instance)
   instance.vkGetPhysicalDeviceProperties2(handle, &properties);
   std::ranges::copy(id.deviceUUID, uuid.begin());
   driver = maker.driverID;
+  driver_name = maker.driverName + (" " + std::string(maker.driverInfo));
   instance.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
   find_extensions();
   if (has(VK_KHR_VIDEO_ENCODE_QUEUE_EXTENSION_NAME)) find_families();

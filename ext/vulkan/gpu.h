@@ -27,6 +27,8 @@ struct Gpu {
   std::string name;
   Uuid uuid{};
   VkDriverId driver{};
+  // With its version.
+  std::string driver_name;
   uint32_t api_version = 0;
   bool is_discrete = false;
   uint32_t max_storage_range = 0;

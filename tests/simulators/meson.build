@@ -20,5 +20,6 @@ subdir('nvenc')
 subdir('coder')
 subdir('vulkan')
 subdir('d3d12')
+subdir('va')
 # An empty file hides a real NVRTC, with which upstream's plugin would compile kernels for the simulator.
 configure_file(output: 'libnvrtc.so', command: ['true'], capture: true)

@@ -78,6 +78,10 @@ const Capabilities& capabilities_of(const cuda::ContextRef& context) {
   return cache.of(context);
 }
 
+Capabilities capabilities_of(int device) {
+  return cache.of(device);
+}
+
 Capabilities load_capabilities(GstPlugin* plugin) {
   Capabilities all;
   try {

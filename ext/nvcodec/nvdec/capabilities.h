@@ -32,6 +32,7 @@ const Capability* find(const Capabilities& capabilities, Codec codec, cudaVideoC
 
 // Those of the context's GPU: from load_capabilities(), or else asked now.
 const Capabilities& capabilities_of(const cuda::ContextRef& context);
+Capabilities capabilities_of(int device);
 
 // Those of all GPUs, one after another; none without a driver. Each question to the driver takes
 // about 10 ms, so the answers are kept in GStreamer's registry.

@@ -13,6 +13,8 @@ constexpr auto k420 = cudaVideoChromaFormat_420;
 constexpr auto k422 = cudaVideoChromaFormat_422;
 constexpr auto k444 = cudaVideoChromaFormat_444;
 
+constexpr std::array<std::string_view, 4> kChromaNames = {"4:0:0", "4:2:0", "4:2:2", "4:4:4"};
+
 // The values of a caps field that need a chroma format and a depth.
 struct Profiles {
   Codec codec;
@@ -100,7 +102,6 @@ CapsRef caps_for(const Capabilities& capabilities, bool reduced_jpeg) {
 
 // A profile spans several formats, so what a parser says of the format is checked on its own.
 bool takes_format(const Capabilities& capabilities, Codec codec, const GstStructure* caps) {
-  constexpr std::array<std::string_view, 4> kChromaNames = {"4:0:0", "4:2:0", "4:2:2", "4:4:4"};
   const char* name = gst_structure_get_string(caps, "chroma-format");
   guint depth = 8;
   guint chroma_depth = 0;
@@ -113,7 +114,38 @@ bool takes_format(const Capabilities& capabilities, Codec codec, const GstStruct
   return found && found->keeps_chroma && (chroma == k400 || !chroma_depth || chroma_depth == depth);
 }
 
+info::Ability ability_of(const Capability& one) {
+  info::Ability ability{.task = info::kDecode,
+                        .codec = info::id_of(one.codec),
+                        .element = "gpunvdec",
+                        .chroma = {std::string(kChromaNames.at(one.chroma))},
+                        .depths = {one.depth},
+                        .min_size = {one.min_width, one.min_height},
+                        .max_size = {one.max_width, one.max_height},
+                        .engines = one.engines};
+  for (const Profiles& profiles : kProfiles) {
+    if (one.codec == Codec::Jpeg || profiles.codec != one.codec || profiles.chroma != one.chroma ||
+        profiles.depth != one.depth)
+      continue;
+    const Owned<gchar*, g_strfreev> names(g_strsplit(profiles.names, ", ", -1));
+    ability.profiles.assign(names.get(), names.get() + g_strv_length(names.get()));
+  }
+  ability.take_frames_of(source_caps({one}).get());
+  return ability;
+}
+
 }  // namespace
+
+void describe(info::Report& report) {
+  cuda::describe_gpus(report, [](info::Device& device) {
+    cuvid();
+    for (const Capability& capability : capabilities_of(device.index)) {
+      if (capability.keeps_chroma) device.abilities.push_back(ability_of(capability));
+    }
+    device.note_missing_codecs(info::kDecode,
+                               "That takes another GPU; decodebin uses software instead.");
+  });
+}
 
 CapsRef sink_caps(const Capabilities& capabilities) {
   return caps_for(capabilities, false);

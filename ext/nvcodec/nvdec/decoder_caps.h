@@ -10,6 +10,9 @@ namespace gstgpu::nvdec {
 CapsRef sink_caps(const Capabilities& capabilities);
 CapsRef source_caps(const Capabilities& capabilities);
 
+// For gst_gpu_query_capabilities().
+void describe(info::Report& report);
+
 // Stands in for a GPU in the pad templates when there is none.
 Capabilities every_capability();
 

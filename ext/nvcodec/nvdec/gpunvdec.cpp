@@ -322,6 +322,7 @@ void gst_gpu_nv_dec_class_init(GstGpuNvDecClass* klass) {
 }  // namespace
 
 bool register_decoder(GstPlugin* plugin, bool has_gpu) {
+  info::register_api("nvdec", describe);
   if (has_gpu) all_capabilities = load_capabilities(plugin);
   const bool usable = !all_capabilities.empty();
   if (!usable) all_capabilities = every_capability();

@@ -86,6 +86,7 @@ CodecCapabilities codec_capabilities(const Handle& handle, Codec codec) {
   found.intra_refresh = value(NV_ENC_CAPS_SUPPORT_INTRA_REFRESH) != 0;
   found.vbv_size = value(NV_ENC_CAPS_SUPPORT_CUSTOM_VBV_BUF_SIZE) != 0;
   found.qp_maps = true;
+  found.engines = value(NV_ENC_CAPS_NUM_ENCODER_ENGINES);
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1)
   if (value(NV_ENC_CAPS_OUTPUT_BLOCK_STATS)) {
     found.statistics = encoder::kQpMap | encoder::kBitsMap;

@@ -3,6 +3,7 @@
 #include "capabilities.h"
 #include "cuda_session.h"
 #include "d3d12_session.h"
+#include "gst/gpu/encoder/abilities.h"
 #include "probe_cache.h"
 
 namespace gstgpu::nvenc {
@@ -44,9 +45,22 @@ ProbeCache<encoder::CodecCapabilities> cache("nvenc", probe);
 std::map<int, Codecs> known_devices;
 encoder::Offer all_devices;
 
+constexpr const char* kNoEncoder =
+    "Data-centre GPUs such as the A100 and H100 only decode. gpuenc finds an encoder that works.";
+
+void describe(info::Device& device) {
+  api();
+  Codecs codecs = cache.of(device.index);
+  if (codecs.empty())
+    throw Error(Cause::MissingDevice, std::string("It has no NVENC. ") + kNoEncoder);
+  encoder::add_abilities(device, "gpunvenc", offer_of(std::move(codecs)),
+                         "That takes a newer GPU: for AV1, an Ada or later.");
+}
+
 }  // namespace
 
 bool load_offer(GstPlugin* plugin, bool has_gpu) {
+  info::register_api("nvenc", [](info::Report& report) { cuda::describe_gpus(report, describe); });
   Codecs all;
   bool may_encode = false;
   try {
@@ -98,8 +112,7 @@ void CudaBackend::open() {
   if (move_to(shared_.get())) return;
 
   // The pipeline's GPU may be one that only decodes.
-  std::string cure =
-      "Data-centre GPUs such as the A100 and H100 only decode. gpuenc finds an encoder that works.";
+  std::string cure = kNoEncoder;
   for (const auto& [device, codecs] : known_devices) {
     if (codecs.empty()) continue;
     const cuda::ContextRef other(shared_.device() < 0 ? gst_cuda_context_new(device) : nullptr);

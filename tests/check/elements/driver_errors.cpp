@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "support/clips.h"
+#include "support/shell.h"
 
 namespace gstgpu::test {
 namespace {
@@ -26,16 +27,10 @@ class Machine : public testing::Test {
 
   // Both output streams. The registry holds our plugins alone, which is quick to scan.
   std::string run(const std::string& command) const {
-    const auto quoted = [](const std::string& text) {
-      return take_string(g_shell_quote(text.c_str()));
-    };
-    const std::string script = "exec 2>&1; export LD_LIBRARY_PATH=" + quoted(folder_) +
-                               ":$LD_LIBRARY_PATH GST_PLUGIN_SYSTEM_PATH_1_0= GST_REGISTRY_1_0=" +
-                               quoted(folder_ / "registry") + "; " + command;
-    gchar* output = nullptr;
-    g_spawn_command_line_sync(("sh -c " + quoted(script)).c_str(), &output, nullptr, nullptr,
-                              nullptr);
-    return take_string(output);
+    return run_shell("export LD_LIBRARY_PATH=" + in_quotes(folder_) +
+                     ":$LD_LIBRARY_PATH GST_PLUGIN_SYSTEM_PATH_1_0= GST_REGISTRY_1_0=" +
+                     in_quotes(folder_ / "registry") + "; " + command)
+        .second;
   }
 
   void expect_in(const std::string& command, std::initializer_list<const char*> phrases) const {
@@ -81,8 +76,10 @@ TEST_F(Machine, ThatGetsADriverAfterItsRegistryWasMade) {
   if (!fs::exists(test_file("simulators/libnvcuvid.so.1")))
     GTEST_SKIP() << "no simulated NVDEC here";
   expect_in("gst-inspect-1.0 gpunvdec", {"none (0)"});
+  expect_in("gst-gpu-info nvdec", {"Cannot load libcuda.so.1"});
   install("libcuda.so.1");
   install("libnvcuvid.so.1");
+  expect_in("gst-gpu-info nvdec", {"nvdec 0: Simulated GPU", "h265   144x144-8192x8192"});
   expect_in("gst-inspect-1.0 gpunvdec", {"primary + 2", "width: [ 144, 8192 ]"});
   expect_in("gst-launch-1.0 gpunvdec device=1", {"There is no CUDA device 1"});
 }

@@ -194,11 +194,6 @@ testing::AssertionResult decodable_in_time(const EncoderRun& run) {
   return testing::AssertionResult(!times.empty());
 }
 
-testing::AssertionResult says(const std::string& text, const std::string& phrase) {
-  if (text.find(phrase) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << '"' << phrase << "\" is not in: " << text;
-}
-
 TemporaryFile::TemporaryFile()
     : path(testing::TempDir() + "gst-gpu-" + take_string(g_uuid_string_random())) {}
 

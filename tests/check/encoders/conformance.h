@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/encoder_run.h"
+#include "support/shell.h"
 
 namespace gstgpu::test {
 
@@ -58,7 +59,6 @@ bool has_parameter_sets(const CodedStream& stream, size_t index);
 double kbits_per_second(const CodedStream& stream, size_t first, size_t end);
 // Whether DTS rises and never passes PTS.
 testing::AssertionResult decodable_in_time(const EncoderRun& run);
-testing::AssertionResult says(const std::string& text, const std::string& phrase);
 
 // It goes when the test ends.
 class TemporaryFile {

@@ -43,12 +43,4 @@ std::string SimulatorTest::trace() const {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::pair<bool, std::string> run_shell(const std::string& command) {
-  gchar* output = nullptr;
-  int status = -1;
-  const std::string line = "sh -c " + take_string(g_shell_quote(("exec 2>&1; " + command).c_str()));
-  g_spawn_command_line_sync(line.c_str(), &output, nullptr, &status, nullptr);
-  return {status == 0, take_string(output)};
-}
-
 }  // namespace gstgpu::test

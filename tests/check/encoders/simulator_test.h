@@ -31,7 +31,4 @@ class SimulatorTest : public testing::Test {
   const TemporaryFile trace_;
 };
 
-// The exit status and both output streams of a shell command.
-std::pair<bool, std::string> run_shell(const std::string& command);
-
 }  // namespace gstgpu::test

@@ -1,5 +1,7 @@
 #include "encoder.h"
 
+#include <csignal>
+
 #include "command_list.h"
 #include "device.h"
 
@@ -126,6 +128,7 @@ PictureRef Encoder::read_picture(const Place& input, Size resolution) const {
       }
     }
   }
+  if (is_due("garble")) std::ranges::reverse(picture->planes[1]);
   return picture;
 }
 
@@ -178,6 +181,7 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
       std::make_shared<Metadata>(Metadata{this, codec_, size, input.OptionalMetadata, newer});
   list.record([=, this, &bits, &opaque, rate = rate_.value()] {
     if (is_due("remove")) return device->remove();
+    if (is_due("crash")) std::raise(SIGSEGV);
     const PictureRef picture = read_picture(source, size);
     std::vector<Resource::Reference> held;
     for (const auto& [texture, subresource] : references) {

@@ -6,6 +6,8 @@ namespace {
 std::pair<GQuark, int> error_code(const std::exception& error) {
   const auto* ours = dynamic_cast<const Error*>(&error);
   switch (ours ? ours->cause() : Cause::Driver) {
+    case Cause::MissingPlugin: return {GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN};
+    case Cause::Permission: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED};
     case Cause::MissingDriver: return {GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_INIT};
     case Cause::MissingDevice: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND};
     case Cause::Busy: return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_BUSY};

@@ -7,8 +7,10 @@
 namespace gstgpu {
 
 enum class Cause {
+  MissingPlugin,
   MissingDriver,  // a driver library is absent or too old
   MissingDevice,
+  Permission,
   Busy,  // the device has no room for another user
   OutOfMemory,
   Settings,     // properties or caps that contradict each other or the device

@@ -70,6 +70,18 @@ bool ElementContext::answer(GstQuery* query) const {
          gst_cuda_handle_context_query(element_, query, get().get());
 }
 
+void describe_gpus(info::Report& report, const std::function<void(info::Device&)>& examine) {
+  int version = 0;
+  check(driver().cuDriverGetVersion(&version), "read the driver's version");
+  for (int index = 0; index < device_count(); ++index) {
+    report.add_device({.index = index,
+                       .name = device_name(index),
+                       .version = "CUDA " + std::to_string(version / 1000) + "." +
+                                  std::to_string(version % 1000 / 10)},
+                      examine);
+  }
+}
+
 bool watch_for_gpu(GstPlugin* plugin) {
   gst_plugin_add_dependency_simple(plugin, "CUDA_VISIBLE_DEVICES:CUDA_DEVICE_ORDER", nullptr,
                                    nullptr, GST_PLUGIN_DEPENDENCY_FLAG_NONE);

@@ -7,6 +7,7 @@
 
 #include "gst/gpu/core/handles.h"
 #include "gst/gpu/cuda/driver.h"
+#include "gst/gpu/info/report.h"
 
 namespace gstgpu::cuda {
 
@@ -60,5 +61,8 @@ class ElementContext {
 // Whether elements of the plugin can work here. Also makes the registry look at the plugin again
 // when a driver or GPU comes or goes.
 bool watch_for_gpu(GstPlugin* plugin);
+
+// Adds each GPU, and lets `examine` find its abilities.
+void describe_gpus(info::Report& report, const std::function<void(info::Device&)>& examine);
 
 }  // namespace gstgpu::cuda

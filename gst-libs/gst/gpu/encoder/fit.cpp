@@ -18,11 +18,6 @@ std::string device_lack(const Plan& plan) {
   return std::string("the device lacks it for ") + name_of(plan.codec);
 }
 
-const char* nick_of(RateControl mode) {
-  constexpr const char* kNicks[] = {"auto", "cqp", "cq", "cbr", "vbr"};
-  return kNicks[static_cast<int>(mode)];
-}
-
 unsigned usual_bitrate(const Plan& plan) {
   constexpr double kBitsPerPixel = 0.1;
   const double pixels_per_second = 1.0 * plan.size.width * plan.size.height *
@@ -125,6 +120,11 @@ void fit_gop(Plan& plan, const CodecCapabilities& device, Notices& notices) {
 }
 
 }  // namespace
+
+const char* nick_of(RateControl mode) {
+  constexpr const char* kNicks[] = {"auto", "cqp", "cq", "cbr", "vbr"};
+  return kNicks[static_cast<int>(mode)];
+}
 
 unsigned peak_of(const Rate& rate) {
   // A level's buffer holds at least a second of its rate.

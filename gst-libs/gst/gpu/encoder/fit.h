@@ -6,6 +6,9 @@
 
 namespace gstgpu::encoder {
 
+// As the property has it.
+const char* nick_of(RateControl mode);
+
 // In kbit/s: what a level has to allow.
 unsigned peak_of(const Rate& rate);
 LevelDemand demand_of(const Plan& plan, const CodecCapabilities& device);

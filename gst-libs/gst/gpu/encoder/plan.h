@@ -46,6 +46,8 @@ struct CodecCapabilities {
   bool vbv_size = false;
   bool qp_maps = false;
   unsigned statistics = 0;
+  // Zero if the API does not tell.
+  int engines = 0;
 };
 
 // All of it lies within the device's capabilities.

@@ -1,0 +1,277 @@
+// The gpuvaapiprobe element, and its plugin.
+#include <gst/base/gstbasetransform.h>
+
+#include <mutex>
+
+#include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/plugin.h"
+#include "gst/gpu/info/table.h"
+#include "probe.h"
+#include "profiles.h"
+#include "upstream_elements.h"
+#include "verdict.h"
+
+namespace gstgpu::va {
+namespace {
+
+constexpr const char* kApi = "vaapi";
+
+enum Property : guint { kDevice = 1, kRequire, kCodec, kCapabilities, kSummary };
+
+// The nicks after the first are tasks.
+constexpr GEnumValue kRequirements[] = {{0, "Let any stream pass", "none"},
+                                        {1, "Only a stream that a node can decode", info::kDecode},
+                                        {2, "Only a stream that a node can encode", info::kEncode},
+                                        {}};
+
+// The properties, and what was found with them.
+struct State {
+  std::string device;
+  int requirement = 0;
+  std::string codec;
+  std::shared_ptr<const info::Report> report;
+
+  Question required() const { return {kRequirements[requirement].value_nick, codec}; }
+};
+
+struct Members {
+  State current() {
+    const std::scoped_lock lock(mutex);
+    if (!state.report) {
+      state.report = std::make_shared<info::Report>(
+          info::report_from([&](info::Report& report) { probe(report, state.device); }));
+    }
+    return state;
+  }
+
+  std::mutex mutex;
+  State state;
+};
+
+struct GstGpuVaapiProbe {
+  GstBaseTransform parent;
+  Members* members;
+};
+using GstGpuVaapiProbeClass = GstBaseTransformClass;
+
+G_DEFINE_TYPE(GstGpuVaapiProbe, gst_gpu_vaapi_probe, GST_TYPE_BASE_TRANSFORM)
+
+Members& members_of(gpointer element) {
+  return *static_cast<GstGpuVaapiProbe*>(element)->members;
+}
+
+GstBaseTransformClass& base() {
+  return *GST_BASE_TRANSFORM_CLASS(gst_gpu_vaapi_probe_parent_class);
+}
+
+void post(gpointer element, StructurePtr structure) {
+  gst_element_post_message(GST_ELEMENT(element),
+                           gst_message_new_element(GST_OBJECT(element), structure.release()));
+}
+
+void check_codec(const std::string& codec) {
+  info::Words known;
+  for (const CodecCaps& one : all_codecs()) known.emplace_back(one.id);
+  if (codec.empty() || std::ranges::count(known, codec) > 0) return;
+  throw Error(Cause::Settings,
+              "There is no codec=" + codec + ". Use one of " + info::joined(known) + ".");
+}
+
+// Before any data, if no stream could meet the requirement.
+void check_requirement(const State& state) {
+  const Question question = state.required();
+  if (state.requirement == 0 || !gst_caps_is_empty(possible_caps(*state.report, question).get()))
+    return;
+  std::vector<info::Problem> problems = state.report->problems;
+  for (const info::Device& device : state.report->devices)
+    problems.push_back(obstacle_of(device, question));
+  info::Words reasons;
+  for (const info::Problem& problem : problems) reasons.push_back(problem.message);
+  throw Error(problems.at(0).cause, info::joined(reasons, " "));
+}
+
+gboolean start(GstBaseTransform* element) {
+  return guarded(element, false, [&] {
+    const State state = members_of(element).current();
+    post(element, info::to_structure(kApi, *state.report));
+    check_codec(state.codec);
+    check_requirement(state);
+    return true;
+  });
+}
+
+// Drivers and permissions may be others the next time.
+gboolean stop(GstBaseTransform* element) {
+  Members& self = members_of(element);
+  const std::scoped_lock lock(self.mutex);
+  self.state.report.reset();
+  return TRUE;
+}
+
+StructurePtr verdict_message(const info::Device& device, const std::string& codec,
+                             const GstCaps* caps) {
+  info::Fields fields("gpuvaapiprobe-verdict");
+  fields.set("device", device.path);
+  for (const std::string task : {info::kDecode, info::kEncode}) {
+    const Verdict verdict = judge(device, {task, codec}, caps);
+    fields.set(task.c_str(), verdict.can())
+        .set((task + "-codecs").c_str(), verdict.codecs)
+        .set((task + "-limit").c_str(), verdict.limit)
+        .set((task + "-reason").c_str(), verdict.reason);
+  }
+  StructurePtr message = fields.take();
+  gst_structure_set(message.get(), "caps", GST_TYPE_CAPS, caps, nullptr);
+  return message;
+}
+
+gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*same*/) {
+  return guarded(element, false, [&] {
+    const State state = members_of(element).current();
+    bool is_met = state.requirement == 0;
+    info::Words reasons;
+    for (const info::Device& device : state.report->devices) {
+      post(element, verdict_message(device, state.codec, caps));
+      if (is_met) continue;
+      const Verdict verdict = judge(device, state.required(), caps);
+      is_met = verdict.can();
+      info::add_once(reasons, verdict.reason);
+    }
+    if (!is_met) throw Error(Cause::Unsupported, info::joined(reasons, " "));
+    return true;
+  });
+}
+
+// False while a demuxer or decodebin has still to be linked, somewhere upstream.
+bool is_fed(GstPad* sink) {
+  PadRef pad = PadRef::share(sink);
+  // A pipeline may have a loop.
+  for (int step = 0; step < 100; ++step) {
+    const PadRef peer(gst_pad_get_peer(pad.get()));
+    if (!peer) return false;
+    const Owned<GstIterator, gst_iterator_free> inputs(gst_pad_iterate_internal_links(peer.get()));
+    Value first(GST_TYPE_PAD);
+    if (!inputs || gst_iterator_next(inputs.get(), first.get()) != GST_ITERATOR_OK) break;
+    pad = PadRef(GST_PAD(g_value_dup_object(first.get())));
+  }
+  return true;
+}
+
+// Caps that cannot be met, and those of a link that is being made, are let through: set_caps() can
+// say why they fail, where GStreamer would say only "not negotiated" or "not linked".
+void narrow(GstBaseTransform* element, GstQuery* query) {
+  Members& self = members_of(element);
+  if (const std::scoped_lock lock(self.mutex); self.state.requirement == 0 || !self.state.report)
+    return;
+  if (!is_fed(element->sinkpad)) return;
+  const State state = self.current();
+  GstCaps* wide = nullptr;
+  gst_query_parse_caps_result(query, &wide);
+  const CapsRef narrowed(gst_caps_intersect_full(
+      wide, possible_caps(*state.report, state.required()).get(), GST_CAPS_INTERSECT_FIRST));
+  if (!gst_caps_is_empty(narrowed.get())) gst_query_set_caps_result(query, narrowed.get());
+}
+
+gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
+  return guarded(element, false, [&] {
+    if (!base().query(element, direction, query)) return false;
+    if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) narrow(element, query);
+    return true;
+  });
+}
+
+void set_property(GObject* element, guint id, const GValue* value, GParamSpec* /*spec*/) {
+  Members& self = members_of(element);
+  const std::scoped_lock lock(self.mutex);
+  if (id == kRequire) self.state.requirement = g_value_get_enum(value);
+  if (id == kCodec) self.state.codec = take_string(g_value_dup_string(value));
+  if (id != kDevice) return;
+  self.state.device = take_string(g_value_dup_string(value));
+  self.state.report.reset();
+}
+
+void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*/) {
+  Members& self = members_of(element);
+  if (id == kCapabilities || id == kSummary) {
+    std::vector<StructurePtr> found;
+    found.push_back(info::to_structure(kApi, *self.current().report));
+    return id == kSummary ? g_value_set_string(value, ("\n" + info::table_of(found)).c_str())
+                          : g_value_take_boxed(value, found[0].release());
+  }
+  const std::scoped_lock lock(self.mutex);
+  if (id == kRequire) return g_value_set_enum(value, self.state.requirement);
+  const std::string& text = id == kDevice ? self.state.device : self.state.codec;
+  g_value_set_string(value, text.empty() ? nullptr : text.c_str());
+}
+
+void install_properties(GObjectClass* klass) {
+  constexpr auto kResult = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  constexpr auto kSetting =
+      static_cast<GParamFlags>(kResult | G_PARAM_WRITABLE | GST_PARAM_MUTABLE_READY);
+  std::array specs = {
+      static_cast<GParamSpec*>(nullptr),
+      g_param_spec_string("device", "Device",
+                          "A render node, such as /dev/dri/renderD128 (none = all)", nullptr,
+                          kSetting),
+      g_param_spec_enum("require", "Require",
+                        "Narrows negotiation to what a node can do, and fails with the reason",
+                        g_enum_register_static("GstGpuVaapiProbeRequire", kRequirements), 0,
+                        kSetting),
+      g_param_spec_string("codec", "Codec", "The one codec that counts, such as h264 (none = all)",
+                          nullptr, kSetting),
+      g_param_spec_boxed("capabilities", "Capabilities", "What each node can do, or why it cannot",
+                         GST_TYPE_STRUCTURE, kResult),
+      g_param_spec_string("summary", "Summary", "The capabilities as a table", nullptr, kResult)};
+  g_object_class_install_properties(klass, specs.size(), specs.data());
+}
+
+void gst_gpu_vaapi_probe_init(GstGpuVaapiProbe* self) {
+  self->members = new Members;
+  gst_base_transform_set_passthrough(&self->parent, TRUE);
+  gst_base_transform_set_gap_aware(&self->parent, TRUE);
+}
+
+void gst_gpu_vaapi_probe_class_init(GstGpuVaapiProbeClass* klass) {
+  GObjectClass* object = G_OBJECT_CLASS(klass);
+  object->set_property = set_property;
+  object->get_property = get_property;
+  object->finalize = [](GObject* self) {
+    delete &members_of(self);
+    G_OBJECT_CLASS(&base())->finalize(self);
+  };
+  install_properties(object);
+
+  GstElementClass* element = GST_ELEMENT_CLASS(klass);
+  gst_element_class_set_static_metadata(
+      element, "VA-API probe", "Filter/Analyzer/Video/Hardware",
+      "Says what VA-API can do on this machine, and with the stream that passes",
+      "The gst-plugins-gpu authors");
+  const CapsRef any(gst_caps_new_any());
+  gst_element_class_add_pad_template(
+      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, any.get()));
+  gst_element_class_add_pad_template(
+      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, any.get()));
+
+  klass->passthrough_on_same_caps = TRUE;
+  klass->start = start;
+  klass->stop = stop;
+  klass->set_caps = set_caps;
+  klass->query = query;
+  klass->accept_caps = [](GstBaseTransform* self, GstPadDirection direction, GstCaps* caps) {
+    return gst_pad_peer_query_accept_caps(direction == GST_PAD_SINK ? self->srcpad : self->sinkpad,
+                                          caps);
+  };
+}
+
+bool register_elements(GstPlugin* plugin) {
+  info::register_api(kApi, [](info::Report& report) {
+    probe(report, "");
+    std::ranges::for_each(report.devices, name_elements);
+  });
+  return gst_element_register(plugin, "gpuvaapiprobe", GST_RANK_NONE,
+                              gst_gpu_vaapi_probe_get_type());
+}
+
+}  // namespace
+}  // namespace gstgpu::va
+
+GST_GPU_PLUGIN(gpuva, "What VA-API can do on this machine", gstgpu::va::register_elements)

@@ -1,0 +1,50 @@
+#include "upstream_elements.h"
+
+#include <filesystem>
+#include <map>
+
+namespace gstgpu::va {
+namespace {
+
+// As in "h264lpenc".
+std::string kind_of(const info::Ability& ability) {
+  if (ability.task == info::kConvert) return "postproc";
+  if (ability.task == info::kDecode) return ability.codec + "dec";
+  if (ability.task != info::kEncode) return "";
+  return ability.codec + (ability.va_entrypoint.ends_with("LP") ? "lpenc" : "enc");
+}
+
+// Those of the first node that the plugin accepts have no node in their names.
+std::string element_for(const std::string& path, const std::string& kind) {
+  for (const std::string& node : {std::filesystem::path(path).filename().string(), std::string()}) {
+    const std::string name = "va" + node + kind;
+    GstElement* made = gst_element_factory_make(name.c_str(), nullptr);
+    if (!made) continue;
+    const ElementRef element(GST_ELEMENT(gst_object_ref_sink(made)));
+    gchar* own = nullptr;
+    if (g_object_class_find_property(G_OBJECT_GET_CLASS(made), "device-path"))
+      g_object_get(made, "device-path", &own, nullptr);
+    if (take_string(own) == path) return name;
+  }
+  return "";
+}
+
+}  // namespace
+
+void name_elements(info::Device& device) {
+  std::map<std::string, std::string> known = {{"", ""}};
+  bool has_any = false;
+  for (info::Ability& ability : device.abilities) {
+    const auto [entry, is_new] = known.try_emplace(kind_of(ability));
+    if (is_new) entry->second = element_for(device.path, entry->first);
+    ability.element = entry->second;
+    has_any = has_any || !ability.element.empty();
+  }
+  if (has_any || device.abilities.empty()) return;
+  device.problems.push_back({Cause::MissingPlugin,
+                             "GStreamer has no element for it. Install the va plugin of "
+                             "gst-plugins-bad; for a driver other "
+                             "than Intel's or Mesa's, set GST_VA_ALL_DRIVERS=1."});
+}
+
+}  // namespace gstgpu::va
