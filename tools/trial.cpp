@@ -132,6 +132,8 @@ std::string decoder_for(const GstCaps* caps) {
   const CapsRef codec(gst_caps_copy(caps));
   gst_structure_remove_fields(gst_caps_get_structure(codec.get(), 0), "stream-format", "alignment",
                               nullptr);
+  // Or the bins for VP8 and VP9 with alpha would win.
+  gst_caps_set_simple(codec.get(), "codec-alpha", G_TYPE_BOOLEAN, FALSE, nullptr);
   const Owned<GList, gst_plugin_feature_list_free> decoders(g_list_sort(
       gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_DECODER, GST_RANK_MARGINAL),
       gst_plugin_feature_rank_compare_func));

@@ -13,7 +13,7 @@ constexpr const char* kEncoderName = "gpuenc-encoder";
 using Candidates = std::vector<EncoderCandidate>;
 
 // Within each group, first the codec that most players take.
-Candidates known_hardware(EncoderChoice& /*choice*/) {
+Candidates known_hardware(const GstCaps* /*downstream*/, EncoderChoice& /*choice*/) {
   const char* all = "video/x-h264; video/x-h265; video/x-av1";
   return {{"gpunvenc", all, Ours},
           {"nvh264enc", "video/x-h264", OtherHardware},
@@ -23,32 +23,49 @@ Candidates known_hardware(EncoderChoice& /*choice*/) {
           {"gpuvkenc", all, Ours}};
 }
 
-Candidates probed_va_encoders(EncoderChoice& choice) {
+// Of each node only the last problem, which is the one that decides.
+std::string lack_of(const GstStructure* api) {
+  std::vector<const GstStructure*> owners = info::items_in(api, "devices");
+  owners.push_back(api);
+  info::Words reasons;
+  for (const GstStructure* owner : owners) {
+    const auto problems = info::items_in(owner, "problems");
+    if (!problems.empty()) info::add_once(reasons, info::text_in(problems.back(), "message"));
+  }
+  return reasons.empty() ? "GStreamer's va plugin has no encoder here."
+                         : info::joined(reasons, " ");
+}
+
+// Their pads list all that the driver has surfaces for, whether or not the profile codes it.
+const char* va_input_for(const std::string& codec, const GstCaps* downstream) {
+  const CapsRef deep(gst_caps_from_string("video/x-h265,profile=main-10; video/x-av1"));
+  return codec != "h264" && gst_caps_can_intersect(deep.get(), downstream)
+             ? "video/x-raw,format={NV12,P010_10LE}"
+             : "video/x-raw,format=NV12";
+}
+
+Candidates probed_va_encoders(const GstCaps* downstream, EncoderChoice& choice) {
   const StructurePtr api(gst_gpu_query_capabilities("vaapi"));
-  std::vector<const GstStructure*> problems = info::items_in(api.get(), "problems");
   Candidates found;
   for (const std::string codec : {"h264", "h265", "av1"}) {
     for (const GstStructure* device : info::items_in(api.get(), "devices")) {
-      for (const GstStructure* problem : info::items_in(device, "problems"))
-        info::add_once(problems, problem);
       for (const GstStructure* ability : info::items_in(device, "abilities")) {
         const std::string element = info::text_in(ability, "element");
         if (info::text_in(ability, "task") == info::kEncode &&
             info::text_in(ability, "codec") == codec && !element.empty() &&
             std::ranges::count(found, element, &EncoderCandidate::factory) == 0) {
-          found.push_back({element, "video/x-" + codec, OtherHardware, nullptr,
-                           info::number_in(device, "index")});
+          found.push_back({element, "video/x-" + codec, OtherHardware,
+                           va_input_for(codec, downstream), info::number_in(device, "index"),
+                           info::text_in(device, "driver")});
         }
       }
     }
   }
-  info::Words reasons;
-  for (const GstStructure* problem : problems) reasons.push_back(info::text_in(problem, "message"));
-  if (found.empty()) choice.skipped.emplace_back("vaapi", info::joined(reasons, " "));
+  if (found.empty()) choice.skipped.emplace_back("vaapi", lack_of(api.get()));
   return found;
 }
 
-Candidates software(EncoderChoice& /*choice*/) {
+Candidates software(const GstCaps* /*downstream*/, EncoderChoice& /*choice*/) {
   // The first fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
   return {{"x264enc", "video/x-h264", Software,
            "video/x-raw,width=[2,16384,2],height=[2,16384,2];video/x-raw,format={Y444,Y444_10LE}"},
@@ -131,7 +148,7 @@ std::string failure_to_encode(const EncoderCandidate& candidate, const GstCaps* 
 EncoderChoice choose_encoder(const GstCaps* downstream, const ConfigureEncoder& configure) {
   EncoderChoice choice;
   for (const auto group : {known_hardware, probed_va_encoders, software}) {
-    for (const EncoderCandidate& candidate : group(choice)) {
+    for (const EncoderCandidate& candidate : group(downstream, choice)) {
       const CapsRef codecs = codecs_for(candidate, downstream);
       if (gst_caps_is_empty(codecs.get())) continue;
       std::string why = failure_to_encode(candidate, codecs.get(), configure);

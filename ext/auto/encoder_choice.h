@@ -19,6 +19,8 @@ struct EncoderCandidate {
   const char* input = nullptr;
   // Of another plugin's hardware encoder, which has an element for each.
   int device = 0;
+  // Of a VA-API encoder.
+  std::string driver{};
 };
 
 struct EncoderChoice {

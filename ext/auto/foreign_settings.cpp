@@ -173,6 +173,16 @@ Properties for_upstream_nvenc(const Settings& s) {
   return p;
 }
 
+// The rate as a share of the peak. Rounding it up keeps the peak within the user's.
+unsigned va_percentage(const Rate& r) {
+  return std::max<uint64_t>((uint64_t{100} * r.bitrate + r.max_bitrate - 1) / r.max_bitrate, 50);
+}
+
+// For less than half a second of the peak, the elements take a size of their own.
+unsigned least_va_buffer(const Rate& r) {
+  return (uint64_t{100} * r.bitrate / va_percentage(r) + 1) / 2;
+}
+
 template <Codec kCodec>
 Properties for_va(const Settings& s) {
   const Rate& r = s.rate;
@@ -185,29 +195,32 @@ Properties for_va(const Settings& s) {
                                    : r.mode == Vbr ? "vbr"
                                                    : "cqp"},
                   {"key-int-max", s.gop_size < 0 ? kLongestGop : s.gop_size}};
-  if (r.bitrate > 0) {
-    p.insert(
-        {{"bitrate", r.bitrate},
-         {"target-percentage", std::max<uint64_t>(uint64_t{100} * r.bitrate / r.max_bitrate, 50)},
-         {"cpb-size", r.vbv_size}});
+  const bool by_rate = r.bitrate > 0;
+  if (by_rate) {
+    p.insert({{"bitrate", r.bitrate},
+              {"target-percentage", va_percentage(r)},
+              {"cpb-size", std::max(r.vbv_size, least_va_buffer(r))}});
   }
   if (r.qp_min > 0) p.emplace("min-qp", r.qp_min * qp_scale);
   if (r.qp_max < encoder::kMaxQp) p.emplace("max-qp", r.qp_max * qp_scale);
   if (s.ref_frames > 0) p.emplace("ref-frames", s.ref_frames);
   if (kCodec == Codec::Av1) {
-    p.insert({{"qp", r.quality * qp_scale},
-              {"gf-group-size", s.b_frames + 1},
-              {"hierarchical-level", s.b_frames > 0 ? 3 : 1}});
+    if (!by_rate) p.emplace("qp", r.quality * qp_scale);
+    p.insert({{"gf-group-size", s.b_frames + 1}, {"hierarchical-level", s.b_frames > 0 ? 3 : 1}});
     return p;
   }
-  p.insert({{"qpi", r.quality},
-            {"qpp", r.quality},
-            {"qpb", r.quality},
-            {"b-frames", s.b_frames},
+  if (!by_rate) p.insert({{"qpi", r.quality}, {"qpp", r.quality}, {"qpb", r.quality}});
+  p.insert({{"b-frames", s.b_frames},
             {"b-pyramid", s.b_pyramid && s.b_frames > 1},
             {"num-slices", s.slices},
             {"aud", s.aud}});
   return p;
+}
+
+// To Mesa, target-usage is a field of bits: the second and third are speed, balance or quality.
+unsigned radeon_usage(int preset) {
+  constexpr unsigned kUsages[] = {2, 2, 2, 2, 4, 4, 6};
+  return kUsages[preset - 1];
 }
 
 enum Ability : unsigned {
@@ -248,6 +261,19 @@ constexpr Foreign kForeign[] = {
     {"vah265enc", Profile::H265Main, kOfVa | kSlices, for_va<Codec::H265>},
     {"vaav1enc", Profile::Av1Main, kOfVa, for_va<Codec::Av1>},
 };
+
+void fit_to_va(encoder::Plan& plan, bool has_own_buffer, encoder::Notices& notices) {
+  Settings& s = plan.settings;
+  if (has_own_buffer && s.rate.bitrate > 0 && s.rate.vbv_size < least_va_buffer(s.rate)) {
+    encoder::note_change(notices, "vbv-buffer-size", std::to_string(s.rate.vbv_size),
+                         std::to_string(least_va_buffer(s.rate)),
+                         "VA-API's encoders take no less than half a second of the peak rate");
+  }
+  if (plan.codec == Codec::Av1 && (s.b_frames == 1 || s.ref_frames == 1 || s.ref_frames == 2)) {
+    encoder::limit_setting(notices, "b-frames", s.b_frames, 0,
+                           "vaav1enc needs at least two in a row, and three references");
+  }
+}
 
 // By the rules of our own encoders.
 Settings fit(const Foreign& foreign, Settings settings, const GstVideoInfo* input,
@@ -293,6 +319,7 @@ Settings fit(const Foreign& foreign, Settings settings, const GstVideoInfo* inpu
   plan.settings = settings;
   encoder::fit_settings(plan, device, notices);
   encoder::complete_rate(plan, device);
+  if (foreign.factory.starts_with("va")) fit_to_va(plan, settings.rate.vbv_size > 0, notices);
   return plan.settings;
 }
 
@@ -306,30 +333,39 @@ std::string set_property(GstElement* element, const std::string& name, const std
     return "that is beyond its range";
   }
   // Some pass only the properties that were set on to their library, so before the start all are.
+  // Some write their own values into them, so what they read as says nothing.
+  const std::string key = "gpuenc-gave-" + name;
   if (GST_STATE(element) > GST_STATE_READY) {
-    Value current(spec->value_type);
-    g_object_get_property(G_OBJECT(element), name.c_str(), current.get());
-    if (g_param_values_cmp(spec, wanted.get(), current.get()) == 0) return "";
+    const auto* given = static_cast<const char*>(g_object_get_data(G_OBJECT(element), key.c_str()));
+    if (given ? given == text : g_param_value_defaults(spec, wanted.get())) return "";
     if ((spec->flags & GST_PARAM_MUTABLE_PLAYING) == 0)
       return "it cannot change that while it runs";
   }
+  g_object_set_data_full(G_OBJECT(element), key.c_str(), g_strdup(text.c_str()), g_free);
   g_object_set_property(G_OBJECT(element), name.c_str(), wanted.get());
   return "";
 }
 
 }  // namespace
 
-encoder::Notices apply_foreign_settings(GstElement* encoder, const Settings& settings,
-                                        const GstVideoInfo* input) {
+encoder::Notices apply_foreign_settings(GstElement* encoder, const std::string& va_driver,
+                                        const Settings& settings, const GstVideoInfo* input) {
   const std::string factory = GST_OBJECT_NAME(gst_element_get_factory(encoder));
   // VA's elements for other nodes and for low power have the same properties.
   const std::string family = std::regex_replace(factory, std::regex("renderD[0-9]+|lp(?=enc)"), "");
   const Foreign& foreign = *std::ranges::find(kForeign, family, &Foreign::factory);
   encoder::Notices notices;
-  for (const auto& [name, text] : foreign.properties(fit(foreign, settings, input, notices))) {
-    if (const std::string why = set_property(encoder, name, text.value); !why.empty()) {
-      notices.push_back(factory + " does not get " + name + "=" + text.value + ": " + why + ".");
+  Properties properties = foreign.properties(fit(foreign, settings, input, notices));
+  if (va_driver == "radeonsi") properties.at("target-usage") = radeon_usage(settings.preset);
+  for (const auto& [name, text] : properties) {
+    const std::string why = set_property(encoder, name, text.value);
+    if (why.empty()) continue;
+    // VA's elements list only the modes that the driver has.
+    if (!va_driver.empty() && name == "rate-control" && GST_STATE(encoder) <= GST_STATE_READY) {
+      throw Error(Cause::Settings, "Its driver lacks the rate control " + text.value +
+                                       ". Intel's needs the HuC firmware for all but cqp.");
     }
+    notices.push_back(factory + " does not get " + name + "=" + text.value + ": " + why + ".");
   }
   return notices;
 }

@@ -63,7 +63,7 @@ encoder::Notices configure(Members& self, const EncoderCandidate& candidate, Gst
   if (candidate.kind == EncoderKind::OtherHardware && device >= 0 && device != candidate.device) {
     throw Error(Cause::Settings, "it is not on device " + std::to_string(device));
   }
-  return apply_foreign_settings(encoder, settings, input ? &*input : nullptr);
+  return apply_foreign_settings(encoder, candidate.driver, settings, input ? &*input : nullptr);
 }
 
 bool update_encoder(GstElement* element) {

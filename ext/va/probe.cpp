@@ -57,6 +57,14 @@ void take_render_targets(Ability& ability, unsigned bits) {
 #undef GST_GPU_CHROMAS
 }
 
+void keep_within(Ability& ability, const ProfileNames& profile) {
+  std::erase_if(ability.depths, [&](int depth) { return depth > profile.depth; });
+  // As text, they sort by how much colour they have.
+  std::erase_if(ability.chroma, [&](const std::string& chroma) {
+    return chroma != "rgb" && chroma > profile.chroma;
+  });
+}
+
 info::Words rate_controls_in(unsigned bits) {
   return names_in(bits, {{VA_RC_NONE, "none"},
                          {VA_RC_CBR, "cbr"},
@@ -115,7 +123,7 @@ class Questions {
     std::vector<VAEntrypoint> found(va_.vaMaxNumEntrypoints(display_));
     int count = 0;
     const VAStatus status = va_.vaQueryConfigEntrypoints(display_, profile, found.data(), &count);
-    // Drivers list profiles that their GPU then lacks.
+    // A driver may list a profile that its GPU then lacks.
     if (status == VA_STATUS_ERROR_UNSUPPORTED_PROFILE) return {};
     check(status, "list its entrypoints");
     found.resize(std::min<size_t>(count, found.size()));
@@ -146,6 +154,7 @@ class Questions {
     }
     auto& [targets, rate_controls, width, height] = attributes;
     take_render_targets(ability, targets.value);
+    if (const ProfileNames* known = names_of(profile)) keep_within(ability, *known);
     if (ability.task == info::kEncode)
       ability.rate_controls = rate_controls_in(rate_controls.value);
     ability.max_size = {static_cast<int>(width.value), static_cast<int>(height.value)};
@@ -185,11 +194,21 @@ class Questions {
         case VASurfaceAttribMaxWidth: lower(ability.max_size.width, value); break;
         case VASurfaceAttribMaxHeight: lower(ability.max_size.height, value); break;
         case VASurfaceAttribMemoryType: take_memory_types(ability, value); break;
-        case VASurfaceAttribPixelFormat: info::add_once(formats, pixel_format_of(value)); break;
+        case VASurfaceAttribPixelFormat:
+          info::add_once(formats, pixel_format_of(value));
+          // It has no bit among the render targets.
+          if (value == VA_FOURCC_422V && ability.codec == "jpeg")
+            info::add_once(ability.chroma, "4:4:0");
+          break;
         default: break;
       }
     }
     std::erase(formats, nullptr);
+    if (!ability.codec.empty() && ability.depths == std::vector{8}) {
+      std::erase_if(formats, [](const PixelFormat* one) {
+        return gst_video_format_get_info(one->format)->depth[0] > 8;
+      });
+    }
     const bool has_dma_buf = std::ranges::count(ability.memory, kDmaBuf) > 0;
     for (const PixelFormat* format : formats) {
       ability.formats.emplace_back(gst_video_format_to_string(format->format));

@@ -17,6 +17,9 @@ struct ProfileNames {
   const char* codec;
   // As in caps. An encoder makes the first, and a decoder takes them all.
   info::Words names;
+  // The most that it allows. Some drivers answer for the codec, whatever the profile.
+  int depth = 8;
+  std::string_view chroma = "4:2:0";
 };
 // Null for video processing, and for a profile that we do not know.
 const ProfileNames* names_of(VAProfile profile);

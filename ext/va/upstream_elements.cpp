@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 
 namespace gstgpu::va {
 namespace {
@@ -18,7 +19,8 @@ std::string kind_of(const info::Ability& ability) {
 std::string element_for(const std::string& path, const std::string& kind) {
   for (const std::string& node : {std::filesystem::path(path).filename().string(), std::string()}) {
     const std::string name = "va" + node + kind;
-    GstElement* made = gst_element_factory_make(name.c_str(), nullptr);
+    const ObjectRef<GstElementFactory> factory(gst_element_factory_find(name.c_str()));
+    GstElement* made = factory ? gst_element_factory_create(factory.get(), nullptr) : nullptr;
     if (!made) continue;
     const ElementRef element(GST_ELEMENT(gst_object_ref_sink(made)));
     gchar* own = nullptr;
@@ -33,18 +35,25 @@ std::string element_for(const std::string& path, const std::string& kind) {
 
 void name_elements(info::Device& device) {
   std::map<std::string, std::string> known = {{"", ""}};
-  bool has_any = false;
+  std::set<std::string> tasks;
+  std::set<std::string> served;
   for (info::Ability& ability : device.abilities) {
     const auto [entry, is_new] = known.try_emplace(kind_of(ability));
     if (is_new) entry->second = element_for(device.path, entry->first);
     ability.element = entry->second;
-    has_any = has_any || !ability.element.empty();
+    tasks.insert(ability.task);
+    if (!ability.element.empty()) served.insert(ability.task);
   }
-  if (has_any || device.abilities.empty()) return;
-  device.problems.push_back({Cause::MissingPlugin,
-                             "GStreamer has no element for it. Install the va plugin of "
-                             "gst-plugins-bad; for a driver other "
-                             "than Intel's or Mesa's, set GST_VA_ALL_DRIVERS=1."});
+  if (served.empty() && !tasks.empty()) {
+    device.problems.push_back({Cause::MissingPlugin,
+                               "GStreamer has no element for it. Install the va plugin of "
+                               "gst-plugins-bad; for a driver other than Intel's or Mesa's, set "
+                               "GST_VA_ALL_DRIVERS=1."});
+  } else if (tasks.contains(info::kEncode) && !served.contains(info::kEncode)) {
+    device.problems.push_back({Cause::MissingPlugin,
+                               "GStreamer's va plugin offers none of its encoders. For the i965 "
+                               "driver, set GST_VA_ALL_DRIVERS=1."});
+  }
 }
 
 }  // namespace gstgpu::va

@@ -81,6 +81,15 @@ TEST(GpuInfo, NamesAMissingPluginAndWrongArguments) {
   }
 }
 
+TEST(GpuInfo, FindsADecoderForAVp9Encoder) {
+  if (!ObjectRef<GstElementFactory>(gst_element_factory_find("vp9enc")))
+    GTEST_SKIP() << "needs vp9enc";
+  const auto [succeeds, output] = run_shell(
+      "gst-gpu-info --trial='test,task=encode,codec=vp9,depth=8,element=\"videoconvert ! vp9enc "
+      "deadline=1 cpu-used=8 lag-in-frames=0 target-bitrate=3000000\";'");
+  EXPECT_TRUE(succeeds && says(output, "pass")) << output;
+}
+
 TEST(GpuInfo, PassesItsSelfTestOnThisGpu) {
   if (json_from("gst-gpu-info cuda")["apis"][0]["devices"].empty())
     GTEST_SKIP() << "needs an NVIDIA GPU";

@@ -23,7 +23,13 @@ void init_class(gpointer klass, gpointer path) {
   constexpr auto kFlags = static_cast<GParamFlags>(G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING);
   add(g_param_spec_string("device-path", nullptr, nullptr, static_cast<const char*>(path),
                           G_PARAM_READABLE));
-  add(g_param_spec_string("rate-control", nullptr, nullptr, nullptr, kFlags));
+  // The Intel GPU is one without its firmware.
+  static constexpr GEnumValue kModes[] = {
+      {0, "cbr", "cbr"}, {1, "vbr", "vbr"}, {2, "cqp", "cqp"}, {}};
+  const GType modes =
+      g_enum_register_static((G_OBJECT_CLASS_NAME(klass) + std::string("Modes")).c_str(),
+                             &kModes[says(G_OBJECT_CLASS_NAME(klass), "lp") ? 2 : 0]);
+  add(g_param_spec_enum("rate-control", nullptr, nullptr, modes, 2, kFlags));
   for (const char* name : {"aud", "b-pyramid"})
     add(g_param_spec_boolean(name, nullptr, nullptr, FALSE, kFlags));
   for (const auto& [name, least, most] : {std::tuple{"key-int-max", 0, 1024},
@@ -109,6 +115,8 @@ TEST_F(VaEncoders, ComeBeforeSoftwareWhereTheProbeFindsThem) {
     GTEST_SKIP() << "another GPU may come first";
   EXPECT_EQ(choice_with(""), "vah264enc");
   EXPECT_EQ(choice_with("device=2"), "varenderD130h264lpenc");
+  EXPECT_EQ(given["target-usage"], "4");
+  EXPECT_EQ(choice_with("device=2 bitrate=500"), "x264enc");
   simulate("gpu=locked");
   EXPECT_TRUE(says(choice_with(""), "x264encThis user may not open"));
   simulate("gpu=amd");
@@ -121,7 +129,7 @@ TEST_F(VaEncoders, GetTheSharedProperties) {
   EXPECT_EQ(choice_with("preset=p6 bitrate=600 max-bitrate=800 vbv-buffer-size=400 gop-size=-1 "
                         "b-frames=3 slices=2 qp-max=40"),
             "vah264enc");
-  for (const auto& [name, value] : {std::pair{"target-usage", "2"},
+  for (const auto& [name, value] : {std::pair{"target-usage", "4"},
                                     {"rate-control", "vbr"},
                                     {"bitrate", "600"},
                                     {"target-percentage", "75"},
@@ -132,6 +140,10 @@ TEST_F(VaEncoders, GetTheSharedProperties) {
                                     {"max-qp", "40"}}) {
     EXPECT_EQ(given[name], value) << name;
   }
+  EXPECT_FALSE(given.contains("qpp"));
+  EXPECT_TRUE(
+      says(choice_with("bitrate=600 max-bitrate=900 vbv-buffer-size=100"), "vbv-buffer-size"));
+  EXPECT_EQ(given["target-percentage"] + " " + given["cpb-size"], "67 448");
   EXPECT_EQ(choice_with("quality=31"), "vah264enc");
   EXPECT_EQ(given["rate-control"] + given["qpp"], "cqp31");
 }

@@ -72,9 +72,13 @@ TEST_F(VaNodes, AreDescribedInFull) {
   EXPECT_EQ(
       words_in(ability_of(only_node(), "VAProfileH264High", "VAEntrypointEncSlice"), "drm-formats"),
       Words{"NV12"});
+  const GstStructure* high = ability_of(only_node(), "VAProfileH264High", "VAEntrypointVLD");
+  EXPECT_EQ(words_in(high, "chroma"), Words{"4:2:0"});
+  EXPECT_EQ(words_in(high, "formats"), (Words{"NV12", "YUY2"}));
   simulate("gpu=old");
   const GstStructure* old = ability_of(only_node(), "VAProfileH264Main", "VAEntrypointVLD");
   EXPECT_EQ(number_in(old, "max-height"), 1088);
+  EXPECT_TRUE(says(problem_of(only_node()), "unsupported: It does not decode H.265 or AV1."));
   EXPECT_EQ(words_in(old, "memory"), (Words{"memory:SystemMemory", "memory:VAMemory"}));
 }
 

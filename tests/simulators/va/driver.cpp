@@ -76,8 +76,8 @@ VAStatus list_profiles(VADriverContextP context, VAProfile* profiles, int* count
     if (std::count(profiles, profiles + *count, mode.profile) == 0)
       profiles[(*count)++] = mode.profile;
   }
-  // As real ones do, it lists one that it lacks.
-  profiles[(*count)++] = VAProfileVC1Simple;
+  // It lists one that it lacks.
+  if (shape_of(context) == "old") profiles[(*count)++] = VAProfileVC1Simple;
   return VA_STATUS_SUCCESS;
 }
 

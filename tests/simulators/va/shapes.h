@@ -79,7 +79,8 @@ inline Shape shape_named(const std::string& name) {
             kPrime,
             0,
             true,
-            {{VAProfileH264High, kDecode, k8, 64, 4096, 4096},
+            // It names more than the profile allows.
+            {{VAProfileH264High, kDecode, k8 | k10 | VA_RT_FORMAT_YUV422, 64, 4096, 4096},
              {VAProfileH264High, kEncode, k8, 128, 4096, 2304, kRates},
              {VAProfileHEVCMain, kDecode, k8, 64, 8192, 4352},
              {VAProfileHEVCMain, kEncode, k8, 130, 8192, 4352, kRates},
