@@ -196,6 +196,7 @@ StructurePtr judge(const Stream& frames) {
   GstVideoInfo info;
   gst_video_info_from_caps(&info, frames.caps.get());
   std::vector<double> values;
+  values.reserve(frames.buffers.size());
   for (int frame = 0; const BufferRef& buffer : frames.buffers)
     values.push_back(compare_with_pattern(info, buffer.get(), frame++));
   const auto worst = std::ranges::min_element(values);

@@ -36,7 +36,7 @@ const char* task_of(VAEntrypoint entrypoint) {
 
 void take_render_targets(Ability& ability, unsigned bits) {
 #define GST_GPU_DEPTHS(chroma) \
-  VA_RT_FORMAT_##chroma | VA_RT_FORMAT_##chroma##_10 | VA_RT_FORMAT_##chroma##_12
+  (VA_RT_FORMAT_##chroma | VA_RT_FORMAT_##chroma##_10 | VA_RT_FORMAT_##chroma##_12)
   constexpr unsigned kRgb8 = VA_RT_FORMAT_RGB16 | VA_RT_FORMAT_RGB32 | VA_RT_FORMAT_RGBP;
   ability.chroma = names_in(bits, {{VA_RT_FORMAT_YUV400, "4:0:0"},
                                    {VA_RT_FORMAT_YUV411, "4:1:1"},
@@ -46,7 +46,7 @@ void take_render_targets(Ability& ability, unsigned bits) {
                                    {kRgb8 | VA_RT_FORMAT_RGB32_10, "rgb"}});
 #undef GST_GPU_DEPTHS
 #define GST_GPU_CHROMAS(depth) \
-  VA_RT_FORMAT_YUV420##depth | VA_RT_FORMAT_YUV422##depth | VA_RT_FORMAT_YUV444##depth
+  (VA_RT_FORMAT_YUV420##depth | VA_RT_FORMAT_YUV422##depth | VA_RT_FORMAT_YUV444##depth)
   for (const auto& [mask, depth] :
        {std::pair<unsigned, int>{
             GST_GPU_CHROMAS() | VA_RT_FORMAT_YUV400 | VA_RT_FORMAT_YUV411 | kRgb8, 8},

@@ -49,8 +49,9 @@ struct Report {
 
 std::vector<Report> reports_of(const EncoderRun& run) {
   std::vector<Report> reports;
-  for (const CodedStream coded = run.output(); const BufferRef& buffer : coded.buffers)
-    reports.emplace_back(buffer.get());
+  const CodedStream coded = run.output();
+  reports.reserve(coded.buffers.size());
+  for (const BufferRef& buffer : coded.buffers) reports.emplace_back(buffer.get());
   return reports;
 }
 

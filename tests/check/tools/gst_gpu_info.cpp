@@ -56,7 +56,7 @@ TEST(GpuInfo, IsTheCApisAnswer) {
   for (const gchar* const* name = gst_gpu_list_apis(); *name; ++name) {
     const StructurePtr api(gst_gpu_query_capabilities(*name));
     const Json json = json_from(std::string("gst-gpu-info ") + *name)["apis"].at(0);
-    EXPECT_EQ(info::text_in(api.get(), "api"), json["api"]);
+    EXPECT_EQ(info::text_in(api.get(), "api"), json["api"].get<std::string>());
     EXPECT_EQ(info::items_in(api.get(), "devices").size(), json["devices"].size());
   }
   EXPECT_EQ(gst_gpu_query_capabilities("opencl"), nullptr);

@@ -88,7 +88,8 @@ class VaEncoders : public SimulatedVa {
     for (const MessageRef& message : pipeline.messages()) {
       const GstStructure* details = gst_message_get_structure(message.get());
       if (message->type == GST_MESSAGE_WARNING)
-        text += take_string(gst_structure_to_string(details));
+        text += static_cast<GError*>(g_value_get_boxed(gst_structure_get_value(details, "gerror")))
+                    ->message;
       if (!gst_message_has_name(message.get(), "gpuenc-selected")) continue;
       text +=
           text_in(details, "encoder") +

@@ -114,6 +114,8 @@ TEST_F(VaNodes, AgreeWithVainfo) {
       EXPECT_EQ(all("MaxPictureHeight +: (\\d+)"),
                 std::set{std::to_string(number_in(ability, "max-height"))});
       EXPECT_EQ(all("VA_RC_(\\w+)"), ours("rate-controls"));
+      // vainfo repeats what a driver claims beyond the profile.
+      if (pair->str(1) == "VAProfileH264High") continue;
       EXPECT_EQ(all("VA_RT_FORMAT_YUV420_(10)").size(), ours("depths").count("10"));
     }
     EXPECT_EQ(count, items_in(device, "abilities").size());

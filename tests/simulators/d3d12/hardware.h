@@ -45,7 +45,7 @@ inline Size size_of(D3D12_VIDEO_ENCODER_PICTURE_RESOLUTION_DESC resolution) {
 template <typename Value>
 Value& sized(UINT size, Value* pointer) {
   insist(pointer && size == sizeof(Value), "DataSize is that of the codec's structure");
-  return *pointer;
+  return *pointer;  // NOLINT(clang-analyzer-core.uninitialized.UndefReturn): insist() has aborted.
 }
 
 // The optional metadata: maps of QP, SATD and bits, then PSNR of the frame and of its parts.

@@ -80,7 +80,8 @@ ULONG Object::add_reference() {
 
 bool Object::revive() {
   const std::scoped_lock lock(world().mutex);
-  return references_ > 0 && ++references_ > 0;
+  if (references_ > 0) ++references_;
+  return references_ > 0;
 }
 
 ULONG Object::release() {

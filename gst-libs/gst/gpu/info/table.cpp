@@ -1,5 +1,7 @@
 #include "gst/gpu/info/table.h"
 
+#include <list>
+
 #include "gst/gpu/info/report.h"
 
 namespace gstgpu::info {
@@ -28,7 +30,7 @@ struct Row {
 };
 
 void add_abilities(std::vector<Words>& table, const GstStructure* device) {
-  std::vector<Row> rows;
+  std::list<Row> rows;
   for (const GstStructure* ability : items_in(device, "abilities")) {
     if (text_in(ability, "task") == kOther) continue;
     const int engines = number_in(ability, "engines");
@@ -44,7 +46,7 @@ void add_abilities(std::vector<Words>& table, const GstStructure* device) {
       for (const std::string& word : words_in(ability, field)) add_once(*words, word);
     }
   }
-  std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.shared[0]; });
+  rows.sort([](const Row& a, const Row& b) { return a.shared[0] < b.shared[0]; });
   for (const Row& row : rows) {
     Words& cells = table.emplace_back(row.shared);
     for (const Words* words : {&row.depths, &row.chroma, &row.profiles})
