@@ -66,14 +66,18 @@ if have_cuda
   # Machine code for each generation that this nvcc knows, and PTX for later ones.
   known_architectures = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
   nvcc_targets = ['-gencode=arch=compute_75,code=compute_75']
-  foreach architecture : ['75', '80', '86', '90', '100', '120']
+  foreach architecture : ['75', '80', '90', '100', '120']
     if 'sm_' + architecture in known_architectures
       nvcc_targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
     endif
   endforeach
 
+  if run_command(nvcc, '--help', check: true).stdout().contains('--compress-mode')
+    nvcc_targets += '--compress-mode=size'
+  endif
+
   convert_fatbin = custom_target(
-    input: 'gst/gpu/cuda/convert_kernels.cu',
+    input: 'gst/gpu/convert/kernel/kernels.cu',
     output: 'convert_kernels.fatbin',
     depfile: 'convert_kernels.d',
     command: [
@@ -91,17 +95,30 @@ if have_cuda
     capture: true,
   )
   gpu_sources += files(
+    'gst/gpu/convert/colours.cpp',
+    'gst/gpu/convert/direct_plan.cpp',
+    'gst/gpu/convert/formats.cpp',
+    'gst/gpu/convert/geometry.cpp',
+    'gst/gpu/convert/lighting.cpp',
+    'gst/gpu/convert/plan.cpp',
+    'gst/gpu/convert/recipe.cpp',
+    'gst/gpu/convert/same_size_plan.cpp',
+    'gst/gpu/convert/scale_plan.cpp',
+    'gst/gpu/convert/taps.cpp',
     'gst/gpu/cuda/context.cpp',
-    'gst/gpu/cuda/convert_plan.cpp',
     'gst/gpu/cuda/converter.cpp',
+    'gst/gpu/cuda/device_bytes.cpp',
     'gst/gpu/cuda/driver.cpp',
     'gst/gpu/cuda/frame_pools.cpp',
     'gst/gpu/cuda/frame_view.cpp',
     'gst/gpu/cuda/kernels.cpp',
+    'gst/gpu/cuda/mapped_picture.cpp',
+    'gst/gpu/cuda/public_api.cpp',
     'gst/gpu/cuda/stream.cpp',
     'gst/gpu/cuda/surface.cpp',
   )
   gpu_deps += cuda_dep
+  install_headers('gst/gpu/gstgpucuda.h', subdir: 'gstreamer-1.0/gst/gpu')
 endif
 
 d3d_args = []

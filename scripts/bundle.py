@@ -106,6 +106,7 @@ def main() -> None:
             shutil.copytree(build / data, top / data)
         for name in ["tests/launch", "tests/simulators/libnvrtc.so"]:
             shutil.copy(build / name, top / name)
+        shutil.copy(Path(__file__).parent.parent / "tests/examples/torch_frames.py", top / "tests")
         if pack(top.parent, build / f"{NAME}.tar.xz") > LIMIT:
             sys.exit(f"The bundle is over {LIMIT / 1e6:.0f} MB.")
 

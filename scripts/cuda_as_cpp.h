@@ -4,6 +4,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define __global__
 #define __grid_constant__
+#define __shared__
 #define __launch_bounds__(...)
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -11,3 +12,7 @@ struct ThreadIndex {
   unsigned x, y, z;
 };
 extern const ThreadIndex blockIdx, threadIdx;
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void __syncthreads();
+int __shfl_sync(unsigned mask, int value, int lane);
+// NOLINTEND(bugprone-reserved-identifier)

@@ -22,6 +22,7 @@ make_clips = find_program('fixtures/make_clips.py')
 support = static_library(
   'support',
   'support/colour_reference.cpp',
+  'support/picture.cpp',
   'support/pipeline.cpp',
   dependencies: gpu_dep,
   kwargs: on_request,
@@ -29,10 +30,14 @@ support = static_library(
 test_support = static_library(
   'test-support',
   'support/clips.cpp',
+  'support/conversion_case.cpp',
+  'support/ffmpeg_filter.cpp',
   'support/gpu.cpp',
+  'support/host_convert.cpp',
   'support/shell.cpp',
   'support/test_main.cpp',
   dependencies: [gpu_dep, gtest_dep],
+  link_with: host_kernels,
   kwargs: on_request,
 )
 
@@ -52,7 +57,9 @@ suites = {
     'sources': files(
       '../ext/nvcodec/nvdec/early_output.cpp',
       'check/libs/av1_frame.cpp',
-      'check/libs/colour.cpp',
+      'check/libs/convert_light.cpp',
+      'check/libs/convert_reference.cpp',
+      'check/libs/convert_size.cpp',
       'check/libs/cut_points.cpp',
       'check/libs/early_output.cpp',
       'check/libs/encoder_parts.cpp',
@@ -102,8 +109,11 @@ suites = {
   'elements': {
     'sources': files(
       'check/elements/context_sharing.cpp',
+      'check/elements/cuda_frames.cpp',
       'check/elements/driver_errors.cpp',
       'check/elements/gpucudaconvert.cpp',
+      'check/elements/gpucudaconvert_caps.cpp',
+      'check/elements/gpucudaconvert_upright.cpp',
       'check/elements/gpuenc.cpp',
       'check/elements/gpunvdec_flow.cpp',
       'check/elements/gpunvdec_pictures.cpp',

@@ -4,19 +4,40 @@
 #include <gst/base/gstbasetransform.h>
 
 #include "convert_caps.h"
+#include "convert_metas.h"
+#include "convert_properties.h"
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/cuda/converter.h"
+#include "orientation_tags.h"
+#include "output_caps.h"
+#include "output_size.h"
 
 namespace gstgpu::cuda {
 namespace {
 
-enum Property : guint { kDevice = 1 };
+enum Property : guint { kDevice = 1, kDirection };
 
 struct Members {
   explicit Members(GstElement* element) : context(element) {}
 
   ElementContext context;
+  std::mutex mutex;
+  // Its direction may be "auto".
+  convert::Options properties;
+  GstVideoOrientationMethod tagged_direction = GST_VIDEO_ORIENTATION_IDENTITY;
+
   // These belong to the streaming thread.
+  convert::Options options;
+  bool follows_tags = false;
+  OrientationTags tags;
+  unsigned tagged_peak = 0;
+  bool keeps_memory = false;
+  // Upstream may then crop and pad frames in ways that downstream does not know.
+  bool has_offered_metas = false;
+  // videocrop goes on with them, even when they are no longer on offer.
+  bool has_seen_crop_meta = false;
+  GstVideoInfo from{};
+  GstVideoInfo to{};
   std::shared_ptr<Stream> stream;
   std::optional<Converter> converter;
 };
@@ -30,7 +51,8 @@ struct GstGpuCudaConvertClass {
   GstBaseTransformClass parent;
 };
 
-G_DEFINE_TYPE(GstGpuCudaConvert, gst_gpu_cuda_convert, GST_TYPE_BASE_TRANSFORM)
+G_DEFINE_TYPE_WITH_CODE(GstGpuCudaConvert, gst_gpu_cuda_convert, GST_TYPE_BASE_TRANSFORM,
+                        G_IMPLEMENT_INTERFACE(GST_TYPE_VIDEO_DIRECTION, nullptr))
 
 Members& members_of(gpointer element) {
   return *static_cast<GstGpuCudaConvert*>(element)->members;
@@ -48,8 +70,11 @@ gboolean start(GstBaseTransform* element) {
 }
 
 gboolean stop(GstBaseTransform* element) {
-  members_of(element).converter.reset();
-  members_of(element).stream.reset();
+  Members& self = members_of(element);
+  self.converter.reset();
+  self.stream.reset();
+  self.tags = {};
+  self.has_offered_metas = self.has_seen_crop_meta = false;
   return TRUE;
 }
 
@@ -67,18 +92,129 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
   return result;
 }
 
+convert::Options stream_options(const Members& self) {
+  convert::Options options = self.options;
+  if (options.peak_luminance == 0) options.peak_luminance = self.tagged_peak;
+  return options;
+}
+
+// Returns whether it has changed.
+bool update_passthrough(GstBaseTransform* element) {
+  const Members& self = members_of(element);
+  const bool passed = gst_base_transform_is_passthrough(element) != FALSE;
+  const bool could =
+      self.converter && self.converter->is_copy() && self.keeps_memory && !self.has_seen_crop_meta;
+  const bool passes = could && !self.has_offered_metas;
+  gst_base_transform_set_passthrough(element, passes);
+  // Upstream has to ask again for what it may use.
+  if (could ? !passes : passed) gst_base_transform_reconfigure_sink(element);
+  return passes != passed;
+}
+
 gboolean set_caps(GstBaseTransform* element, GstCaps* input, GstCaps* output) {
   return guarded(element, false, [&] {
-    GstVideoInfo from;
-    GstVideoInfo to;
-    if (!gst_video_info_from_caps(&from, input) || !gst_video_info_from_caps(&to, output)) {
-      return false;
-    }
-    const Converter& converter = members_of(element).converter.emplace(from, to);
-    gst_base_transform_set_passthrough(
-        element,
-        converter.is_copy() && names_cuda_memory(input, 0) == names_cuda_memory(output, 0));
+    Members& self = members_of(element);
+    self.converter.reset();
+    self.from = convert::info_of(input);
+    self.to = convert::info_of(output);
+    self.tagged_peak = convert::peak_luminance_in(input);
+    self.keeps_memory = names_cuda_memory(input, 0) == names_cuda_memory(output, 0);
+    self.converter.emplace(self.from, self.to, stream_options(self));
+    update_passthrough(element);
     return true;
+  });
+}
+
+EventRef for_downstream(const Members& self, EventRef event) {
+  return self.follows_tags ? OrientationTags::as_upright(std::move(event)) : event;
+}
+
+// Returns the options that held before.
+convert::Options adopt_options(GstBaseTransform* element) {
+  Members& self = members_of(element);
+  std::unique_lock lock(self.mutex);
+  convert::Options options = self.properties;
+  self.tagged_direction = self.tags.direction();
+  lock.unlock();
+  const bool follows_tags = options.direction == GST_VIDEO_ORIENTATION_AUTO;
+  if (follows_tags) options.direction = self.tags.direction();
+  if (std::exchange(self.follows_tags, follows_tags) != follows_tags) {
+    for (guint index = 0;
+         EventRef tags{gst_pad_get_sticky_event(element->sinkpad, GST_EVENT_TAG, index)}; ++index)
+      gst_pad_store_sticky_event(element->srcpad, for_downstream(self, tags).get());
+  }
+  return std::exchange(self.options, options);
+}
+
+// The base class calls set_caps() only if the caps change.
+void apply_options(GstBaseTransform* element) {
+  Members& self = members_of(element);
+  if (self.converter) self.converter->set_options(stream_options(self));
+  if (update_passthrough(element)) gst_base_transform_reconfigure_src(element);
+}
+
+// Properties and tags take effect between frames.
+void follow_options(GstBaseTransform* element) {
+  const Members& self = members_of(element);
+  const convert::Options before = adopt_options(element);
+  if (before == self.options || !self.converter) return;
+  apply_options(element);
+  if (before.direction != self.options.direction ||
+      natural_shape(self.from, before) != natural_shape(self.from, self.options))
+    gst_base_transform_reconfigure_src(element);
+}
+
+gboolean sink_event(GstBaseTransform* element, GstEvent* raw) {
+  EventRef event(raw);
+  return guarded(element, FALSE, [&] {
+    Members& self = members_of(element);
+    if (GST_EVENT_IS_SERIALIZED(raw)) self.tags.watch(raw);
+    if (GST_EVENT_TYPE(raw) == GST_EVENT_TAG) {
+      follow_options(element);
+      event = for_downstream(self, std::move(event));
+    }
+    // New options may suit only the new caps.
+    const bool changes =
+        GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS && adopt_options(element) != self.options;
+    const gboolean accepted = base().sink_event(element, event.release());
+    if (changes && accepted) apply_options(element);
+    return accepted;
+  });
+}
+
+GstCaps* transform_caps(GstBaseTransform* element, GstPadDirection /*direction*/, GstCaps* from,
+                        GstCaps* wanted) {
+  Members& self = members_of(element);
+  std::unique_lock lock(self.mutex);
+  const auto direction = self.properties.direction;
+  const bool transposes = convert::transposes(
+      direction == GST_VIDEO_ORIENTATION_AUTO ? self.tagged_direction : direction);
+  lock.unlock();
+  CapsRef to = other_side_of(from, transposes);
+  return wanted ? gst_caps_intersect_full(wanted, to.get(), GST_CAPS_INTERSECT_FIRST)
+                : to.release();
+}
+
+GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection /*direction*/, GstCaps* input,
+                     GstCaps* raw) {
+  const CapsRef candidates(raw);
+  // A frame leaves the GPU only when it has to. What takes anything, as a file does, expects the
+  // memory that came in.
+  const bool prefers_cuda =
+      names_cuda_memory(input, 0) ||
+      !gst_caps_is_any(CapsRef(gst_pad_peer_query_caps(element->srcpad, nullptr)).get());
+  return guarded(
+             element, CapsRef(gst_caps_new_empty()),
+             [&] { return choose_output(input, raw, members_of(element).options, prefers_cuda); })
+      .release();
+}
+
+GstFlowReturn submit_input_buffer(GstBaseTransform* element, gboolean discontinuous,
+                                  GstBuffer* raw) {
+  BufferRef buffer(raw);
+  return guarded(element, GST_FLOW_ERROR, [&] {
+    follow_options(element);
+    return base().submit_input_buffer(element, discontinuous, buffer.release());
   });
 }
 
@@ -105,12 +241,17 @@ gboolean decide_allocation(GstBaseTransform* element, GstQuery* query) {
   });
 }
 
-gboolean propose_allocation(GstBaseTransform* element, GstQuery* decided, GstQuery* query) {
-  // When passing through, downstream answers.
-  if (!decided) return base().propose_allocation(element, decided, query);
+gboolean propose_allocation(GstBaseTransform* element, GstQuery* /*decided*/, GstQuery* query) {
+  members_of(element).has_offered_metas = false;
+  if (update_passthrough(element)) gst_base_transform_reconfigure_src(element);
+  // Then downstream answers.
+  if (gst_base_transform_is_passthrough(element))
+    return base().propose_allocation(element, nullptr, query);
+  members_of(element).has_offered_metas = true;
   return guarded(element, false, [&] {
     offer_pool(members_of(element), query);
     gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);
     return true;
   });
 }
@@ -119,19 +260,28 @@ GstFlowReturn transform(GstBaseTransform* element, GstBuffer* input, GstBuffer* 
   return guarded(element, GST_FLOW_ERROR, [&] {
     Members& self = members_of(element);
     if (!self.converter) return GST_FLOW_NOT_NEGOTIATED;
+    if (gst_buffer_get_video_crop_meta(input)) self.has_seen_crop_meta = true;
     self.converter->convert(input, output, self.stream);
+    carry_metas(input, self.from, output, self.to,
+                {self.from, shown_area(self.from, input), self.to, self.options});
     return GST_FLOW_OK;
   });
 }
 
-gboolean transform_meta(GstBaseTransform* /*element*/, GstBuffer* /*output*/, GstMeta* meta,
-                        GstBuffer* /*input*/) {
-  const gchar* const unchanged[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_ORIENTATION_STR,
-                                    GST_META_TAG_VIDEO_SIZE_STR, nullptr};
-  for (const gchar* const* tag = gst_meta_api_type_get_tags(meta->info->api); tag && *tag; ++tag) {
-    if (!g_strv_contains(unchanged, *tag)) return FALSE;
-  }
-  return TRUE;
+void set_property(GObject* element, guint id, const GValue* value, GParamSpec* /*spec*/) {
+  Members& self = members_of(element);
+  if (id == kDevice) return self.context.set_device(g_value_get_int(value));
+  const std::scoped_lock lock(self.mutex);
+  if (id != kDirection) return convert_properties().set(self.properties, id, value);
+  self.properties.direction = static_cast<GstVideoOrientationMethod>(g_value_get_enum(value));
+}
+
+void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*/) {
+  Members& self = members_of(element);
+  if (id == kDevice) return g_value_set_int(value, self.context.device());
+  const std::scoped_lock lock(self.mutex);
+  if (id != kDirection) return convert_properties().get(self.properties, id, value);
+  g_value_set_enum(value, self.properties.direction);
 }
 
 void gst_gpu_cuda_convert_init(GstGpuCudaConvert* self) {
@@ -140,17 +290,15 @@ void gst_gpu_cuda_convert_init(GstGpuCudaConvert* self) {
 
 void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {
   GObjectClass* object = G_OBJECT_CLASS(klass);
-  object->set_property = [](GObject* self, guint, const GValue* value, GParamSpec*) {
-    members_of(self).context.set_device(g_value_get_int(value));
-  };
-  object->get_property = [](GObject* self, guint, GValue* value, GParamSpec*) {
-    g_value_set_int(value, members_of(self).context.device());
-  };
+  object->set_property = set_property;
+  object->get_property = get_property;
   object->finalize = [](GObject* self) {
     delete &members_of(self);
     G_OBJECT_CLASS(&base())->finalize(self);
   };
   g_object_class_install_property(object, kDevice, ElementContext::device_property());
+  g_object_class_override_property(object, kDirection, "video-direction");
+  convert_properties().install(object);
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->change_state = change_state;
@@ -159,8 +307,8 @@ void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {
     base().parent_class.set_context(self, context);
   };
   gst_element_class_set_static_metadata(
-      element, "CUDA video converter", "Filter/Converter/Video/Hardware",
-      "Converts between YUV and RGB, and between system and CUDA memory",
+      element, "CUDA video converter", "Filter/Converter/Video/Scaler/Hardware",
+      "Converts format, colour, size and orientation in one pass, to and from tensors too",
       "The gst-plugins-gpu authors");
   const CapsRef caps = convertible_caps();
   gst_element_class_add_pad_template(
@@ -175,15 +323,12 @@ void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {
   filter.decide_allocation = decide_allocation;
   filter.propose_allocation = propose_allocation;
   filter.transform = transform;
-  filter.transform_meta = transform_meta;
-  filter.transform_caps = [](GstBaseTransform*, GstPadDirection, GstCaps* from, GstCaps* wanted) {
-    CapsRef to = transform_caps(from);
-    return wanted ? gst_caps_intersect_full(wanted, to.get(), GST_CAPS_INTERSECT_FIRST)
-                  : to.release();
-  };
-  filter.fixate_caps = [](GstBaseTransform*, GstPadDirection, GstCaps* from, GstCaps* candidates) {
-    return fixate_caps(from, CapsRef(candidates).get()).release();
-  };
+  filter.sink_event = sink_event;
+  filter.submit_input_buffer = submit_input_buffer;
+  // transform() carries them.
+  filter.transform_meta = [](GstBaseTransform*, GstBuffer*, GstMeta*, GstBuffer*) { return FALSE; };
+  filter.transform_caps = transform_caps;
+  filter.fixate_caps = fixate_caps;
   filter.query = [](GstBaseTransform* self, GstPadDirection direction,
                     GstQuery* query) -> gboolean {
     return members_of(self).context.answer(query) || base().query(self, direction, query);
@@ -196,7 +341,7 @@ bool register_converter(GstPlugin* plugin) {
   info::register_api("cuda", [](info::Report& report) {
     describe_gpus(report, [](info::Device& device) {
       device.abilities.push_back({.task = info::kConvert, .element = "gpucudaconvert"});
-      device.abilities.back().take_frames_of(convertible_caps().get());
+      device.abilities.back().take_frames_of(convertible_video().get());
     });
   });
   // Converters are not autoplugged.

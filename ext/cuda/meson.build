@@ -7,7 +7,11 @@ plugins += {
     'gstgpucuda',
     files(
       'convert_caps.cpp',
+      'convert_metas.cpp',
+      'convert_properties.cpp',
       'gpucudaconvert.cpp',
+      'output_caps.cpp',
+      'output_size.cpp',
       'plugin.cpp',
     ),
     dependencies: gpu_dep,

@@ -4,6 +4,7 @@
 // GST_GPU_SIMULATE_GPUS sets the number of GPUs (default 1).
 #include <cuda.h>
 
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,7 +17,8 @@
 #include <string_view>
 #include <vector>
 
-#include "gst/gpu/cuda/convert_math.h"
+#include "gst/gpu/convert/kernel/job.h"
+#include "host_kernels.h"
 #include "shared_objects.h"
 
 namespace {
@@ -61,11 +63,6 @@ struct CUextMemory_st {
 struct CUextSemaphore_st {
   std::shared_ptr<simulator::SharedSemaphore> shared;
   std::map<uint64_t, CUevent_st> signals;
-};
-struct CUfunc_st {
-  std::string_view name;
-  size_t job_size;
-  void (*thread)(const void* job, int column, int row);
 };
 
 namespace {
@@ -183,14 +180,6 @@ CUresult copy_2d(const CUDA_MEMCPY2D& copy, CUstream stream) {
   return CUDA_SUCCESS;
 }
 
-using namespace gstgpu::cuda;
-
-#define GST_GPU_HOST_KERNEL(name, Job, thread_work)               \
-  {#name, sizeof(Job), [](const void* job, int column, int row) { \
-     thread_work(*static_cast<const Job*>(job), column, row);     \
-   }},
-CUfunc_st kernels[] = {GST_GPU_CONVERT_KERNELS(GST_GPU_HOST_KERNEL)};
-
 }  // namespace
 
 extern "C" {
@@ -248,6 +237,16 @@ CUresult cuCtxDestroy(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  static std::map<CUdevice, CUctx_st> primaries;
+  const std::scoped_lock lock(gpu().mutex);
+  return *context = &primaries.try_emplace(device, device).first->second, CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxPushCurrent(CUcontext context) {
   context_stack.push_back(context);
   return CUDA_SUCCESS;
@@ -300,6 +299,14 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr addre
     *size = allocation.size;
     return allocation.context == context_stack.back() ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
   });
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER) return CUDA_ERROR_NOT_SUPPORTED;
+  *static_cast<CUdeviceptr*>(value) = address;
+  CUdeviceptr base = 0;
+  size_t size = 0;
+  return cuMemGetAddressRange(&base, &size, address);
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
@@ -435,23 +442,23 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-  for (CUfunc_st& kernel : kernels) {
-    if (kernel.name == name) return *function = &kernel, CUDA_SUCCESS;
+  for (const simulator::HostKernel& kernel : simulator::host_kernels()) {
+    if (kernel.name == name) return *function = std::bit_cast<CUfunction>(&kernel), CUDA_SUCCESS;
   }
   return CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned,
-                        unsigned block_x, unsigned block_y, unsigned, unsigned, CUstream stream,
-                        void** arguments, void**) {
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned,
+                        unsigned block_x, unsigned block_y, unsigned, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void**) {
+  if (block_x != gstgpu::convert::kThreads || block_y != 1 || shared_bytes > 48 << 10 ||
+      grid_y > 65535)
+    return CUDA_ERROR_INVALID_VALUE;
+  const auto* kernel = std::bit_cast<const simulator::HostKernel*>(function);
   const auto* bytes = static_cast<const char*>(arguments[0]);
   return in_context([&] {
     gpu().enqueue(stream, [=, job = std::vector<char>(bytes, bytes + kernel->job_size)] {
-      for (unsigned row = 0; row < grid_y * block_y; ++row) {
-        for (unsigned column = 0; column < grid_x * block_x; ++column) {
-          kernel->thread(job.data(), static_cast<int>(column), static_cast<int>(row));
-        }
-      }
+      kernel->run(job.data(), static_cast<int>(grid_x), static_cast<int>(grid_y), shared_bytes);
     });
   });
 }

@@ -1,10 +1,12 @@
 # Stand-in drivers. They are never installed, and the plugins find them as they would the real ones.
+host_kernels = static_library('host-kernels', 'host_kernels.cpp', include_directories: gpu_include)
 simulated_cuda = shared_library(
   'cuda',
   'cuda.cpp',
   'cuda_unused.cpp',
   include_directories: gpu_include,
   cpp_args: cuda_header_args,
+  link_with: host_kernels,
   soversion: 1,
 )
 simulated_nvcuvid = shared_library(

@@ -1,212 +1,240 @@
 #include "support/colour_reference.h"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "gst/gpu/core/mapped_frame.h"
+#include "gst/gpu/convert/formats.h"
 
 namespace gstgpu::test {
 namespace {
 
 using Triple = std::array<double, 3>;
+using Weights = std::vector<std::pair<int, double>>;
 
-class Image {
+class Image : public Picture {
  public:
-  Image(const GstVideoInfo& info, GstBuffer* buffer)
-      : info(info), mapped_(info, buffer, GST_MAP_READ) {}
+  using Picture::Picture;
 
   bool rgb() const { return GST_VIDEO_INFO_IS_RGB(&info); }
-  int width(int c) const { return GST_VIDEO_FRAME_COMP_WIDTH(mapped_.get(), c); }
-  int height(int c) const { return GST_VIDEO_FRAME_COMP_HEIGHT(mapped_.get(), c); }
-  double max_code() const { return (1 << info.finfo->depth[0]) - 1; }
-
-  double code(int c, int x, int y) const {
-    const uint8_t* sample = mapped_.sample(c, std::clamp(x, 0, width(c) - 1), y);
-    if (max_code() == 255) return *sample;
-    if (!rgb()) return GST_READ_UINT16_LE(sample) >> info.finfo->shift[c];
-    // Only GStreamer's unpacker knows where the bits of packed RGB lie.
-    std::array<uint16_t, 4> argb{};
-    const std::array<gpointer, GST_VIDEO_MAX_PLANES> pixel = {const_cast<uint8_t*>(sample)};
-    info.finfo->unpack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, argb.data(), pixel.data(),
-                            info.stride, 0, 0, 1);
-    return argb.at((c + 1) % 4) >> (16 - info.finfo->depth[0]);
-  }
+  bool grey() const { return GST_VIDEO_INFO_IS_GRAY(&info); }
+  bool tensor() const { return convert::is_tensor(*info.finfo); }
+  double max_code(int c) const { return tensor() ? 1 : (1 << info.finfo->depth[c]) - 1; }
 
   double quantise(int c, double value) const {
-    const bool chroma = !rgb() && c > 0;
-    const double step = (max_code() + 1) / 256;
-    if (info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255) {
-      return max_code() * value + (chroma ? 128 * step : 0);
-    }
+    const bool chroma = !rgb() && (c == 1 || c == 2);
+    const double step = (max_code(c) + 1) / 256;
+    if (info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255 || c == GST_VIDEO_COMP_A)
+      return max_code(c) * value + (chroma ? 128 * step : 0);
     return step * (chroma ? 224 * value + 128 : 219 * value + 16);
   }
 
   double value(int c, int x, int y) const {
+    if (tensor()) return std::isnan(code(c, x, y)) ? 0 : std::clamp(code(c, x, y), 0.0, 1.0);
     return (code(c, x, y) - quantise(c, 0)) / (quantise(c, 1) - quantise(c, 0));
   }
 
-  // Where chroma sample `index` lies among the luma samples.
-  double site(GstVideoChromaSite axis, int index) const {
-    return 2 * index + (info.chroma_site & axis ? 0 : 0.5);
+  int spacing(int c, int axis) const {
+    return 1 << (axis == 0 ? info.finfo->w_sub[c] : info.finfo->h_sub[c]);
   }
 
-  std::pair<double, double> kr_kb() const {
-    if (info.colorimetry.matrix == GST_VIDEO_COLOR_MATRIX_BT601) return {0.299, 0.114};
-    if (info.colorimetry.matrix == GST_VIDEO_COLOR_MATRIX_BT709) return {0.2126, 0.0722};
+  // Where a sample lies among the luma samples.
+  double site(int c, int axis, int index) const {
+    const auto cosited =
+        axis == 0 ? GST_VIDEO_CHROMA_SITE_H_COSITED : GST_VIDEO_CHROMA_SITE_V_COSITED;
+    return spacing(c, axis) == 1 ? index : 2 * index + (info.chroma_site & cosited ? 0 : 0.5);
+  }
+
+  // Grey beside YUV is its luma.
+  std::pair<double, double> kr_kb(const Image& other) const {
+    const auto matrix = (grey() && !other.rgb() ? other : *this).info.colorimetry.matrix;
+    if (matrix == GST_VIDEO_COLOR_MATRIX_BT601) return {0.299, 0.114};
+    if (matrix == GST_VIDEO_COLOR_MATRIX_BT709) return {0.2126, 0.0722};
     return {0.2627, 0.0593};
   }
-
-  // The distance between rows of one field.
-  int row_step() const { return GST_VIDEO_INFO_IS_INTERLACED(&info) ? 2 : 1; }
-
-  GstVideoInfo info;
-
- private:
-  MappedFrame mapped_;
 };
-
-// The row nearest to `row` that exists, within the same field.
-int nearest_row(int row, int rows, int step) {
-  while (row < 0) row += step;
-  while (row >= rows) row -= step;
-  return row;
-}
 
 double tent(double distance, double radius) {
   return std::max(0.0, 1 - std::abs(distance) / radius);
 }
 
-double chroma_at_pixel(const Image& yuv, int c, int x, int y) {
-  const int step = yuv.row_step();
-  double sum = 0;
-  for (int row = y / 2 - 4; row <= y / 2 + 4; ++row) {
-    if ((row - y) % step != 0) continue;
-    for (int column = x / 2 - 1; column <= x / 2 + 1; ++column) {
-      sum += tent(yuv.site(GST_VIDEO_CHROMA_SITE_H_COSITED, column) - x, 2) *
-             tent(yuv.site(GST_VIDEO_CHROMA_SITE_V_COSITED, row) - y, 2 * step) *
-             yuv.value(c, column, nearest_row(row, yuv.height(c), step));
+class Reference {
+ public:
+  Reference(const Image& in, const Image& out, const Placement& placement)
+      : in_(in),
+        out_(out),
+        source_(placement.source.value_or(Rect{0, 0, in.info.width, in.info.height})),
+        picture_(placement.picture.value_or(Rect{0, 0, out.info.width, out.info.height})) {
+    // For each direction, whether the output's x runs along the input's y, and whether its x and
+    // its y run backwards.
+    constexpr std::array<std::array<bool, 3>, 8> kDirections = {{{false, false, false},
+                                                                 {true, true, false},
+                                                                 {false, true, true},
+                                                                 {true, false, true},
+                                                                 {false, true, false},
+                                                                 {false, false, true},
+                                                                 {true, false, false},
+                                                                 {true, true, true}}};
+    const auto [turns, back_x, back_y] = kDirections.at(placement.direction);
+    turns_ = turns;
+    backwards_ = {back_x, back_y};
+  }
+
+  double code(int c, int x, int y) const {
+    const int left = x * out_.spacing(c, 0) - picture_.x;
+    const int top = y * out_.spacing(c, 1) - picture_.y;
+    const bool inside = left >= 0 && top >= 0 && left < picture_.width && top < picture_.height;
+    double value = 0;
+    if (c == GST_VIDEO_COMP_A) {
+      value = inside && GST_VIDEO_INFO_HAS_ALPHA(&in_.info) && GST_VIDEO_INFO_HAS_ALPHA(&out_.info)
+                  ? sample(c, c, x, y)
+                  : 1;
+    } else if (inside) {
+      value = converted({sample(0, c, x, y), sample(1, c, x, y), sample(2, c, x, y)}).at(c);
     }
+    return std::clamp(out_.quantise(c, value), 0.0, out_.max_code(c));
   }
-  return sum;
-}
 
-Triple rgb_at(const Image& yuv, int x, int y) {
-  const auto [kr, kb] = yuv.kr_kb();
-  const double luma = yuv.value(0, x, y);
-  const double red = luma + 2 * (1 - kr) * chroma_at_pixel(yuv, 2, x, y);
-  const double blue = luma + 2 * (1 - kb) * chroma_at_pixel(yuv, 1, x, y);
-  return {red, (luma - kr * red - kb * blue) / (1 - kr - kb), blue};
-}
-
-Triple yuv_at(const Image& rgb, const Image& yuv, int x, int y) {
-  const auto [kr, kb] = yuv.kr_kb();
-  const double red = rgb.value(0, x, y);
-  const double blue = rgb.value(2, x, y);
-  const double luma = kr * red + (1 - kr - kb) * rgb.value(1, x, y) + kb * blue;
-  return {luma, 0.5 * (blue - luma) / (1 - kb), 0.5 * (red - luma) / (1 - kr)};
-}
-
-// [1 2 1] around a site that is on a sample, else linear between the two beside it.
-double downsampling_weight(double distance) {
-  return distance == std::round(distance) ? tent(distance, 2) / 2 : tent(distance, 1);
-}
-
-double chroma_sample(const Image& rgb, const Image& yuv, int c, int column, int row) {
-  const int step = yuv.row_step();
-  double sum = 0;
-  for (int y = 2 * row - 4; y <= 2 * row + 4; ++y) {
-    if ((row - y) % step != 0) continue;
-    for (int x = 2 * column - 1; x <= 2 * column + 1; ++x) {
-      sum += downsampling_weight(yuv.site(GST_VIDEO_CHROMA_SITE_H_COSITED, column) - x) *
-             downsampling_weight((yuv.site(GST_VIDEO_CHROMA_SITE_V_COSITED, row) - y) / step) *
-             yuv_at(rgb, yuv, x, nearest_row(y, rgb.height(0), step)).at(c);
+ private:
+  Triple converted(Triple v) const {
+    if (in_.grey() && out_.grey()) return v;
+    if (!in_.rgb()) {
+      const auto [kr, kb] = in_.kr_kb(out_);
+      const double red = v[0] + 2 * (1 - kr) * v[2];
+      const double blue = v[0] + 2 * (1 - kb) * v[1];
+      v = {red, (v[0] - kr * red - kb * blue) / (1 - kr - kb), blue};
     }
+    if (out_.rgb()) return v;
+    const auto [kr, kb] = out_.kr_kb(in_);
+    const double luma = kr * v[0] + (1 - kr - kb) * v[1] + kb * v[2];
+    return {luma, 0.5 * (v[2] - luma) / (1 - kb), 0.5 * (v[0] - luma) / (1 - kr)};
   }
-  return sum;
-}
 
-double true_code(const Image& in, const Image& out, int c, int x, int y) {
-  if (c == GST_VIDEO_COMP_A) return GST_VIDEO_INFO_HAS_ALPHA(&in.info) ? in.code(c, x, y) : 255;
-  double value = 0;
-  if (in.rgb() == out.rgb()) {
-    value = in.value(c, x, y);
-  } else if (out.rgb()) {
-    value = rgb_at(in, x, y).at(c);
-  } else {
-    value = c == 0 ? yuv_at(in, out, x, y)[0] : chroma_sample(in, out, c, x, y);
+  // Component `from` of the input, at a sample of the output's component `to`.
+  double sample(int from, int to, int x, int y) const {
+    if (in_.grey() && from > 0) return 0;
+    const Weights first = weights(from, to, 0, x);
+    const Weights second = weights(from, to, 1, y);
+    double sum = 0;
+    for (const auto& [row, down] : turns_ ? first : second) {
+      for (const auto& [column, across] : turns_ ? second : first)
+        sum += down * across * in_.value(from, column, row);
+    }
+    return sum;
   }
-  return std::clamp(out.quantise(c, value), 0.0, out.max_code());
-}
 
-template <typename T>
-T pick(std::mt19937& random, std::initializer_list<T> choices) {
-  return *(choices.begin() + random() % choices.size());
-}
+  bool by_field() const { return GST_VIDEO_INFO_IS_INTERLACED(&in_.info) && !turns_; }
+
+  bool moves_chroma_whole(int from, int to) const {
+    const auto same = [&](int axis) {
+      return in_.spacing(from, axis) == out_.spacing(to, axis) &&
+             in_.spacing(from, axis) == out_.spacing(to, turns_ ? 1 - axis : axis);
+    };
+    const Size turned =
+        turns_ ? Size{source_.height, source_.width} : Size{source_.width, source_.height};
+    return same(0) && same(1) && in_.info.chroma_site == out_.info.chroma_site && !by_field() &&
+           source_.x % in_.spacing(from, 0) == 0 && source_.y % in_.spacing(from, 1) == 0 &&
+           turned == Size{out_.info.width, out_.info.height} &&
+           turned == Size{picture_.width, picture_.height};
+  }
+
+  // Along the output's `axis`.
+  Weights weights(int from, int to, int axis, int index) const {
+    const int own = turns_ ? 1 - axis : axis;
+    const auto [start, length] =
+        own == 0 ? std::pair{source_.x, source_.width} : std::pair{source_.y, source_.height};
+    const auto [offset, extent] =
+        axis == 0 ? std::pair{picture_.x, picture_.width} : std::pair{picture_.y, picture_.height};
+    const int spacing = in_.spacing(from, own);
+    const int first = start / spacing;
+    const int last = (start + length - 1) / spacing;
+    if (moves_chroma_whole(from, to))
+      return {{backwards_.at(axis) ? last - index : first + index, 1}};
+
+    const auto in_input = [&, start = start, length = length, offset = offset,
+                           extent = extent](double place) {
+      const double inset = place + 0.5 - offset;
+      return start + (backwards_.at(axis) ? extent - inset : inset) * length / extent - 0.5;
+    };
+    const double place = in_input(out_.site(to, axis, index));
+    const int step = by_field() && axis == 1 ? 2 : 1;
+    const int field =
+        std::abs(start + offset + index + (backwards_.at(axis) ? length - 1 : 0)) % step;
+    const bool scaled = length != extent;
+    double radius =
+        step * std::max(1.0 * spacing, scaled ? 1.0 * out_.spacing(to, axis) * length / extent : 0);
+    // [1 2 1] around a site that is on a sample, else linear between the two beside it.
+    if (!scaled && out_.spacing(to, axis) > spacing && std::fmod(place - field, step) == 0)
+      radius *= 2;
+    Weights all;
+    double sum = 0;
+    for (int at = static_cast<int>((place - radius) / spacing) - 2; at * spacing < place + radius;
+         ++at) {
+      const double weight = tent(in_.site(from, own, at) - place, radius);
+      if ((at - field) % step != 0 || weight == 0 || (scaled && (at < first || at > last)))
+        continue;
+      int nearest = at;
+      while (nearest < first) nearest += step;
+      while (nearest > last) nearest -= step;
+      all.emplace_back(nearest, weight);
+      sum += weight;
+    }
+    if (all.empty())
+      return {{place < start ? first + (first + field) % step : last - (last + field) % step, 1}};
+    for (auto& [at, weight] : all) weight /= sum;
+    return all;
+  }
+
+  const Image& in_;
+  const Image& out_;
+  const Rect source_;
+  const Rect picture_;
+  bool turns_;
+  std::array<bool, 2> backwards_{};
+};
 
 }  // namespace
 
-BufferRef random_frame(GstVideoInfo info, int padding, std::mt19937& random) {
-  size_t size = 0;
-  for (unsigned plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
-    info.offset[plane] = size + padding;
-    info.stride[plane] += padding;
-    size = info.offset[plane] +
-           size_t{1} * info.stride[plane] * GST_VIDEO_INFO_COMP_HEIGHT(&info, plane);
-  }
-  Bytes bytes(size);
-  std::ranges::generate(bytes, [&] { return static_cast<uint8_t>(random()); });
-  // The unused high bits of a sample are zero.
-  if (const unsigned depth = info.finfo->depth[0]; info.finfo->n_planes == 3 && depth > 8) {
-    for (size_t high = 1; high < size; high += 2) bytes[high] &= (1 << (depth - 8)) - 1;
-  }
-  BufferRef buffer(gst_buffer_new_memdup(bytes.data(), bytes.size()));
-  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
-                                 GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
-                                 GST_VIDEO_INFO_N_PLANES(&info), info.offset, info.stride);
-  return buffer;
-}
-
 double conversion_error(const GstVideoInfo& from, GstBuffer* input, const GstVideoInfo& to,
-                        GstBuffer* output) {
+                        GstBuffer* output, const Placement& placement) {
   const Image in(from, input);
   const Image out(to, output);
+  const Reference reference(in, out, placement);
   double worst = 0;
   for (int c = 0; std::cmp_less(c, to.finfo->n_components); ++c) {
     for (int y = 0; y < out.height(c); ++y) {
       for (int x = 0; x < out.width(c); ++x) {
-        worst = std::max(worst, std::abs(out.code(c, x, y) - true_code(in, out, c, x, y)));
+        const double error = std::abs(out.code(c, x, y) - reference.code(c, x, y));
+        worst = std::isnan(error) ? INFINITY : std::max(worst, error);
       }
     }
   }
-  return worst;
+  return worst * (!out.tensor() ? 1 : to.finfo->bits == 16 ? 2048 : 65535);
 }
 
-ConversionCase random_conversion(std::mt19937& random) {
-  const bool interlaced = random() % 4 == 0;
-  const int height = pick(random, {3, 4, 6, 16, 37, 50});
-  const std::string common =
-      ", framerate=30/1, width=" + std::to_string(pick(random, {1, 2, 7, 16, 64, 131, 134})) +
-      ", height=" + std::to_string(interlaced || random() % 8 ? height : 1 + random() % 2) +
-      (interlaced ? ", interlace-mode=interleaved" : "");
+std::vector<std::string> all_formats() {
+  std::vector<std::string> names = {"float32", "float16"};
+  for (const GstVideoFormat format : convert::video_formats())
+    names.emplace_back(gst_video_format_to_string(format));
+  return names;
+}
+
+CapsRef random_caps(const std::string& format, Size size, std::mt19937& random, bool interlaced) {
+  const std::string width = std::to_string(size.width);
+  const std::string height = std::to_string(size.height);
+  if (format.starts_with("float")) {
+    return caps_of("other/tensors, framerate=30/1, types=" + format + ", dimensions=(string)" +
+                   width + ":" + height + ":3:1");
+  }
+  const bool rgb = GST_VIDEO_FORMAT_INFO_IS_RGB(
+      gst_video_format_get_info(gst_video_format_from_string(format.c_str())));
   // GstVideoColorMatrix: 3, 4 and 6 are BT.709, BT.601 and BT.2020.
-  const std::string yuv = std::string(pick(random, {":3", ":4", ":6"})) + ":5:1, chroma-site=" +
-                          pick(random, {"jpeg", "mpeg2", "cosited", "v-cosited"});
-  const auto side = [&] {
-    const bool rgb = random() % 2 == 0;
-    const std::string format = rgb ? pick(random, {"RGBA", "BGRA", "RGBx", "BGRx"})
-                                   : pick(random, {"NV12", "P010_10LE", "I420"});
-    const std::string text = "video/x-raw, format=" + format + common + ", colorimetry=(string)" +
-                             pick(random, {"1", "2"}) + (rgb ? ":1:5:1" : yuv);
-    return CapsRef(gst_caps_from_string(text.c_str()));
-  };
-  return {side(), side(), pick(random, {0, 0, 16, 2, 1})};
-}
-
-GstVideoInfo info_of(const CapsRef& caps) {
-  GstVideoInfo info;
-  if (!gst_video_info_from_caps(&info, caps.get())) throw std::runtime_error(to_string(caps.get()));
-  return info;
+  const std::string range = pick<std::string>(random, {"1", "2"});
+  const std::string matrix = rgb ? ":1" : pick<std::string>(random, {":3", ":3", ":4", ":6"});
+  const std::string site =
+      pick<std::string>(random, {"jpeg", "mpeg2", "mpeg2", "cosited", "v-cosited"});
+  return caps_of("video/x-raw, framerate=30/1, pixel-aspect-ratio=1/1, format=" + format +
+                 ", width=" + width + ", height=" + height + ", colorimetry=(string)" + range +
+                 matrix + ":5:1" + (rgb ? "" : ", chroma-site=" + site) +
+                 (interlaced ? ", interlace-mode=interleaved" : ""));
 }
 
 }  // namespace gstgpu::test

@@ -1,6 +1,25 @@
 #include "frame_store.h"
 
 namespace gstgpu::nvdec {
+namespace {
+
+// GStreamer has no formats for NVDEC's 4:4:4 with the samples in the high bits, and its CUDA
+// elements have none for interleaved 4:2:2 chroma.
+std::optional<GstVideoFormatInfo> stored_otherwise(GstVideoFormatInfo format) {
+  const bool subsampled = format.w_sub[1] > 0;
+  if (format.n_planes == 2 || (format.depth[0] == 8 && !subsampled)) return std::nullopt;
+  const int bytes = format.pixel_stride[0];
+  std::fill_n(format.shift, 3, 8 * bytes - format.depth[0]);
+  if (subsampled) {
+    format.n_planes = 2;
+    format.plane[2] = 1;
+    format.poffset[2] = bytes;
+    format.pixel_stride[1] = format.pixel_stride[2] = 2 * bytes;
+  }
+  return format;
+}
+
+}  // namespace
 
 FrameStore::FrameStore(const cuda::ContextRef& context)
     : stream_(cuda::Stream::create_shared(context)) {}
@@ -29,55 +48,30 @@ MemoryRef FrameStore::acquire(const PictureFormat& format, cuda::Stream& writer)
 void FrameStore::fill(GstMemory* frame, const Decoder::Mapping& picture, const Rect& corner,
                       cuda::Stream& writer) {
   const cuda::FrameView to = cuda::FrameView::of(frame, GST_MAP_WRITE);
-  const GstVideoFormatInfo& format = *to.format;
-  const bool semi_planar = format.n_planes == 2;
-  if (semi_planar || (format.depth[0] == 8 && format.w_sub[1] == 0)) {
-    copy(to, picture, corner, writer);
-  } else {
-    unpack(to, picture, corner, writer);
-  }
-  stream_of(frame)->enqueue_wait(writer.signal());
-}
-
-void FrameStore::copy(const cuda::FrameView& to, const Decoder::Mapping& picture,
-                      const Rect& corner, cuda::Stream& writer) {
-  const GstVideoFormatInfo& format = *to.format;
+  const auto stored = stored_otherwise(*to.format);
+  const GstVideoFormatInfo& format = stored ? *stored : *to.format;
   cuda::FrameView from = to;
+  from.format = &format;
   for (int plane = 0; std::cmp_less(plane, format.n_planes); ++plane) {
     from.strides.at(plane) = picture.pitch();
     from.planes.at(plane) = picture.plane(plane) +
                             ptrdiff_t{corner.y >> format.h_sub[plane]} * picture.pitch() +
                             ptrdiff_t{corner.x >> format.w_sub[plane]} * format.pixel_stride[plane];
   }
-  cuda::copy_frame(from, to, writer);
+  stored ? unpack(from, to, writer) : cuda::copy_frame(from, to, writer);
+  stream_of(frame)->enqueue_wait(writer.signal());
 }
 
-// GStreamer has no formats for NVDEC's 4:4:4 with the samples in the high bits, and its CUDA
-// elements have none for interleaved 4:2:2 chroma.
-void FrameStore::unpack(const cuda::FrameView& to, const Decoder::Mapping& picture,
-                        const Rect& corner, cuda::Stream& writer) {
-  const GstVideoFormatInfo& format = *to.format;
-  const int depth = static_cast<int>(format.depth[0]);
-  const int bytes = depth > 8 ? 2 : 1;
-  const int max_code = (1 << depth) - 1;
-  cuda::RepackJob job{};
-  for (int plane = 0; plane < 3; ++plane) {
-    const int subsampling = static_cast<int>(format.w_sub[plane]);
-    const int step = bytes << subsampling;
-    uint8_t* source =
-        subsampling ? picture.plane(1) + ptrdiff_t{plane - 1} * bytes : picture.plane(plane);
-    source += ptrdiff_t{corner.y} * picture.pitch() + ptrdiff_t{corner.x >> subsampling} * step;
-    job.moves[plane] = {
-        .from = {{source, picture.pitch()}, step, bytes, 8 * bytes - depth, max_code},
-        .to = {{to.planes.at(plane), to.strides.at(plane)}, bytes, bytes, 0, max_code},
-        .width = GST_VIDEO_SUB_SCALE(subsampling, to.width),
-        .height = to.height,
-        .scale = 1.0F / static_cast<float>(max_code),
-        .offset = 0};
-  }
+void FrameStore::unpack(const cuda::FrameView& from, const cuda::FrameView& to,
+                        cuda::Stream& writer) {
+  const GstVideoInfo output = PictureFormat{to.format->format, to.width, to.height}.info();
+  GstVideoInfo input = output;
+  input.finfo = from.format;
+  // It neither scales nor moves chroma, so it has no tables.
+  const convert::Plan plan(input, {0, 0, to.width, to.height}, false, output, {});
   const std::scoped_lock lock(mutex_);
   if (!kernels_) kernels_.emplace(stream_->context());
-  kernels_->launch({cuda::Kernel::repack, job, to.width, to.height}, writer);
+  kernels_->launch(plan.launches(from.for_kernels(), to.for_kernels(), nullptr).at(0), writer);
 }
 
 void FrameStore::use_stream(cuda::SharedStreamRef stream) {

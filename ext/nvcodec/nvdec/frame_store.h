@@ -2,6 +2,7 @@
 
 #include "decoder.h"
 #include "gst/gpu/cuda/frame_pools.h"
+#include "gst/gpu/cuda/frame_view.h"
 #include "gst/gpu/cuda/kernels.h"
 #include "gst/gpu/decoder/session.h"
 
@@ -31,10 +32,7 @@ class FrameStore {
   std::shared_ptr<cuda::Stream> stream_of(GstMemory* frame);
 
  private:
-  static void copy(const cuda::FrameView& to, const Decoder::Mapping& picture, const Rect& corner,
-                   cuda::Stream& writer);
-  void unpack(const cuda::FrameView& to, const Decoder::Mapping& picture, const Rect& corner,
-              cuda::Stream& writer);
+  void unpack(const cuda::FrameView& from, const cuda::FrameView& to, cuda::Stream& writer);
 
   std::mutex mutex_;
   std::shared_ptr<cuda::Stream> stream_;

@@ -1,96 +1,152 @@
-#include <gst/check/gstharness.h>
-
-#include "gst/gpu/core/mapped_frame.h"
-#include "gst/gpu/cuda/frame_pools.h"
-#include "support/colour_reference.h"
-#include "support/gpu.h"
+// gpucudaconvert's pixels and memory.
+#include "convert_harness.h"
+#include "gst/gpu/convert/plan.h"
+#include "support/conversion_case.h"
+#include "support/host_convert.h"
+#include "support/shell.h"
 
 namespace gstgpu::test {
 namespace {
 
 using Converts = GpuTest;
-using HarnessPtr = Owned<GstHarness, gst_harness_teardown>;
 
-HarnessPtr make_harness(const CapsRef& from, const CapsRef& to) {
-  const ElementRef element(
-      GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make("gpucudaconvert", nullptr))));
-  give_context(element.get());
-  HarnessPtr harness(gst_harness_new_with_element(element.get(), "sink", "src"));
-  gst_harness_set_caps(harness.get(), from.copy(), to.copy());
-  return harness;
-}
+const std::string kSmall = "video/x-raw,framerate=30/1,width=64,height=48,format=";
 
-CapsRef caps_of(const std::string& text) {
-  return CapsRef(gst_caps_from_string(text.c_str()));
-}
-
-BufferRef to_cuda(const GstVideoInfo& info, GstBuffer* buffer, GstCudaContext* context,
-                  GstCudaStream* stream) {
-  BufferRef device =
-      cuda::buffer_of(MemoryRef(gst_cuda_allocator_alloc(nullptr, context, stream, &info)));
-  gst_video_frame_copy(
-      const_cast<GstVideoFrame*>(MappedFrame(info, device.get(), GST_MAP_WRITE).get()),
-      MappedFrame(info, buffer, GST_MAP_READ).get());
-  return device;
+std::string properties_of(const convert::Options& o) {
+  return take_string(g_strdup_printf(
+      "video-direction=%d crop-left=%u crop-right=%u crop-top=%u crop-bottom=%u add-borders=%d "
+      "dither=%d",
+      o.direction, o.crop_left, o.crop_right, o.crop_top, o.crop_bottom, o.add_borders, o.dither));
 }
 
 TEST_F(Converts, WithinOneCodeInEitherMemory) {
   std::mt19937 random(7);
-  const auto other_stream = cuda::Stream::create_shared(shared_context());
-  for (int round = 0; round < 400; ++round) {
-    auto [from, to, padding] = random_conversion(random);
-    const GstVideoInfo in = info_of(from);
-    BufferRef input = random_frame(in, padding, random);
-    if (round & 1) {
-      from = cuda::in_cuda_memory(from);
-      input = to_cuda(in, input.get(), shared_context().get(),
-                      round & 4 ? other_stream->shared() : nullptr);
-    }
-    if (round & 2) to = cuda::in_cuda_memory(to);
-    SCOPED_TRACE(to_string(from.get()) + " to " + to_string(to.get()));
+  // A GPU has the time for every pair.
+  const size_t formats = all_formats().size();
+  for (size_t round = 0; round < (simulated() ? 8 : formats) * formats; ++round) {
+    const ConversionCase one(
+        all_formats()[round % formats], all_formats()[(round + round / formats * 7) % formats],
+        static_cast<ConversionCase::Change>(random() % 3), round % 2 == 0, random);
+    SCOPED_TRACE(one.describe());
+    const bool from_cuda = random() % 2 == 0;
+    const bool into_cuda = random() % 2 == 0;
+    const BufferRef input = random_frame(info_of(one.from), one.padding, random);
+    const ConvertHarness harness(from_cuda ? cuda::in_cuda_memory(one.from) : one.from,
+                                 into_cuda ? cuda::in_cuda_memory(one.to) : one.to,
+                                 properties_of(one.options));
+    const BufferRef output = harness.convert(from_cuda ? to_cuda(one.from, input) : input);
+    EXPECT_EQ(gst_is_cuda_memory(gst_buffer_peek_memory(output.get(), 0)) != 0, into_cuda);
+    // A tensor that is only copied is not clamped.
+    if (convert::is_tensor(*info_of(one.from).finfo) &&
+        convert::is_copy(info_of(one.from), info_of(one.to), one.options))
+      continue;
+    ASSERT_LE(conversion_error(info_of(one.from), input.get(), info_of(one.to), output.get(),
+                               one.placement),
+              one.tolerance());
+  }
+}
 
-    const HarnessPtr harness = make_harness(from, to);
-    ASSERT_EQ(gst_harness_push(harness.get(), input.copy()), GST_FLOW_OK);
-    const BufferRef output(gst_harness_pull(harness.get()));
-    EXPECT_EQ(gst_is_cuda_memory(gst_buffer_peek_memory(output.get(), 0)) != 0, (round & 2) != 0);
-    // Rounding alone accounts for half a code.
-    ASSERT_LE(conversion_error(in, input.get(), info_of(to), output.get()), 0.51);
+// The kernels' other tests run on the host, with exact powers and logarithms.
+TEST_F(Converts, LightAndLargeFramesAsTheHostDoes) {
+  if (simulated()) GTEST_SKIP() << "the simulator is the host";
+  const std::string hdr =
+      "video/x-raw,framerate=0/1,width=1280,height=718,format=P010_10LE,colorimetry=";
+  const std::string sdr = "video/x-raw,framerate=0/1,pixel-aspect-ratio=1/1,";
+  for (const std::string from : {"bt2100-pq", "bt2100-hlg", "bt2020-10", "bt709"}) {
+    for (const std::string to : {"width=1280,height=718,format=RGBA,colorimetry=sRGB",
+                                 "width=718,height=1280,format=NV12,colorimetry=bt709",
+                                 "width=320,height=320,format=RGB,colorimetry=sRGB",
+                                 "width=1920,height=1080,format=I420,colorimetry=bt2100-pq",
+                                 "width=16,height=8,format=Y444,colorimetry=bt2100-hlg"}) {
+      const bool turns = to.starts_with("width=718");
+      const BufferRef input = any_frame(caps_of(hdr + from));
+      const Picture host = converted(
+          hdr + from, MappedBuffer(input.get()).bytes(), sdr + to,
+          {.method = convert::Method::Lanczos,
+           .direction = turns ? GST_VIDEO_ORIENTATION_90R : GST_VIDEO_ORIENTATION_IDENTITY});
+      const ConvertHarness harness(caps_of(hdr + from), caps_of(sdr + to),
+                                   turns ? "video-direction=90r" : "method=lanczos");
+      const Picture gpu(host.info, harness.convert(input).get());
+      // Beside a clipped gamut, a gamma curve magnifies the least difference in light.
+      EXPECT_LE(distance(gpu, host).worst, 4) << from << " to " << to;
+      EXPECT_LE(distance(gpu, host).mean, 0.01) << from << " to " << to;
+    }
   }
 }
 
 TEST_F(Converts, AFrameOfAnotherContext) {
-  std::mt19937 random(1);
-  const cuda::ContextRef other(gst_cuda_context_new(0));
-  const CapsRef from =
-      caps_of(kCuda + std::string(",format=NV12,width=64,height=48,framerate=0/1"));
-  const CapsRef to = caps_of(kCuda + std::string(",format=RGBA,width=64,height=48,framerate=0/1"));
-  const BufferRef input =
-      to_cuda(info_of(from), random_frame(info_of(from), 0, random).get(), other.get(), nullptr);
-  const HarnessPtr harness = make_harness(from, to);
-  const BufferRef output(gst_harness_push_and_pull(harness.get(), input.copy()));
+  const MiniRef<GstContext> other(
+      gst_context_new_cuda_context(cuda::ContextRef(gst_cuda_context_new(0)).get()));
+  const CapsRef from = caps_of(kSmall + "NV12");
+  const CapsRef to = caps_of(kSmall + "RGBA");
+  const BufferRef input = to_cuda(from, any_frame(from), other.get());
+  const BufferRef output =
+      ConvertHarness(cuda::in_cuda_memory(from), cuda::in_cuda_memory(to)).convert(input);
   EXPECT_LE(conversion_error(info_of(from), input.get(), info_of(to), output.get()), 0.51);
 }
 
-TEST_F(Converts, NothingWhenNothingChanges) {
-  std::mt19937 random(1);
-  const CapsRef caps = caps_of("video/x-raw,format=NV12,width=64,height=48,framerate=30/1");
-  const BufferRef input = random_frame(info_of(caps), 0, random);
-  const HarnessPtr harness = make_harness(caps, CapsRef(gst_caps_new_any()));
-  EXPECT_EQ(BufferRef(gst_harness_push_and_pull(harness.get(), input.copy())).get(), input.get());
+TEST_F(Converts, NothingUntilSomethingChanges) {
+  const CapsRef caps = caps_of(kSmall + "NV12");
+  const BufferRef input = any_frame(caps);
+  const ConvertHarness harness(caps, caps_of("video/x-raw"));
+  EXPECT_EQ(harness.convert(input).get(), input.get());
+  for (const auto direction :
+       {GST_VIDEO_ORIENTATION_180, GST_VIDEO_ORIENTATION_90L, GST_VIDEO_ORIENTATION_HORIZ}) {
+    harness.set("video-direction", std::to_string(direction).c_str());
+    const BufferRef output = harness.convert(input);
+    const GstVideoInfo to = info_of(harness.output_caps());
+    EXPECT_EQ(to.width, direction == GST_VIDEO_ORIENTATION_90L ? 48 : 64);
+    EXPECT_LE(conversion_error(info_of(caps), input.get(), to, output.get(), {direction}), 0.001);
+  }
+  harness.set("video-direction", "identity");
+  EXPECT_EQ(harness.convert(input).get(), input.get());
 }
 
-TEST_F(Converts, AndKeepsMetasAndColourTags) {
-  std::mt19937 random(1);
-  const CapsRef from = caps_of(
-      "video/x-raw,format=P010_10LE,width=64,height=48,framerate=30/1,colorimetry=bt2100-pq");
-  const HarnessPtr harness = make_harness(from, caps_of("video/x-raw,format={NV12,RGBA}"));
-  BufferRef input = random_frame(info_of(from), 0, random);
-  gst_buffer_add_video_region_of_interest_meta(input.get(), "face", 1, 2, 3, 4);
-  const BufferRef output(gst_harness_push_and_pull(harness.get(), input.release()));
-  EXPECT_NE(gst_buffer_get_video_region_of_interest_meta(output.get()), nullptr);
-  const GstVideoInfo to = info_of(CapsRef(gst_pad_get_current_caps(harness->sinkpad)));
-  EXPECT_EQ(GST_VIDEO_INFO_FORMAT(&to), GST_VIDEO_FORMAT_NV12);
-  EXPECT_EQ(take_string(gst_video_colorimetry_to_string(&to.colorimetry)), "bt2100-pq");
+TEST_F(Converts, WhatACropMetaShows) {
+  const CapsRef stored = caps_of("video/x-raw,width=90,height=70,format=NV12,colorimetry=bt601");
+  const CapsRef from = caps_of(kSmall + "NV12,colorimetry=bt601");
+  for (const std::string format : {"NV12,colorimetry=bt601", "RGB"}) {
+    const CapsRef to = caps_of(kSmall + format);
+    const ConvertHarness harness(from, cuda::in_cuda_memory(to), "add-borders=false");
+    for (const Rect area : {Rect{2, 4, 64, 48}, {25, 21, 64, 48}, {0, 0, 90, 70}, {3, 3, 64, 48}}) {
+      const BufferRef input = any_frame(stored);
+      GstVideoCropMeta& crop = *gst_buffer_add_video_crop_meta(input.get());
+      std::tie(crop.x, crop.y, crop.width, crop.height) =
+          std::tie(area.x, area.y, area.width, area.height);
+      const BufferRef output = harness.convert(input);
+      EXPECT_EQ(gst_buffer_get_video_crop_meta(output.get()), nullptr);
+      EXPECT_LE(conversion_error(info_of(stored), input.get(), info_of(to), output.get(),
+                                 {.source = area}),
+                0.51);
+      crop.x = 30;
+      EXPECT_TRUE(says(ConvertHarness(from, cuda::in_cuda_memory(to)).error_for(input),
+                       "crop meta reaches beyond its frame of 90x70"));
+    }
+  }
+}
+
+TEST_F(Converts, ToATensorWithMeanAndDeviationAndBack) {
+  const CapsRef video = caps_of(kSmall + "RGB");
+  const std::string properties =
+      "mean=<0.485,0.456,0.406> deviation=<0.229,0.224,0.225> border-color=0xFF727272";
+  const BufferRef input = any_frame(video);
+  const ConvertHarness there(video, caps_of("other/tensors,dimensions=64:64:3:1"), properties);
+  const BufferRef tensor = there.convert(input);
+  EXPECT_TRUE(gst_caps_is_equal(
+      there.output_caps().get(),
+      caps_of(
+          "other/"
+          "tensors,dimensions=64:64:3:1,format=static,num_tensors=1,types=float32,framerate=30/1")
+          .get()));
+  const Picture codes(info_of(video), input.get());
+  const Picture numbers(info_of(there.output_caps()), tensor.get());
+  EXPECT_NEAR(numbers.code(0, 5, 8), (codes.code(0, 5, 0) / 255 - 0.485) / 0.229, 1e-5);
+  EXPECT_NEAR(numbers.code(2, 63, 55), (codes.code(2, 63, 47) / 255 - 0.406) / 0.225, 1e-5);
+  EXPECT_NEAR(numbers.code(1, 0, 56), (114.0 / 255 - 0.456) / 0.224, 1e-5);
+
+  const ConvertHarness back(there.output_caps(), caps_of("video/x-raw,format=RGB"),
+                            properties + " crop-top=8 crop-bottom=8");
+  EXPECT_EQ(distance(Picture(codes.info, back.convert(tensor).get()), codes).worst, 0);
 }
 
 // videotestsrc writes to our pinned pool, whose frames are reused while uploads are queued.
@@ -110,13 +166,6 @@ TEST_F(Converts, ADecodersFramesThroughChangesOfSize) {
                   reference_md5s("h264_changing.h264")));
 }
 
-TEST_F(Converts, NoMatrixBetweenYuvFormatsAndSaysSo) {
-  Recording recording(
-      "videotestsrc num-buffers=1 ! video/x-raw,format=NV12,colorimetry=bt601 ! gpucudaconvert "
-      "! video/x-raw,format=I420,colorimetry=bt709");
-  EXPECT_TRUE(recording.run().starts_with("A conversion from YUV to YUV keeps the matrix"));
-}
-
 TEST_F(Converts, NoBufferThatIsTooSmall) {
   Recording recording(
       "fakesrc num-buffers=1 sizetype=fixed sizemax=100 ! "
@@ -124,6 +173,40 @@ TEST_F(Converts, NoBufferThatIsTooSmall) {
       "video/x-raw,format=RGBA");
   EXPECT_TRUE(
       recording.run().starts_with("A buffer of 100 bytes does not hold the 64x48 NV12 frame"));
+}
+
+TEST_F(Converts, NoBufferWhoseMetaLies) {
+  const CapsRef from = caps_of(kSmall + "NV12");
+  for (const int stride : {8, 6400, -64}) {
+    const BufferRef input = to_cuda(from, any_frame(from));
+    gst_buffer_get_video_meta(input.get())->stride[1] = stride;
+    EXPECT_TRUE(
+        says(ConvertHarness(cuda::in_cuda_memory(from), caps_of(kSmall + "RGBA")).error_for(input),
+             "does not hold the 64x48 NV12 frame"));
+  }
+}
+
+TEST_F(Converts, NothingWithWrongSettingsAndSaysWhy) {
+  struct Mistake {
+    std::string from, to, properties, words;
+  };
+  const std::string small = kSmall + "RGBA";
+  for (const auto& [from, to, properties, words] : std::vector<Mistake>{
+           {small, "video/x-raw", "crop-left=32 crop-right=32",
+            "leave nothing of a picture of 64x48"},
+           {small, "other/tensors,dimensions=3:64:48:1", "", "WIDTH:HEIGHT:3:1"},
+           {small, "other/tensors,dimensions=64:48:3:2", "", "WIDTH:HEIGHT:3:1"},
+           {small, "other/tensors,dimensions=(string)0:48:3", "", "a side is from 1 to 65536"},
+           {small, "video/x-raw,width=70000,height=2", "", "a side is from 1 to 65536"},
+           {small, "other/tensors", "mean=<0.5,0.5>", "one each for red, green and blue"},
+           {small + ",colorimetry=(string)1:1:9:1", "video/x-raw,colorimetry=sRGB", "",
+            "logarithmic"},
+           {"video/x-raw,framerate=0/1,format=RGBA,width=16000,height=2",
+            "video/x-raw,width=2,height=2", "", "Use two converters"}}) {
+    EXPECT_TRUE(says(
+        ConvertHarness(caps_of(from), caps_of(to), properties).error_for(any_frame(caps_of(from))),
+        words));
+  }
 }
 
 }  // namespace

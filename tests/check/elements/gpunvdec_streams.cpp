@@ -1,41 +1,12 @@
-// A collection of real streams with a manifest.tsv, in the folder that GST_GPU_TEST_STREAMS names.
+// gpunvdec on the collection of real streams.
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <map>
-#include <sstream>
 
 #include "support/gpu.h"
+#include "support/real_streams.h"
 
 namespace gstgpu::test {
 namespace {
-
-using Row = std::map<std::string, std::string>;
-
-std::string streams_folder() {
-  const char* folder = g_getenv("GST_GPU_TEST_STREAMS");
-  return folder ? folder : "";
-}
-
-// One empty row stands for a missing collection.
-std::vector<Row> manifest() {
-  std::ifstream file(streams_folder() + "/manifest.tsv");
-  std::vector<std::string> names;
-  std::vector<Row> rows;
-  for (std::string line; std::getline(file, line);) {
-    std::istringstream cells(line);
-    const bool header = names.empty();
-    if (!header) rows.emplace_back();
-    for (std::string cell; std::getline(cells, cell, '\t');) {
-      if (header) {
-        names.push_back(cell);
-      } else {
-        rows.back()[names.at(rows.back().size())] = cell;
-      }
-    }
-  }
-  return rows.empty() ? std::vector<Row>{{{"file", "none"}}} : rows;
-}
 
 class RealStream : public GpuTest, public testing::WithParamInterface<Row> {
  protected:

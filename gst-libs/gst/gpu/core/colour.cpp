@@ -3,14 +3,11 @@
 #include "gst/gpu/core/error.h"
 
 namespace gstgpu {
-namespace {
 
-using Matrix = std::array<std::array<double, 3>, 3>;
-
-Matrix colour_matrix(const GstVideoInfo& yuv, bool to_rgb) {
+std::array<std::array<double, 3>, 3> yuv_matrix(GstVideoColorMatrix matrix, bool to_rgb) {
   double kr = 0;
   double kb = 0;
-  if (!gst_video_color_matrix_get_Kr_Kb(matrix_of(yuv), &kr, &kb)) {
+  if (!gst_video_color_matrix_get_Kr_Kb(matrix, &kr, &kb)) {
     throw Error(Cause::Unsupported,
                 "The YUV caps name no YUV matrix. Give them a colorimetry such as bt709.");
   }
@@ -20,8 +17,6 @@ Matrix colour_matrix(const GstVideoInfo& yuv, bool to_rgb) {
   if (to_rgb) return {{{1, 0, cr}, {1, -kb * cb / kg, -kr * cr / kg}, {1, cb, 0}}};
   return {{{kr, kg, kb}, {-kr / cb, -kg / cb, 0.5}, {0.5, -kg / cr, -kb / cr}}};
 }
-
-}  // namespace
 
 Quantisation quantisation_of(const GstVideoInfo& info, int component) {
   const int depth = static_cast<int>(GST_VIDEO_INFO_COMP_DEPTH(&info, component));
@@ -46,8 +41,9 @@ GstVideoColorMatrix matrix_of(const GstVideoInfo& info) {
 ColourTransform colour_transform(const GstVideoInfo& from, const GstVideoInfo& to) {
   const bool from_rgb = GST_VIDEO_INFO_IS_RGB(&from);
   const bool to_rgb = GST_VIDEO_INFO_IS_RGB(&to);
+  using Matrix = std::array<std::array<double, 3>, 3>;
   const Matrix matrix = from_rgb == to_rgb ? Matrix{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}
-                                           : colour_matrix(to_rgb ? from : to, to_rgb);
+                                           : yuv_matrix(matrix_of(to_rgb ? from : to), to_rgb);
   ColourTransform transform{};
   for (int out = 0; out < 3; ++out) {
     const Quantisation output = quantisation_of(to, out);

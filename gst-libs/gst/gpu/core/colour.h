@@ -19,6 +19,9 @@ Quantisation quantisation_of(const GstVideoInfo& info, int component);
 // Caps may give a range alone. The matrix is then the one that GStreamer assumes for the size.
 GstVideoColorMatrix matrix_of(const GstVideoInfo& info);
 
+// Between R'G'B' and the values of Y'CbCr. Throws Cause::Unsupported.
+std::array<std::array<double, 3>, 3> yuv_matrix(GstVideoColorMatrix matrix, bool to_rgb);
+
 // For each component of `to`, as a part of its greatest code: the weights of the three codes of
 // `from`, and an offset. Two YUV formats have the same matrix. Throws Cause::Unsupported.
 using ColourTransform = std::array<std::array<double, 4>, 3>;

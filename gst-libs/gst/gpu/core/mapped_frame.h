@@ -39,6 +39,20 @@ inline bool have_same_colours(const GstVideoFormatInfo& a, const GstVideoFormatI
                                   std::equal(a.poffset, a.poffset + 3, b.poffset));
 }
 
+inline bool holds(const GstVideoMeta& meta, const GstVideoInfo& info) {
+  const GstVideoFormatInfo* stored = gst_video_format_get_info(meta.format);
+  return stored && have_same_colours(*stored, *info.finfo) &&
+         std::cmp_greater_equal(meta.width, info.width) &&
+         std::cmp_greater_equal(meta.height, info.height);
+}
+
+[[noreturn]] inline void throw_too_small(const GstVideoInfo& info, GstBuffer* buffer) {
+  throw Error(Cause::Damaged, "A buffer of " + std::to_string(gst_buffer_get_size(buffer)) +
+                                  " bytes does not hold the " + std::to_string(info.width) + "x" +
+                                  std::to_string(info.height) + " " + GST_VIDEO_INFO_NAME(&info) +
+                                  " frame that its caps describe.");
+}
+
 // A buffer's planes, with the strides and offsets of its video meta if it has one.
 class MappedFrame {
  public:
@@ -48,17 +62,8 @@ class MappedFrame {
     const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
     GstVideoInfo as_stored = info;
     if (meta) as_stored.finfo = gst_video_format_get_info(meta->format);
-    const bool meta_fits =
-        !meta || (as_stored.finfo && have_same_colours(*as_stored.finfo, *info.finfo) &&
-                  std::cmp_greater_equal(meta->width, info.width) &&
-                  std::cmp_greater_equal(meta->height, info.height));
-    if (!meta_fits || !gst_video_frame_map(&frame_, &as_stored, buffer, flags)) {
-      throw Error(Cause::Damaged, "A buffer of " + std::to_string(gst_buffer_get_size(buffer)) +
-                                      " bytes does not hold the " + std::to_string(info.width) +
-                                      "x" + std::to_string(info.height) + " " +
-                                      GST_VIDEO_INFO_NAME(&info) +
-                                      " frame that its caps describe.");
-    }
+    if ((meta && !holds(*meta, info)) || !gst_video_frame_map(&frame_, &as_stored, buffer, flags))
+      throw_too_small(info, buffer);
     frame_.info.finfo = info.finfo;
     // The meta may describe a padded frame.
     frame_.info.width = info.width;

@@ -17,18 +17,24 @@ class PropertyTable {
 
   // A pointer to a member, or a function from the struct to a reference.
   template <typename Member>
-  void add_number(const char* name, const char* nick, const char* blurb, Member member, int min,
-                  int max) {
+  void add_number(const char* name, const char* nick, const char* blurb, Member member, gint64 min,
+                  gint64 max) {
     const auto initial = initial_value(member);
     if constexpr (std::is_unsigned_v<decltype(initial)>) {
       add(
           name, member,
-          [=] { return g_param_spec_uint(name, nick, blurb, min, max, initial, kFlags); },
+          [=] {
+            return g_param_spec_uint(name, nick, blurb, static_cast<guint>(min),
+                                     static_cast<guint>(max), initial, kFlags);
+          },
           g_value_get_uint, g_value_set_uint);
     } else {
       add(
           name, member,
-          [=] { return g_param_spec_int(name, nick, blurb, min, max, initial, kFlags); },
+          [=] {
+            return g_param_spec_int(name, nick, blurb, static_cast<gint>(min),
+                                    static_cast<gint>(max), initial, kFlags);
+          },
           g_value_get_int, g_value_set_int);
     }
   }
@@ -55,6 +61,28 @@ class PropertyTable {
     add(
         name, member, [=] { return g_param_spec_flags(name, nick, blurb, type, initial, kFlags); },
         g_value_get_flags, g_value_set_flags);
+  }
+
+  // A GstValueArray of doubles, which starts empty.
+  void add_numbers(const char* name, const char* nick, const char* blurb,
+                   std::vector<double> Struct::* member, double min, double max) {
+    const auto make_spec = [=] {
+      return gst_param_spec_array(
+          name, nick, blurb, g_param_spec_double(name, nick, blurb, min, max, 1, kFlags), kFlags);
+    };
+    const auto set = [=](Struct& target, const GValue* array) {
+      (target.*member).clear();
+      for (guint index = 0; index < gst_value_array_get_size(array); ++index)
+        (target.*member).push_back(g_value_get_double(gst_value_array_get_value(array, index)));
+    };
+    const auto get = [=](Struct& source, GValue* array) {
+      for (const double number : source.*member) {
+        Value item(G_TYPE_DOUBLE);
+        g_value_set_double(item.get(), number);
+        gst_value_array_append_value(array, item.get());
+      }
+    };
+    entries_.push_back({name, make_spec, set, get});
   }
 
   // They get the ids from kFirstId on. A class's other properties take lower ones.

@@ -3,6 +3,39 @@
 #include "gst/gpu/core/error.h"
 
 namespace gstgpu::cuda {
+namespace {
+
+void check_device(int wanted) {
+  const int count = device_count();
+  if (wanted >= 0 && wanted < count) return;
+  std::string devices;
+  for (int index = 0; index < count; ++index) {
+    devices += (index > 0 ? ", " : "") + std::to_string(index) + " (" + device_name(index) + ")";
+  }
+  throw Error(Cause::MissingDevice, "There is no CUDA device " + std::to_string(wanted) +
+                                        ". Set the device property to one of: " + devices + ".");
+}
+
+}  // namespace
+
+ContextRef primary_context(int device) {
+  check_device(device);
+  CUdevice handle = 0;
+  CUcontext primary = nullptr;
+  check(driver().cuDeviceGet(&handle, device), "find a CUDA device");
+  check(driver().cuDevicePrimaryCtxRetain(&primary, handle), "use the primary CUDA context");
+  const auto release = [](gpointer plus_one) {
+    driver().cuDevicePrimaryCtxRelease(GPOINTER_TO_INT(plus_one) - 1);
+  };
+  ContextRef context(gst_cuda_context_new_wrapped(primary, handle));
+  if (!context) {
+    release(GINT_TO_POINTER(handle + 1));
+    throw Error(Cause::Driver, "GStreamer cannot use the primary CUDA context.");
+  }
+  g_object_set_data_full(G_OBJECT(context.get()), "gst-gpu-primary", GINT_TO_POINTER(handle + 1),
+                         release);
+  return context;
+}
 
 int device_of(const ContextRef& context) {
   guint device = 0;
@@ -29,14 +62,7 @@ void ElementContext::set_device(int device) {
 
 void ElementContext::open() {
   const int wanted = device();
-  if (const int count = device_count(); wanted >= count) {
-    std::string devices;
-    for (int index = 0; index < count; ++index) {
-      devices += (index > 0 ? ", " : "") + std::to_string(index) + " (" + device_name(index) + ")";
-    }
-    throw Error(Cause::MissingDevice, "There is no CUDA device " + std::to_string(wanted) +
-                                          ". Set the device property to one of: " + devices + ".");
-  }
+  check_device(std::max(wanted, 0));
   // The element keeps a persistent context through NULL, and one may have come before `device` did.
   close();
   offer(MiniRef<GstContext>(gst_element_get_context(element_, GST_CUDA_CONTEXT_TYPE)).get());

@@ -15,6 +15,9 @@ using ContextRef = ObjectRef<GstCudaContext>;
 
 int device_of(const ContextRef& context);
 
+// The one that the CUDA runtime uses.
+ContextRef primary_context(int device);
+
 // Makes a context current on this thread for a scope. It never throws, so destructors can use it:
 // if it fails, so does the next driver call.
 class ContextScope {

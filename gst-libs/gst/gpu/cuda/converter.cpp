@@ -1,7 +1,5 @@
 #include "gst/gpu/cuda/converter.h"
 
-#include "gst/gpu/core/mapped_frame.h"
-
 namespace gstgpu::cuda {
 namespace {
 
@@ -11,13 +9,32 @@ bool is_plain_memory(GstBuffer* buffer) {
          gst_memory_is_type(gst_buffer_peek_memory(buffer, 0), GST_ALLOCATOR_SYSMEM);
 }
 
+GstVideoInfo at_size_of(const GstVideoInfo& model, GstVideoInfo info) {
+  info.width = model.width;
+  info.height = model.height;
+  return info;
+}
+
 }  // namespace
 
+Converter::Converter(const GstVideoInfo& from, const GstVideoInfo& to, convert::Options options)
+    : from_(from), to_(to) {
+  set_options(std::move(options));
+}
+
 Converter::Converter(const GstVideoInfo& from, const GstVideoInfo& to)
-    : from_(from), to_(to), plan_(from, to) {}
+    : Converter(
+          from, at_size_of(from, to),
+          {.add_borders = false, .colour_mode = convert::ColourMode::Matrix, .dither = false}) {}
 
 Converter::~Converter() {
   use(nullptr);
+}
+
+void Converter::set_options(convert::Options options) {
+  is_copy_ = convert::is_copy(from_, to_, options);
+  options_ = std::move(options);
+  plan_.reset();
 }
 
 // Queued work needs the kernels and the staging frames, so it ends before they change hands.
@@ -25,54 +42,82 @@ void Converter::use(const std::shared_ptr<Stream>& stream) {
   if (const auto old = std::exchange(stream_, stream); old && old != stream) old->finish();
 }
 
-const FrameView& Converter::staging(std::optional<Surface>& frame, const GstVideoInfo& info) {
-  if (!frame) frame.emplace(stream_->context(), info);
-  return frame->view();
+FrameView Converter::staging(std::optional<Surface>& surface, const FrameView& like) {
+  const Size had = surface ? Size{surface->view().width, surface->view().height} : Size{};
+  if (!surface || !had.holds({like.width, like.height})) {
+    if (surface) stream_->finish();
+    GstVideoInfo info{};
+    info.finfo = like.format;
+    info.width = std::max(had.width, like.width);
+    info.height = std::max(had.height, like.height);
+    surface.emplace(stream_->context(), info);
+  }
+  FrameView view = surface->view();
+  view.width = like.width;
+  view.height = like.height;
+  return view;
 }
 
-void Converter::transform(FrameView from, const FrameView& to, bool fields) {
-  if (plan_.is_copy()) return copy_frame(from, to, *stream_);
+const convert::Plan& Converter::plan_for(Rect shown, bool fields) {
+  if (plan_ && planned_ == std::pair{shown, fields}) return *plan_;
+  convert::Plan plan(from_, shown, fields, to_, options_);
+  plan_.reset();
+  if (const auto tables = std::as_bytes(plan.tables()); !tables.empty()) {
+    const FrameView row{gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8),
+                        static_cast<int>(tables.size()),
+                        1,
+                        {reinterpret_cast<uint8_t*>(const_cast<std::byte*>(tables.data()))},
+                        {static_cast<int>(tables.size())}};
+    const FrameView uploaded = staging(table_memory_, row);
+    copy_frame(row, uploaded, *stream_);
+    tables_ = uploaded.planes[0];
+  }
+  planned_ = {shown, fields};
+  return plan_.emplace(std::move(plan));
+}
+
+void Converter::transform(FrameView from, Rect shown, bool fields, const FrameView& to) {
+  if (is_copy_ && shown == Rect{0, 0, from_.width, from_.height})
+    return copy_frame(from, to, *stream_);
+  const convert::Plan& plan = plan_for(shown, fields);
   if (!from.on_device) {
-    const FrameView uploaded = staging(staged_input_, from_);
+    const FrameView uploaded = staging(staged_input_, from);
     copy_frame(from, uploaded, *stream_);
     from = uploaded;
   }
-  const FrameView target = to.on_device ? to : staging(staged_output_, to_);
+  const FrameView target = to.on_device ? to : staging(staged_output_, to);
   if (!kernels_) kernels_.emplace(stream_->context());
-  for (const Launch& launch : plan_.launches(from, target, fields)) {
+  for (const convert::Launch& launch :
+       plan.launches(from.for_kernels(), target.for_kernels(), tables_))
     kernels_->launch(launch, *stream_);
-  }
   if (!to.on_device) copy_frame(target, to, *stream_);
 }
 
-// CUDA memory of another context is mapped for the CPU, like system memory.
 void Converter::convert(GstBuffer* input, const FrameView& output,
                         const std::shared_ptr<Stream>& stream) {
   use(stream);
-  GstCudaMemory* device_input = cuda_memory_of(input, stream->context());
-  const MappedFrame from(from_, input, GST_MAP_READ | (device_input ? GST_MAP_CUDA : 0));
-  if (device_input) writer_.enqueue_wait(*stream, device_input);
-  transform(FrameView::of(*from.get()), output, has_fields(from_, input));
-  if (!device_input && !is_plain_memory(input)) stream->signal().wait();
+  const Rect shown = shown_area(from_, input);
+  GstVideoInfo needed = from_;
+  needed.width = shown.x + shown.width;
+  needed.height = shown.y + shown.height;
+  const MappedPicture from(needed, input, GST_MAP_READ, stream->context());
+  for (GstCudaMemory* memory : from.memories()) writer_.enqueue_wait(*stream, memory);
+  transform(from.view(), shown, has_fields(from_, input), output);
+  if (!from.view().on_device && !is_plain_memory(input)) stream->signal().wait();
 }
 
 void Converter::convert(GstBuffer* input, GstBuffer* output,
                         const std::shared_ptr<Stream>& stream) {
-  GstCudaMemory* device_input = cuda_memory_of(input, stream->context());
-  GstCudaMemory* device_output = cuda_memory_of(output, stream->context());
-  const auto on_our_stream = [&](GstCudaMemory* memory) {
-    return memory && gst_cuda_memory_get_stream(memory) == stream->shared();
-  };
-
+  GstCudaMemory* const memory = cuda_memory_of(input, stream->context());
   // Mapping queues an upload of what a CPU wrote, and a CPU does not queue up behind that.
-  const bool uploads =
-      device_input && GST_MEMORY_FLAG_IS_SET(device_input, GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD);
-  const MappedFrame to(to_, output, GST_MAP_WRITE | (device_output ? GST_MAP_CUDA : 0));
-  convert(input, FrameView::of(*to.get()), stream);
+  const bool in_line = memory && gst_cuda_memory_get_stream(memory) == stream->shared() &&
+                       !GST_MEMORY_FLAG_IS_SET(memory, GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD);
+  const MappedPicture to(to_, output, GST_MAP_WRITE, stream->context());
+  convert(input, to.view(), stream);
 
-  if (!on_our_stream(device_output)) {
+  if (to.memories().empty() || gst_cuda_memory_get_stream(to.memories()[0]) != stream->shared()) {
     stream->signal().wait();
-  } else if (!on_our_stream(device_input) || uploads) {
+  } else if (!in_line) {
     // On our stream, the input's next writer would queue up behind us by itself.
     inputs_in_use_.hold(BufferRef::share(input), stream->signal());
   }

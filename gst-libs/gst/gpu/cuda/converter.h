@@ -4,6 +4,7 @@
 
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/cuda/kernels.h"
+#include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/cuda/surface.h"
 #include "gst/gpu/sync/release_queue.h"
 
@@ -12,13 +13,17 @@ namespace gstgpu::cuda {
 // Converts buffers of one format into another, with system or CUDA memory on either side.
 class Converter {
  public:
-  // Throws Cause::Unsupported for a pair that it cannot convert exactly.
+  // Throws Cause::Unsupported or Cause::Settings.
+  Converter(const GstVideoInfo& from, const GstVideoInfo& to, convert::Options options);
+  // For an encoder: the picture keeps its size and its R'G'B', whatever `to` says of them.
   Converter(const GstVideoInfo& from, const GstVideoInfo& to);
   Converter(const Converter&) = delete;
   Converter& operator=(const Converter&) = delete;
   ~Converter();
 
-  bool is_copy() const { return plan_.is_copy(); }
+  // It throws as the constructor does.
+  void set_options(convert::Options options);
+  bool is_copy() const { return is_copy_; }
 
   // Queues the work on `stream`. It waits only if `output` is not CUDA memory on that stream.
   void convert(GstBuffer* input, GstBuffer* output, const std::shared_ptr<Stream>& stream);
@@ -27,15 +32,21 @@ class Converter {
 
  private:
   void use(const std::shared_ptr<Stream>& stream);
-  const FrameView& staging(std::optional<Surface>& frame, const GstVideoInfo& info);
-  void transform(FrameView from, const FrameView& to, bool fields);
+  FrameView staging(std::optional<Surface>& surface, const FrameView& like);
+  const convert::Plan& plan_for(Rect shown, bool fields);
+  void transform(FrameView from, Rect shown, bool fields, const FrameView& to);
 
-  GstVideoInfo from_;
-  GstVideoInfo to_;
-  ConvertPlan plan_;
+  const GstVideoInfo from_;
+  const GstVideoInfo to_;
+  convert::Options options_;
+  bool is_copy_ = false;
+  std::optional<convert::Plan> plan_;
+  std::pair<Rect, bool> planned_;
   std::shared_ptr<Stream> stream_;
   WriterWatch writer_;
   std::optional<Kernels> kernels_;
+  std::optional<Surface> table_memory_;
+  const void* tables_ = nullptr;
   std::optional<Surface> staged_input_;
   std::optional<Surface> staged_output_;
   ReleaseQueue inputs_in_use_{16};

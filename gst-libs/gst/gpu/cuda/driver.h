@@ -13,9 +13,12 @@ namespace gstgpu::cuda {
   X(cuCtxPushCurrent)                \
   X(cuDestroyExternalMemory)         \
   X(cuDestroyExternalSemaphore)      \
+  X(cuDeviceGet)                     \
   X(cuDeviceGetCount)                \
   X(cuDeviceGetName)                 \
   X(cuDeviceGetUuid)                 \
+  X(cuDevicePrimaryCtxRelease)       \
+  X(cuDevicePrimaryCtxRetain)        \
   X(cuDriverGetVersion)              \
   X(cuEventCreate)                   \
   X(cuEventDestroy)                  \
@@ -37,6 +40,7 @@ namespace gstgpu::cuda {
   X(cuModuleGetFunction)             \
   X(cuModuleLoadData)                \
   X(cuModuleUnload)                  \
+  X(cuPointerGetAttribute)           \
   X(cuSignalExternalSemaphoresAsync) \
   X(cuStreamCreate)                  \
   X(cuStreamDestroy)                 \

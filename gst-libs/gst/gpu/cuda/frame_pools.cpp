@@ -1,6 +1,8 @@
 #include "gst/gpu/cuda/frame_pools.h"
 
+#include "gst/gpu/convert/formats.h"
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/cuda/device_bytes.h"
 #include "gst/gpu/pool/host_pool.h"
 
 namespace gstgpu::cuda {
@@ -113,11 +115,15 @@ ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* 
 }
 
 void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, guint min_buffers) {
+  const GstVideoInfo info = convert::info_of(caps);
   if (!names_cuda_memory(caps, 0)) {
-    return add_host_pool(query, caps, min_buffers, [context = stream.context()](size_t size) {
+    const auto pinned = [context = stream.context()](size_t size) {
       return allocate_pinned(context, size);
-    });
+    };
+    return convert::is_tensor(*info.finfo) ? add_fixed_pool(query, caps, min_buffers, info, pinned)
+                                           : add_host_pool(query, caps, min_buffers, pinned);
   }
+  if (!upstream_allocates(info)) return add_own_device_pool(query, stream, caps, min_buffers, info);
   const auto pool = make_device_buffer_pool(stream, caps);
   gst_query_add_allocation_pool(query, pool.get(), buffer_size_of(pool.get()), min_buffers, 0);
 }

@@ -43,6 +43,7 @@ GstCudaMemory* cuda_memory_of(GstBuffer* buffer, const ContextRef& context);
 // Configured for `caps`.
 ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* caps);
 // Adds a pool for `caps` to an allocation query: of CUDA memory on `stream`, or else pinned.
+// They may be a tensor's.
 void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, guint min_buffers);
 
 // `caps` with every structure in CUDA memory.

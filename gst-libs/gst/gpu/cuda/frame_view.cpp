@@ -48,6 +48,15 @@ size_t FrameView::rows(unsigned plane) const {
   return GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, component, height);
 }
 
+std::array<convert::Plane, GST_VIDEO_MAX_PLANES> FrameView::for_kernels() const {
+  std::array<convert::Plane, GST_VIDEO_MAX_PLANES> all{};
+  for (unsigned plane = 0; plane < format->n_planes; ++plane) {
+    all.at(plane) = {planes.at(plane), strides.at(plane), static_cast<int>(row_bytes(plane)),
+                     static_cast<int>(rows(plane)), 1};
+  }
+  return all;
+}
+
 void copy_frame(const FrameView& from, const FrameView& to, Stream& stream) {
   const ContextScope scope(stream.context());
   for (unsigned plane = 0; plane < from.format->n_planes; ++plane) {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "gst/gpu/convert/kernel/job.h"
 #include "gst/gpu/cuda/stream.h"
 
 namespace gstgpu::cuda {
@@ -22,6 +23,7 @@ struct FrameView {
 
   size_t row_bytes(unsigned plane) const;
   size_t rows(unsigned plane) const;
+  std::array<convert::Plane, GST_VIDEO_MAX_PLANES> for_kernels() const;
 };
 
 // Queues a copy between frames of one format and size. Pageable host memory makes it block.

@@ -8,7 +8,7 @@ extern "C" const unsigned long long gst_gpu_convert_kernels[];
 namespace gstgpu::cuda {
 namespace {
 
-#define GST_GPU_NAME(name, Job, thread_work) #name,
+#define GST_GPU_NAME(name, Job, Program, blocks) #name,
 constexpr std::array kNames = {GST_GPU_CONVERT_KERNELS(GST_GPU_NAME)};
 #undef GST_GPU_NAME
 
@@ -33,17 +33,17 @@ Kernels::~Kernels() {
   driver().cuModuleUnload(module_);
 }
 
-void Kernels::launch(Launch launch, Stream& stream) {
+void Kernels::launch(const convert::Launch& launch, Stream& stream) {
   const ContextScope scope(context_);
   const auto index = static_cast<size_t>(launch.kernel);
   CUfunction& function = functions_[index];
   if (!function) {
     check(driver().cuModuleGetFunction(&function, module_, kNames.at(index)), "load a CUDA kernel");
   }
-  void* argument = std::visit([](auto& job) -> void* { return &job; }, launch.job);
-  check(driver().cuLaunchKernel(function, (launch.columns + kBlockColumns - 1) / kBlockColumns,
-                                (launch.rows + kBlockRows - 1) / kBlockRows, 1, kBlockColumns,
-                                kBlockRows, 1, 0, stream.handle(), &argument, nullptr),
+  void* argument =
+      const_cast<void*>(std::visit([](auto& job) -> const void* { return &job; }, launch.job));
+  check(driver().cuLaunchKernel(function, launch.tiles[0], launch.tiles[1], 1, convert::kThreads, 1,
+                                1, launch.shared_bytes, stream.handle(), &argument, nullptr),
         "launch a CUDA kernel");
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "gst/gpu/cuda/convert_plan.h"
+#include "gst/gpu/convert/plan.h"
+#include "gst/gpu/cuda/stream.h"
 
 namespace gstgpu::cuda {
 
@@ -12,7 +13,7 @@ class Kernels {
   Kernels& operator=(const Kernels&) = delete;
   ~Kernels();
 
-  void launch(Launch launch, Stream& stream);
+  void launch(const convert::Launch& launch, Stream& stream);
 
  private:
   ContextRef context_;

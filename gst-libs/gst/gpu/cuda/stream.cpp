@@ -8,6 +8,12 @@ std::shared_ptr<Stream> Stream::create_private(const ContextRef& context) {
   const ContextScope scope(context);
   CUstream handle = nullptr;
   check(driver().cuStreamCreate(&handle, CU_STREAM_NON_BLOCKING), "create a CUDA stream");
+  auto stream = borrow(context, handle);
+  stream->owns_handle_ = true;
+  return stream;
+}
+
+std::shared_ptr<Stream> Stream::borrow(const ContextRef& context, CUstream handle) {
   return std::make_shared<Stream>(Key{}, context, handle, SharedStreamRef());
 }
 
@@ -23,7 +29,7 @@ Stream::Stream(Key /*key*/, ContextRef context, CUstream handle, SharedStreamRef
 Stream::~Stream() {
   const ContextScope scope(context_);
   recorded_.clear();
-  if (!shared_) driver().cuStreamDestroy(handle_);
+  if (owns_handle_) driver().cuStreamDestroy(handle_);
 }
 
 Stream::Event Stream::recycle_or_create_event() {

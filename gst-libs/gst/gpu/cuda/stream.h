@@ -20,6 +20,8 @@ class Stream final : public Timeline, public std::enable_shared_from_this<Stream
   // One that CUDA memory can carry to other elements: `stream`, or else a new one.
   static std::shared_ptr<Stream> create_shared(const ContextRef& context,
                                                SharedStreamRef stream = {});
+  // The application's, which it keeps.
+  static std::shared_ptr<Stream> borrow(const ContextRef& context, CUstream handle);
 
   Stream(Key /*key*/, ContextRef context, CUstream handle, SharedStreamRef shared);
   ~Stream() override;
@@ -49,6 +51,7 @@ class Stream final : public Timeline, public std::enable_shared_from_this<Stream
   ContextRef context_;
   CUstream handle_;
   SharedStreamRef shared_;
+  bool owns_handle_ = false;
   std::mutex mutex_;
   uint64_t reached_ = 0;
   std::deque<Event> recorded_;  // for reached_ + 1 onwards

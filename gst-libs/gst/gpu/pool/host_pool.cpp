@@ -11,6 +11,7 @@ struct GstGpuHostBufferPool {
   struct Members {
     AllocateHostMemory allocate;
     LayOut lay_out;
+    bool is_fixed = false;
     GstVideoInfo info{};
     std::unique_ptr<MemoryPool> memories;
   }* members;
@@ -30,12 +31,12 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) {
   GstCaps* caps = nullptr;
   guint min = 0;
   guint max = 0;
-  GstVideoInfo info;
+  auto& self = members_of(pool);
+  GstVideoInfo info = self.info;
   if (!gst_buffer_pool_config_get_params(config, &caps, nullptr, &min, &max) || !caps ||
-      !gst_video_info_from_caps(&info, caps)) {
+      (!self.is_fixed && !gst_video_info_from_caps(&info, caps))) {
     return FALSE;
   }
-  auto& self = members_of(pool);
   if (self.lay_out &&
       gst_buffer_pool_config_has_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META)) {
     self.lay_out(info);
@@ -76,11 +77,24 @@ void gst_gpu_host_buffer_pool_class_init(GstGpuHostBufferPoolClass* klass) {
   klass->parent.alloc_buffer = alloc_buffer;
 }
 
+void add_pool(GstQuery* query, GstCaps* caps, guint min_buffers,
+              GstGpuHostBufferPool::Members members) {
+  const ObjectRef<GstBufferPool> pool(GST_BUFFER_POOL(
+      gst_object_ref_sink(g_object_new(gst_gpu_host_buffer_pool_get_type(), nullptr))));
+  const auto& self = members_of(pool.get()) = std::move(members);
+  GstStructure* config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_params(config, caps, 0, 0, 0);
+  if (!self.lay_out) gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+  if (gst_buffer_pool_set_config(pool.get(), config))
+    gst_query_add_allocation_pool(query, pool.get(), self.info.size, min_buffers, 0);
+}
+
 }  // namespace
 
 BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info) {
   BufferRef buffer(gst_buffer_new());
   gst_buffer_append_memory(buffer.get(), memory.release());
+  if (GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_UNKNOWN) return buffer;
   gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
                                  GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
                                  GST_VIDEO_INFO_N_PLANES(&info), info.offset, info.stride);
@@ -89,17 +103,12 @@ BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info) {
 
 void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate,
                    LayOut lay_out) {
-  const ObjectRef<GstBufferPool> pool(GST_BUFFER_POOL(
-      gst_object_ref_sink(g_object_new(gst_gpu_host_buffer_pool_get_type(), nullptr))));
-  members_of(pool.get()).allocate = std::move(allocate);
-  GstStructure* config = gst_buffer_pool_get_config(pool.get());
-  gst_buffer_pool_config_set_params(config, caps, 0, 0, 0);
-  if (!lay_out) gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
-  members_of(pool.get()).lay_out = std::move(lay_out);
-  if (gst_buffer_pool_set_config(pool.get(), config)) {
-    gst_query_add_allocation_pool(query, pool.get(), members_of(pool.get()).info.size, min_buffers,
-                                  0);
-  }
+  add_pool(query, caps, min_buffers, {std::move(allocate), std::move(lay_out), false, {}, {}});
+}
+
+void add_fixed_pool(GstQuery* query, GstCaps* caps, guint min_buffers, const GstVideoInfo& layout,
+                    AllocateHostMemory allocate) {
+  add_pool(query, caps, min_buffers, {std::move(allocate), {}, true, layout, {}});
 }
 
 }  // namespace gstgpu

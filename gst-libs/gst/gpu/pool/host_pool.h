@@ -18,7 +18,11 @@ using LayOut = std::function<void(GstVideoInfo&)>;
 void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate,
                    LayOut lay_out = {});
 
-// With a video meta that tells the offsets and strides of `info`.
+// The same for frames of one layout, whatever the caps, in memory of any kind.
+void add_fixed_pool(GstQuery* query, GstCaps* caps, guint min_buffers, const GstVideoInfo& layout,
+                    AllocateHostMemory allocate);
+
+// With a video meta that tells the offsets and strides of `info`, if that has a video format.
 BufferRef buffer_with_layout(MemoryRef memory, GstVideoInfo info);
 
 }  // namespace gstgpu

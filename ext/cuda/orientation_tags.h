@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "gst/gpu/core/handles.h"
+
+namespace gstgpu::cuda {
+
+using EventRef = MiniRef<GstEvent>;
+
+// How a stream's tags say that it has to be turned.
+class OrientationTags {
+ public:
+  void watch(GstEvent* event) {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
+      const gchar* id = nullptr;
+      gst_event_parse_stream_start(event, &id);
+      // The same stream does not get its tags again.
+      if (std::exchange(stream_, id) != id) of_stream_ = of_file_ = std::nullopt;
+    }
+    GstTagList* tags = tags_in(event);
+    GstVideoOrientationMethod found{};
+    if (tags && gst_video_orientation_from_tag(tags, &found))
+      (gst_tag_list_get_scope(tags) == GST_TAG_SCOPE_STREAM ? of_stream_ : of_file_) = found;
+  }
+
+  GstVideoOrientationMethod direction() const {
+    return of_stream_.value_or(of_file_.value_or(GST_VIDEO_ORIENTATION_IDENTITY));
+  }
+
+  // `event` for those who get the turned picture, so that they do not turn it again.
+  static EventRef as_upright(EventRef event) {
+    const GstTagList* tags = tags_in(event.get());
+    if (!tags || gst_tag_list_get_tag_size(tags, GST_TAG_IMAGE_ORIENTATION) == 0) return event;
+    GstTagList* upright = gst_tag_list_copy(tags);
+    gst_tag_list_add(upright, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION, "rotate-0",
+                     nullptr);
+    EventRef changed(gst_event_new_tag(upright));
+    gst_event_set_seqnum(changed.get(), gst_event_get_seqnum(event.get()));
+    return changed;
+  }
+
+ private:
+  static GstTagList* tags_in(GstEvent* event) {
+    GstTagList* tags = nullptr;
+    if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) gst_event_parse_tag(event, &tags);
+    return tags;
+  }
+
+  std::string stream_;
+  std::optional<GstVideoOrientationMethod> of_stream_;
+  std::optional<GstVideoOrientationMethod> of_file_;
+};
+
+}  // namespace gstgpu::cuda

@@ -1,0 +1,200 @@
+#include "output_caps.h"
+
+#include "convert_caps.h"
+#include "gst/gpu/convert/formats.h"
+#include "gst/gpu/convert/geometry.h"
+#include "gst/gpu/core/colour.h"
+#include "gst/gpu/cuda/frame_pools.h"
+#include "output_size.h"
+
+namespace gstgpu::cuda {
+namespace {
+
+using convert::is_tensor;
+using convert::kTensors;
+using convert::video_formats;
+
+bool is_common(const GstVideoFormatInfo& format) {
+  return std::ranges::count(common_formats(), format.format) > 0;
+}
+
+int cost_of(const GstVideoFormatInfo& from, const GstVideoFormatInfo& to) {
+  if (&from == &to) return 0;
+  const auto chroma = [](const GstVideoFormatInfo& format) {
+    return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format)
+               ? -3
+               : -static_cast<int>(format.w_sub[1] + format.h_sub[1]);
+  };
+  // A model's output is meant for ordinary video.
+  const unsigned depth = is_tensor(from) ? 8 : from.depth[0];
+  const bool same_model = GST_VIDEO_FORMAT_INFO_IS_RGB(&from) == GST_VIDEO_FORMAT_INFO_IS_RGB(&to);
+  int cost = same_model ? 2 : 10;
+  if (to.depth[0] != depth) cost += to.depth[0] > depth ? 2 : 4;
+  if (GST_VIDEO_FORMAT_INFO_HAS_ALPHA(&from) && !GST_VIDEO_FORMAT_INFO_HAS_ALPHA(&to)) cost += 2;
+  if (same_model && chroma(to) != chroma(from)) cost += chroma(to) > chroma(from) ? 2 : 4;
+  if ((is_common(from) || is_tensor(from)) && !is_common(to)) cost += 20;
+  if (GST_VIDEO_FORMAT_INFO_IS_GRAY(&to) && !GST_VIDEO_FORMAT_INFO_IS_GRAY(&from)) cost += 40;
+  return is_tensor(to) && !is_tensor(from) ? 100 : cost;
+}
+
+bool allows(const GstStructure* choices, const char* field, const char* text) {
+  Value wanted(G_TYPE_STRING);
+  g_value_set_static_string(wanted.get(), text);
+  const GValue* allowed = gst_structure_get_value(choices, field);
+  return !allowed || gst_value_intersect(nullptr, wanted.get(), allowed);
+}
+
+std::vector<const GstVideoFormatInfo*> formats_in(const GstStructure* choices) {
+  const bool tensors = gst_structure_has_name(choices, kTensors);
+  std::vector<const GstVideoFormatInfo*> formats;
+  if (tensors) {
+    for (const GstVideoFormatInfo& format : convert::tensor_formats()) formats.push_back(&format);
+  } else {
+    for (const GstVideoFormat format : video_formats())
+      formats.push_back(gst_video_format_get_info(format));
+  }
+  std::erase_if(formats, [&](auto* format) {
+    return !allows(choices, tensors ? "types" : "format", format->name);
+  });
+  return formats;
+}
+
+Shape shape_in(const GstStructure* choices, const Shape& natural,
+               const GstVideoFormatInfo& format) {
+  if (!is_tensor(format)) return choose_shape(natural, choices, 1 << format.w_sub[1]);
+  const StructurePtr fixed(gst_structure_copy(choices));
+  gst_structure_fixate(fixed.get());
+  gst_structure_set(fixed.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, nullptr);
+  if (!gst_structure_has_field(choices, "dimensions")) return choose_shape(natural, fixed.get(), 1);
+  const auto [width, height] =
+      convert::tensor_size(gst_structure_get_string(fixed.get(), "dimensions"));
+  return {{width, height}, {1, 1}};
+}
+
+void prefer(GstStructure* structure, const char* field, const std::string& value) {
+  if (!value.empty() && allows(structure, field, value.c_str()))
+    gst_structure_set(structure, field, G_TYPE_STRING, value.c_str(), nullptr);
+}
+
+// Primaries and transfer stay. So do range, matrix and siting, within one colour model.
+void carry_colour(const GstVideoInfo& from, const GstVideoFormatInfo& format, Size size,
+                  GstStructure* output) {
+  GstVideoInfo to;
+  gst_video_info_set_format(&to, format.format, size.width, size.height);
+  if (GST_VIDEO_INFO_IS_RGB(&from) == GST_VIDEO_INFO_IS_RGB(&to) &&
+      GST_VIDEO_INFO_IS_YUV(&from) == GST_VIDEO_INFO_IS_YUV(&to)) {
+    to.colorimetry = from.colorimetry;
+    // It would otherwise be guessed from the new size.
+    if (size != Size{from.width, from.height}) to.colorimetry.matrix = matrix_of(from);
+    if (from.finfo->w_sub[1] > 0 || format.w_sub[1] == 0) to.chroma_site = from.chroma_site;
+  }
+  to.colorimetry.primaries = from.colorimetry.primaries;
+  to.colorimetry.transfer = from.colorimetry.transfer;
+  prefer(output, "colorimetry", take_string(gst_video_colorimetry_to_string(&to.colorimetry)));
+  if (GST_VIDEO_INFO_IS_YUV(&to))
+    prefer(output, "chroma-site", take_string(gst_video_chroma_site_to_string(to.chroma_site)));
+}
+
+// Of fixed video caps: what holds only as long as the light and the fields do.
+void carry_the_rest(const GstCaps* input, GstCaps* output, const convert::Options& options) {
+  const GstVideoInfo from = convert::info_of(input);
+  const GstVideoInfo to = convert::info_of(output);
+  for (const char* field : kHdrFields) {
+    const GValue* value = gst_structure_get_value(gst_caps_get_structure(input, 0), field);
+    if (value && from.colorimetry.transfer == to.colorimetry.transfer &&
+        !gst_structure_has_field(gst_caps_get_structure(output, 0), field)) {
+      gst_caps_set_value(output, field, value);
+    }
+  }
+  const GstVideoFieldOrder order = GST_VIDEO_INFO_FIELD_ORDER(&from);
+  if (order == GST_VIDEO_FIELD_ORDER_UNKNOWN || !GST_VIDEO_INFO_IS_INTERLACED(&to)) return;
+  const bool top_first =
+      (order == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST) !=
+      convert::Geometry(from, {0, 0, from.width, from.height}, to, options).swaps_fields();
+  gst_caps_set_simple(output, "field-order", G_TYPE_STRING,
+                      top_first ? "top-field-first" : "bottom-field-first", nullptr);
+}
+
+// Such as sRGB.
+bool names_rgb_colorimetry(const GstStructure* choices) {
+  const char* text = gst_structure_get_string(choices, "colorimetry");
+  GstVideoColorimetry colour{};
+  return text && gst_video_colorimetry_from_string(&colour, text) &&
+         colour.matrix == GST_VIDEO_COLOR_MATRIX_RGB;
+}
+
+// Empty unless downstream takes the input as it is.
+CapsRef unchanged(GstCaps* input, GstCaps* candidates, const Shape& natural) {
+  CapsRef same(gst_caps_intersect(input, candidates));
+  if (gst_caps_is_empty(same.get())) return same;
+  same = CapsRef(gst_caps_make_writable(gst_caps_truncate(same.release())));
+  GstStructure* fields = gst_caps_get_structure(same.get(), 0);
+  // Caps that leave these out have square pixels and no fields.
+  if (choose_shape(natural, fields, 1) != natural) return CapsRef(gst_caps_new_empty());
+  if (gst_structure_has_field(fields, "pixel-aspect-ratio"))
+    gst_structure_fixate_field_nearest_fraction(fields, "pixel-aspect-ratio",
+                                                natural.pixel.numerator, natural.pixel.denominator);
+  if (gst_structure_has_field(fields, "interlace-mode"))
+    prefer(fields, "interlace-mode", "progressive");
+  return CapsRef(gst_caps_fixate(same.release()));
+}
+
+}  // namespace
+
+CapsRef choose_output(GstCaps* input, GstCaps* candidates, const convert::Options& options,
+                      bool prefers_cuda) {
+  const GstVideoInfo from = convert::info_of(input);
+  const Shape natural = natural_shape(from, options);
+  if (convert::Geometry(from, {0, 0, from.width, from.height}, from, options)
+          .keeps({from.width, from.height})) {
+    if (CapsRef same = unchanged(input, candidates, natural); !gst_caps_is_empty(same.get()))
+      return same;
+  }
+  // On its side, a frame has no fields.
+  const char* interlacing = gst_video_interlace_mode_to_string(
+      convert::transposes(options.direction) ? GST_VIDEO_INTERLACE_MODE_PROGRESSIVE
+                                             : from.interlace_mode);
+
+  struct Choice {
+    // The most important first.
+    std::array<ptrdiff_t, 6> cost{G_MAXINT};
+    guint index = 0;
+    const GstVideoFormatInfo* format = nullptr;
+    Shape shape{};
+  } best;
+  for (guint index = 0; index < gst_caps_get_size(candidates); ++index) {
+    const GstStructure* choices = gst_caps_get_structure(candidates, index);
+    for (const GstVideoFormatInfo* format : formats_in(choices)) {
+      const Shape shape = shape_in(choices, natural, *format);
+      const std::array<ptrdiff_t, 6> cost = {
+          !allows(choices, "interlace-mode", interlacing),
+          difference(natural, shape),
+          !GST_VIDEO_FORMAT_INFO_IS_RGB(format) && names_rgb_colorimetry(choices),
+          cost_of(*from.finfo, *format),
+          names_cuda_memory(candidates, index) != prefers_cuda,
+          std::ranges::find(video_formats(), format->format) - video_formats().begin()};
+      if (cost < best.cost) best = {cost, index, format, shape};
+    }
+  }
+  if (!best.format) return CapsRef(gst_caps_new_empty());
+
+  CapsRef output(gst_caps_copy_nth(candidates, best.index));
+  GstStructure* fields = gst_caps_get_structure(output.get(), 0);
+  const auto [size, pixel] = best.shape;
+  if (is_tensor(*best.format)) {
+    prefer(fields, "types", best.format->name);
+    prefer(fields, "dimensions",
+           std::to_string(size.width) + ":" + std::to_string(size.height) + ":3:1");
+    return CapsRef(gst_caps_fixate(output.release()));
+  }
+  gst_structure_set(fields, "format", G_TYPE_STRING, best.format->name, "width", G_TYPE_INT,
+                    size.width, "height", G_TYPE_INT, size.height, "pixel-aspect-ratio",
+                    GST_TYPE_FRACTION, pixel.numerator, pixel.denominator, nullptr);
+  prefer(fields, "interlace-mode", interlacing);
+  carry_colour(from, *best.format, size, fields);
+  output = CapsRef(gst_caps_fixate(output.release()));
+  carry_the_rest(input, output.get(), options);
+  return output;
+}
+
+}  // namespace gstgpu::cuda

@@ -1,0 +1,155 @@
+#include "gst/gpu/convert/formats.h"
+
+#include <regex>
+
+#include "gst/gpu/core/mapped_frame.h"
+
+namespace gstgpu::convert {
+namespace {
+
+GstVideoFormatInfo tensor_format(const char* name, int bytes) {
+  GstVideoFormatInfo format = *gst_video_format_get_info(GST_VIDEO_FORMAT_RGBP);
+  format.format = GST_VIDEO_FORMAT_UNKNOWN;
+  format.name = name;
+  format.bits = 8 * bytes;
+  std::fill_n(format.depth, 3, format.bits);
+  std::fill_n(format.pixel_stride, 3, bytes);
+  return format;
+}
+
+void check_size(gint64 width, gint64 height) {
+  if (std::min(width, height) >= 1 && std::max(width, height) <= kLongestSide) return;
+  throw Error(Cause::Settings, "Cannot convert frames of " + std::to_string(width) + "x" +
+                                   std::to_string(height) + ": a side is from 1 to " +
+                                   std::to_string(kLongestSide) + ".");
+}
+
+GstVideoInfo tensor_info(const GstStructure* fields) {
+  const std::string type = take_string(g_strdup(gst_structure_get_string(fields, "types")));
+  const auto format = std::ranges::find(tensor_formats(), type, &GstVideoFormatInfo::name);
+  if (format == tensor_formats().end())
+    throw Error(Cause::Settings, "A tensor's caps need types=float32 or types=float16.");
+  const auto [width, height] = tensor_size(gst_structure_get_string(fields, "dimensions"));
+  GstVideoInfo info;
+  gst_video_info_init(&info);
+  info.finfo = &*format;
+  info.width = width;
+  info.height = height;
+  gst_video_colorimetry_from_string(&info.colorimetry, GST_VIDEO_COLORIMETRY_SRGB);
+  gst_structure_get_fraction(fields, "framerate", &info.fps_n, &info.fps_d);
+  for (int plane = 0; plane < 3; ++plane) {
+    info.stride[plane] = width * format->pixel_stride[0];
+    info.offset[plane] = info.size;
+    info.size += static_cast<size_t>(info.stride[plane]) * height;
+  }
+  return info;
+}
+
+// GStreamer's tables do not say where the components of these lie.
+void locate(GstVideoFormat format, int index, Component& component) {
+  if (format == GST_VIDEO_FORMAT_Y210 || format == GST_VIDEO_FORMAT_Y212_LE) {
+    component.offset = std::array{0, 2, 6}.at(index);
+    component.shift = 16 - component.depth;
+  } else if (format == GST_VIDEO_FORMAT_Y412_LE) {
+    component.offset = std::array{2, 0, 4, 6}.at(index);
+  } else if (format == GST_VIDEO_FORMAT_Y410) {
+    component.shift = std::array{10, 0, 20, 30}.at(index);
+  } else if (component.depth == 2) {
+    component.shift = 30;
+  }
+}
+
+}  // namespace
+
+std::span<const GstVideoFormat> video_formats() {
+  static const std::vector<GstVideoFormat> formats = [] {
+    std::vector<GstVideoFormat> all;
+    for (const char* name :
+         {"NV12", "I420", "P010_10LE", "RGBA", "BGRA", "RGBx", "BGRx",
+          // Planar and semi-planar YUV.
+          "YV12", "NV21", "I420_10LE", "P012_LE", "I420_12LE", "P016_LE", "A420", "Y42B", "NV16",
+          "NV61", "I422_10LE", "I422_12LE", "Y444", "NV24", "Y444_10LE", "Y444_12LE", "Y444_16LE",
+          // Packed YUV.
+          "YUY2", "UYVY", "YVYU", "Y210", "Y212_LE", "VUYA", "AYUV", "Y410", "Y412_LE", "AYUV64",
+          // Packed RGB.
+          "ARGB", "ABGR", "xRGB", "xBGR", "RGB", "BGR", "RGB10A2_LE", "BGR10A2_LE", "ARGB64",
+          "RGBA64_LE",
+          // Planar RGB, and grey.
+          "RGBP", "BGRP", "GBR", "GBRA", "GBR_10LE", "GBR_12LE", "GBR_16LE", "GRAY8",
+          "GRAY16_LE"}) {
+      all.push_back(gst_video_format_from_string(name));
+    }
+    return all;
+  }();
+  return formats;
+}
+
+std::span<const GstVideoFormatInfo> tensor_formats() {
+  static const std::array formats = {tensor_format("float32", 4), tensor_format("float16", 2)};
+  return formats;
+}
+
+std::array<int, 2> tensor_size(const char* dimensions) {
+  const std::string text = take_string(g_strndup(dimensions, 64));
+  static const std::regex shape(" *([0-9]{1,9}) *: *([0-9]{1,9}) *: *3 *(: *[01] *)*");
+  std::smatch parts;
+  if (!std::regex_match(text, parts, shape)) {
+    throw Error(Cause::Settings,
+                "Cannot use a tensor with the dimensions '" + text +
+                    "'. They are WIDTH:HEIGHT:3:1, which is one frame of planar RGB.");
+  }
+  const std::array size = {std::stoi(parts[1]), std::stoi(parts[2])};
+  check_size(size[0], size[1]);
+  return size;
+}
+
+GstVideoInfo info_of(const GstCaps* caps) {
+  const GstStructure* fields = gst_caps_is_fixed(caps) ? gst_caps_get_structure(caps, 0) : nullptr;
+  if (fields && gst_structure_has_name(fields, kTensors)) return tensor_info(fields);
+  GstVideoInfo info;
+  if (!fields || !gst_video_info_from_caps(&info, caps) ||
+      std::ranges::count(video_formats(), GST_VIDEO_INFO_FORMAT(&info)) == 0) {
+    throw Error(Cause::Settings,
+                "These caps describe no frame that the converter takes: " + to_string(caps));
+  }
+  check_size(info.width, info.height);
+  return info;
+}
+
+Layout::Layout(const GstVideoFormatInfo& format)
+    : kind(is_tensor(format)      ? (format.bits == 32 ? Kind::Float : Kind::Half)
+           : format.depth[3] == 2 ? Kind::Word
+           : format.bits > 8      ? Kind::Short
+                                  : Kind::Byte) {
+  for (int index = 0; std::cmp_less(index, format.n_components); ++index) {
+    Component component{index,
+                        static_cast<int>(format.plane[index]),
+                        static_cast<int>(component_offset(format, index)),
+                        format.pixel_stride[index],
+                        static_cast<int>(component_shift(format, index)),
+                        static_cast<int>(format.depth[index]),
+                        {1 << format.w_sub[index], 1 << format.h_sub[index]}};
+    locate(format.format, index, component);
+    components.at(index) = component;
+  }
+}
+
+Layout Layout::for_output(const GstVideoFormatInfo& format) {
+  Layout layout(format);
+  if (layout.kind != Kind::Byte || format.pixel_stride[0] != 4) return layout;
+  layout.kind = Kind::Word;
+  // Padding is the byte that is left.
+  const auto spare =
+      static_cast<int>(6 - format.poffset[0] - format.poffset[1] - format.poffset[2]);
+  layout.components[GST_VIDEO_COMP_A] = {GST_VIDEO_COMP_A, 0, spare, 4, 0, 8, {1, 1}};
+  for (auto& component : layout.components) {
+    if (component) component->shift = 8 * std::exchange(component->offset, 0);
+  }
+  return layout;
+}
+
+int Layout::sample_bytes() const {
+  return kind == Kind::Byte ? 1 : kind == Kind::Short || kind == Kind::Half ? 2 : 4;
+}
+
+}  // namespace gstgpu::convert

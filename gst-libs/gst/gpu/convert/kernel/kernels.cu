@@ -1,0 +1,30 @@
+#include "gst/gpu/convert/kernel/programs.h"
+
+namespace gstgpu::convert {
+
+extern __shared__ Chunk tile_memory[];
+
+template <typename Program, typename Job>
+GST_GPU_DEVICE void run_block(const Job& job) {
+  const auto index = static_cast<int>(threadIdx.x);
+  const Thread thread{{static_cast<int>(blockIdx.x), static_cast<int>(blockIdx.y)},
+                      index,
+                      Program::kSteps > 1 ? __shfl_sync(~0U, index / kWarp, 0) : 0,
+                      reinterpret_cast<uint8_t*>(tile_memory)};
+  GST_GPU_UNROLL
+  for (int step = 0; step < Program::kSteps; ++step) {
+    if (step > 0) __syncthreads();
+    Program::run(step, job, thread);
+  }
+}
+
+#define GST_GPU_DEFINE_KERNEL(name, Job, Program, blocks)                        \
+  extern "C" __global__ void __launch_bounds__(kThreads, GST_GPU_BLOCKS(blocks)) \
+      name(const __grid_constant__ Job job) {                                    \
+    run_block<Program>(job);                                                     \
+  }
+// Turing holds no more.
+#define GST_GPU_BLOCKS(blocks) (__CUDA_ARCH__ == 750 && (blocks) > 8 ? 8 : (blocks))
+GST_GPU_CONVERT_KERNELS(GST_GPU_DEFINE_KERNEL)
+
+}  // namespace gstgpu::convert

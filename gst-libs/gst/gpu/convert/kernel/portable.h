@@ -1,0 +1,234 @@
+// The few operations that differ between the GPU and the host, where tests run the kernels.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstring>
+
+#include "gst/gpu/convert/kernel/job.h"
+
+#ifdef __CUDA_ARCH__
+#define GST_GPU_DEVICE __device__ __forceinline__
+#define GST_GPU_UNROLL _Pragma("unroll")
+#define GST_GPU_LOOP _Pragma("unroll 1")
+#else
+#define GST_GPU_DEVICE inline
+#define GST_GPU_UNROLL
+#define GST_GPU_LOOP
+#endif
+
+namespace gstgpu::convert {
+
+struct Thread {
+  int tile[2];
+  int index;
+  // Apart, so that the compiler can know that a warp's threads agree on it.
+  int warp;
+  uint8_t* shared;
+};
+
+template <int kCount>
+struct alignas(kCount % 4 == 0   ? 16
+               : kCount % 2 == 0 ? 8
+                                 : 4) Words {
+  uint32_t at[kCount];
+};
+using Chunk = Words<kChunk / 4>;
+
+#ifdef __CUDA_ARCH__
+
+template <typename T>
+GST_GPU_DEVICE T read(const void* address) {
+  return *static_cast<const T*>(address);
+}
+template <typename T>
+GST_GPU_DEVICE void write(void* address, T value) {
+  *static_cast<T*>(address) = value;
+}
+
+// One instruction, which the compiler would otherwise take apart.
+GST_GPU_DEVICE uint8_t* advance(uint8_t* start, int count, int step) {
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(start) : "r"(count), "r"(step));
+  __builtin_assume(__isGlobal(start));
+  return start;
+}
+// Keeps a branch that is mostly skipped from becoming selections that are always made.
+GST_GPU_DEVICE void stay_a_branch() {
+  asm volatile("");
+}
+
+// Each of the low four nibbles of `order` picks one of the eight bytes.
+GST_GPU_DEVICE uint32_t permute(uint32_t low, uint32_t high, uint32_t order) {
+  uint32_t picked;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(order));
+  return picked;
+}
+
+// A code's bits are a denormal float already, which spares a conversion. The weight that it is
+// multiplied with makes up the difference, and so has to be below 4.
+inline constexpr float kCodeGain = 0x1p126F;
+GST_GPU_DEVICE float from_code(uint32_t code) {
+  return __uint_as_float(code);
+}
+
+GST_GPU_DEVICE uint32_t bits_of(float value) {
+  return __float_as_uint(value);
+}
+GST_GPU_DEVICE float from_bits(uint32_t bits) {
+  return __uint_as_float(bits);
+}
+GST_GPU_DEVICE float saturate(float value) {
+  return __saturatef(value);
+}
+
+#define GST_GPU_APPROXIMATE(name, instruction)                \
+  GST_GPU_DEVICE float name(float value) {                    \
+    asm(instruction ".approx.ftz.f32 %0, %0;" : "+f"(value)); \
+    return value;                                             \
+  }
+GST_GPU_APPROXIMATE(log_2, "lg2")
+GST_GPU_APPROXIMATE(exp_2, "ex2")
+GST_GPU_APPROXIMATE(reciprocal, "rcp")
+GST_GPU_APPROXIMATE(square_root, "sqrt")
+#undef GST_GPU_APPROXIMATE
+
+GST_GPU_DEVICE float from_half(uint16_t bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+GST_GPU_DEVICE uint16_t to_half(float value) {
+  uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+// It has arrived after finish_fetching().
+GST_GPU_DEVICE void fetch_chunk(uint8_t* shared, const uint8_t* global) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                   static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
+               "l"(global));
+#else
+  write(shared, read<Chunk>(global));
+#endif
+}
+GST_GPU_DEVICE void finish_fetching() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+#else
+
+// The GPU faults on a misaligned access, so the host does too.
+template <typename T>
+void insist_on_alignment(const void* address) {
+  if (reinterpret_cast<uintptr_t>(address) % alignof(T) != 0) __builtin_trap();
+}
+template <typename T>
+T read(const void* address) {
+  insist_on_alignment<T>(address);
+  T value;
+  std::memcpy(&value, address, sizeof(T));
+  return value;
+}
+template <typename T>
+void write(void* address, T value) {
+  insist_on_alignment<T>(address);
+  std::memcpy(address, &value, sizeof(T));
+}
+
+inline uint8_t* advance(uint8_t* start, int count, int step) {
+  return start + ptrdiff_t{count} * step;
+}
+inline void stay_a_branch() {}
+
+inline uint32_t permute(uint32_t low, uint32_t high, uint32_t order) {
+  const uint64_t bytes = uint64_t{high} << 32 | low;
+  uint32_t picked = 0;
+  for (int i = 0; i < 4; ++i)
+    picked |= static_cast<uint32_t>(bytes >> 8 * (order >> 4 * i & 7) & 0xFF) << 8 * i;
+  return picked;
+}
+
+// Denormals are slow here.
+inline constexpr float kCodeGain = 1;
+inline float from_code(uint32_t code) {
+  return static_cast<float>(code) * static_cast<float>(kCodeUnit);
+}
+
+inline uint32_t bits_of(float value) {
+  return std::bit_cast<uint32_t>(value);
+}
+inline float from_bits(uint32_t bits) {
+  return std::bit_cast<float>(bits);
+}
+inline float saturate(float value) {
+  return value > 1 ? 1 : value > 0 ? value : 0;
+}
+inline float log_2(float value) {
+  return std::log2(value);
+}
+inline float exp_2(float value) {
+  return std::exp2(value);
+}
+inline float reciprocal(float value) {
+  return 1 / value;
+}
+inline float square_root(float value) {
+  return std::sqrt(value);
+}
+inline float from_half(uint16_t bits) {
+  return std::bit_cast<_Float16>(bits);
+}
+inline uint16_t to_half(float value) {
+  return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+}
+inline void fetch_chunk(uint8_t* shared, const uint8_t* global) {
+  write(shared, read<Chunk>(global));
+}
+inline void finish_fetching() {}
+
+#endif
+
+GST_GPU_DEVICE int least(int a, int b) {
+  return a < b ? a : b;
+}
+GST_GPU_DEVICE int most(int a, int b) {
+  return a > b ? a : b;
+}
+GST_GPU_DEVICE int clamp(int index, Range range) {
+  return least(most(index, range.begin), range.end - 1);
+}
+GST_GPU_DEVICE bool overlaps(Range range, int first, int count) {
+  return first < range.end && first + count > range.begin;
+}
+GST_GPU_DEVICE int divide(int dividend, Divisor divisor) {
+  return static_cast<int>(static_cast<uint32_t>(dividend) * divisor.reciprocal >> kReciprocalBits);
+}
+GST_GPU_DEVICE uint8_t* row_of(const Plane& plane, int row) {
+  return plane.data + ptrdiff_t{row} * plane.stride;
+}
+
+// Beyond the last for a thread that is left over.
+GST_GPU_DEVICE int first_row_in(const Sweep& sweep, const Thread& thread) {
+  const int row = divide(thread.index, sweep.chunks);
+  return row < sweep.rows_at_once ? row : sweep.rows;
+}
+GST_GPU_DEVICE int byte_in(const Sweep& sweep, const Thread& thread) {
+  return (thread.index - divide(thread.index, sweep.chunks) * sweep.chunks.value) * kChunk;
+}
+
+// Copies the first `count` bytes of a chunk, where the frame's is cut short or is not aligned.
+GST_GPU_DEVICE void copy_part(uint8_t* to, const uint8_t* from, int count, int alignment) {
+  int done = 0;
+  GST_GPU_LOOP
+  for (; alignment >= 4 && done + 4 <= count; done += 4)
+    write(to + done, read<uint32_t>(from + done));
+  GST_GPU_LOOP
+  for (; done < count; ++done) to[done] = from[done];
+}
+
+}  // namespace gstgpu::convert

@@ -1,0 +1,26 @@
+// From a value in [0, 1] to what is stored.
+#pragma once
+
+#include "gst/gpu/convert/kernel/portable.h"
+
+namespace gstgpu::convert {
+
+// An entry of an 8x8 Bayer matrix, as a float's fraction. That of a sum of places with no bits in
+// common is the XOR of theirs.
+GST_GPU_DEVICE uint32_t dither_bits(int x, int y) {
+  const auto spread = [](int i) { return (i & 1) << 21 | (i & 2) << 18 | (i & 4) << 15; };
+  return 2 * spread(x) ^ 3 * spread(y);
+}
+
+// In (-0.5, 0.5).
+GST_GPU_DEVICE float dither_noise(uint32_t bits) {
+  return from_bits(bits ^ bits_of(1)) - (1.5F - 1.0F / 128);
+}
+
+// Of a value that is clamped already, which is free where it is made. For integers, the bias of
+// 2^23 rounds, and leaves the code in the low ones.
+GST_GPU_DEVICE uint32_t quantise(const Target& target, float value) {
+  return bits_of(fmaf(value, target.scale, target.bias));
+}
+
+}  // namespace gstgpu::convert

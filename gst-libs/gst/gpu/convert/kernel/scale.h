@@ -1,0 +1,198 @@
+// The kernel that scales. It filters vertically first, which needs no knowledge of how a row's
+// components are interleaved, and then horizontally.
+#pragma once
+
+#include "gst/gpu/convert/kernel/read.h"
+#include "gst/gpu/convert/kernel/write.h"
+
+namespace gstgpu::convert {
+
+// Without it, the threads of a warp would read at strides that fall into a few banks.
+GST_GPU_DEVICE int skewed(int index) {
+  return index + (index >> 5);
+}
+
+GST_GPU_DEVICE int first_of(const ScaleJob& job, const Table& table, int sample) {
+  return static_cast<int>(job.tables[table.firsts + sample]);
+}
+
+GST_GPU_DEVICE bool shows_picture(const Pass& pass, const Thread& thread) {
+  return overlaps(pass.picture[0], thread.tile[0] << pass.log_columns, 1 << pass.log_columns) &&
+         overlaps(pass.picture[1], thread.tile[1] * pass.rows, pass.rows);
+}
+
+// The sample of the plane's rows at which the strip starts in this tile.
+GST_GPU_DEVICE int start_of(const ScaleJob& job, const Strip& strip, const Thread& thread) {
+  const Pass& pass = job.output.passes[strip.pass];
+  const int x = most((thread.tile[0] << pass.log_columns) - pass.picture[0].begin, 0);
+  return first_of(job, strip.across, x) * strip.step & -kRun;
+}
+
+// Loads several taps before it adds any, so that their waits overlap. `load()` gives the next one.
+template <typename Load, typename Add>
+GST_GPU_DEVICE void for_taps(const Table& table, const uint32_t* weight, Load load, Add add) {
+  const int length = table.length;
+  const auto add_some = [&](auto count) {
+    constexpr int kCount = decltype(count)::value;
+    decltype(load()) loaded[kCount];
+    float shares[kCount];
+    GST_GPU_UNROLL
+    for (int i = 0; i < kCount; ++i, weight += length) {
+      loaded[i] = load();
+      shares[i] = from_bits(*weight);
+    }
+    GST_GPU_UNROLL
+    for (int i = 0; i < kCount; ++i) add(loaded[i], shares[i]);
+  };
+  int left = table.taps;
+  GST_GPU_LOOP
+  for (; left >= 6; left -= 6) add_some(std::integral_constant<int, 6>());
+  if (left >= 4) add_some(std::integral_constant<int, 4>());
+  if ((left & 2) != 0) add_some(std::integral_constant<int, 2>());
+  if ((left & 1) != 0) add_some(std::integral_constant<int, 1>());
+}
+
+// A word is four samples.
+template <Kind kKind>
+inline constexpr int kSampleBytes = kKind == Kind::Word ? 1 : sizeof(Stored<kKind>);
+template <Kind kKind>
+using RunBits = Words<kRun * kSampleBytes<kKind> / 4>;
+
+template <Kind kKind>
+GST_GPU_DEVICE void add_run(const ScaleJob& job, const Strip& strip, const RunBits<kKind>& run,
+                            float weight, float (&sums)[kRun]) {
+  constexpr int kBytes = kSampleBytes<kKind>;
+  GST_GPU_UNROLL
+  for (int i = 0; i < kRun; ++i) {
+    const uint32_t word = run.at[i * kBytes / 4];
+    const uint32_t bits =
+        kKind == Kind::Byte ? permute(word, 0, 0x4440 + i % 4) : word >> 8 * (i * kBytes % 4);
+    const float sample = kKind == Kind::Word ? sample_of<kKind>(word, job.fields[i % 4])
+                                             : sample_of<kKind>(bits, strip.field);
+    sums[i] = fmaf(sample, weight * kGain<kKind>, sums[i]);
+  }
+}
+
+// Where the row ends within the run, or is not aligned.
+template <Kind kKind>
+GST_GPU_DEVICE RunBits<kKind> read_part(const uint8_t* from, int count, int alignment) {
+  RunBits<kKind> run{};
+  GST_GPU_UNROLL
+  for (int i = 0; i < kRun * kSampleBytes<kKind> / 4; ++i) {
+    if (alignment >= 4 && 4 * i + 4 <= count) {
+      run.at[i] = read<uint32_t>(from + ptrdiff_t{4} * i);
+      continue;
+    }
+    GST_GPU_LOOP
+    for (int byte = 4 * i; byte < least(4 * i + 4, count); ++byte)
+      run.at[i] |= uint32_t{from[byte]} << 8 * (byte & 3);
+  }
+  return run;
+}
+
+template <Kind kKind>
+GST_GPU_DEVICE void filter_down(const ScaleJob& job, const Strip& strip, int y, int byte,
+                                float (&sums)[kRun]) {
+  const Plane& plane = job.planes[strip.plane];
+  const uint8_t* from = row_of(plane, first_of(job, strip.down, y)) + byte;
+  const uint32_t* weight = job.tables + strip.down.weights + y;
+  const int count = plane.row_bytes - byte;
+  if (plane.alignment == kChunk && count >= kRun * kSampleBytes<kKind>) {
+    for_taps(
+        strip.down, weight,
+        [&, stride = plane.stride] {
+          const auto run = read<RunBits<kKind>>(from);
+          from += stride;
+          return run;
+        },
+        [&](const RunBits<kKind>& run, float share) {
+          add_run<kKind>(job, strip, run, share, sums);
+        });
+    return;
+  }
+  GST_GPU_LOOP
+  for (int tap = 0; tap < strip.down.taps; ++tap, from += plane.stride, weight += strip.down.length)
+    add_run<kKind>(job, strip, read_part<kKind>(from, count, plane.alignment), from_bits(*weight),
+                   sums);
+}
+
+GST_GPU_DEVICE void load_tile(const ScaleJob& job, const Thread& thread) {
+  GST_GPU_LOOP
+  for (int index = 0; index < job.strip_count; ++index) {
+    const Strip& strip = job.strips[index];
+    const Pass& pass = job.output.passes[strip.pass];
+    if (!shows_picture(pass, thread)) continue;
+    const int start = start_of(job, strip, thread);
+    const int top = thread.tile[1] * pass.rows - pass.picture[1].begin;
+    const int end = least(pass.rows, strip.down.length - top) * strip.runs.value;
+    GST_GPU_LOOP
+    for (int first = most(-top, 0) * strip.runs.value + thread.warp * kWarp; first < end;
+         first += kThreads) {
+      const int item = least(first + (thread.index & (kWarp - 1)), end - 1);
+      const int row = divide(item, strip.runs);
+      const int offset = (item - row * strip.runs.value) * kRun;
+      float sums[kRun] = {};
+      with_kind(job.kind, [&](auto kind) {
+        constexpr Kind kKind = decltype(kind)::value;
+        filter_down<kKind>(job, strip, top + row, (start + offset) * kSampleBytes<kKind>, sums);
+      });
+      uint8_t* to = thread.shared + (strip.at + row * strip.pitch + 4 * skewed(offset));
+      GST_GPU_UNROLL
+      for (ptrdiff_t i = 0; i < kRun; ++i) write(to + 4 * i, sums[i]);
+    }
+  }
+}
+
+template <typename Column>
+GST_GPU_DEVICE void filter_across(const ScaleJob& job, const Pass& pass, const ScaleSource& source,
+                                  const Thread& thread, Column& column) {
+  const Strip& strip = job.strips[source.strip];
+  const int x = clamp(column.x, pass.picture[0]) - pass.picture[0].begin;
+  int sample =
+      first_of(job, strip.across, x) * strip.step + source.offset - start_of(job, strip, thread);
+  const uint32_t* weight = job.tables + strip.across.weights + x;
+  const uint8_t* top = thread.shared + (strip.at + column.tile_y * strip.pitch);
+  float sums[kScaleRows] = {};
+  struct Samples {
+    float at[kScaleRows];
+  };
+  const auto load = [&, step = strip.step, pitch = strip.pitch, last = pass.rows - 1] {
+    Samples rows;
+    GST_GPU_UNROLL
+    for (int j = 0; j < kScaleRows; ++j)
+      rows.at[j] = read<float>(top + (4 * skewed(sample) + least(j, last) * pitch));
+    sample += step;
+    return rows;
+  };
+  for_taps(strip.across, weight, load, [&](const Samples& rows, float share) {
+    GST_GPU_UNROLL
+    for (int j = 0; j < kScaleRows; ++j) sums[j] = fmaf(rows.at[j], share, sums[j]);
+  });
+  column.add(source.weights, sums);
+}
+
+template <int kValues, bool kLit>
+GST_GPU_DEVICE void scale_pass(const ScaleJob& job, int index, const Thread& thread) {
+  const Pass& pass = job.output.passes[index];
+  const int end = shows_picture(pass, thread) ? pass.sources.end : 0;
+  make_pass<Column<kValues, kScaleRows>, true, kLit>(job.output, index, thread, [&](auto& column) {
+    GST_GPU_LOOP
+    for (int source = pass.sources.begin; source < end; ++source)
+      filter_across(job, pass, job.sources[source], thread, column);
+  });
+}
+
+template <bool kLight>
+GST_GPU_DEVICE void compute_tile(const ScaleJob& job, const Thread& thread) {
+  GST_GPU_LOOP
+  for (int index = 0; index < job.output.pass_count; ++index) {
+    const Pass& pass = job.output.passes[index];
+    if (kLight ? pass.lit : pass.target_count > 1) {
+      scale_pass<3, kLight>(job, index, thread);
+    } else {
+      scale_pass<1, false>(job, index, thread);
+    }
+  }
+}
+
+}  // namespace gstgpu::convert

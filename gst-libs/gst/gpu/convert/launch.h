@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <variant>
+
+#include "gst/gpu/convert/kernel/direct_job.h"
+#include "gst/gpu/convert/kernel/list.h"
+
+namespace gstgpu::convert {
+
+enum class Kernel {
+#define GST_GPU_ENUMERATE(name, Job, Program, blocks) name,
+  GST_GPU_CONVERT_KERNELS(GST_GPU_ENUMERATE)
+#undef GST_GPU_ENUMERATE
+};
+
+struct Launch {
+  Kernel kernel;
+  std::variant<ConvertJob, ScaleJob, PatchJob, BilinearJob> job;
+  std::array<int, 2> tiles;
+  int shared_bytes;
+};
+
+using Planes = std::array<Plane, 4>;
+
+}  // namespace gstgpu::convert

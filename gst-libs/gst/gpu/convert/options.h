@@ -1,0 +1,34 @@
+// How to convert, beyond the two formats. docs/gpucudaconvert.md says what each means.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <vector>
+
+namespace gstgpu::convert {
+
+enum class Method { Nearest, Bilinear, Bicubic, Lanczos, Area };
+enum class ColourMode { Auto, Exact, Matrix };
+
+struct Options {
+  Method method = Method::Bilinear;
+  bool antialias = true;
+  // One of the eight.
+  GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
+  unsigned crop_left = 0;
+  unsigned crop_right = 0;
+  unsigned crop_top = 0;
+  unsigned crop_bottom = 0;
+  bool add_borders = true;
+  unsigned border_colour = 0xFF000000;
+  ColourMode colour_mode = ColourMode::Auto;
+  bool dither = true;
+  // In cd/m², of PQ input. Zero is unknown.
+  unsigned peak_luminance = 0;
+  // Of tensors: none, one for all components, or one for each.
+  std::vector<double> mean{};
+  std::vector<double> deviation{};
+  bool operator==(const Options&) const = default;
+};
+
+}  // namespace gstgpu::convert

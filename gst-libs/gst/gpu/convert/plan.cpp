@@ -1,0 +1,84 @@
+#include "gst/gpu/convert/plan.h"
+
+#include "gst/gpu/core/colour.h"
+#include "gst/gpu/core/error.h"
+
+namespace gstgpu::convert {
+namespace {
+
+void bind(const Planes& frame, int field, Plane* planes) {
+  for (Plane plane : frame) {
+    if (field != kWholeFrame && plane.data) {
+      plane.data += ptrdiff_t{field} * plane.stride;
+      plane.stride *= 2;
+      plane.rows = divide_up(plane.rows - field, 2);
+    }
+    const uintptr_t bits =
+        reinterpret_cast<uintptr_t>(plane.data) | static_cast<unsigned>(plane.stride);
+    plane.alignment = bits % kChunk == 0 ? kChunk : bits % 4 == 0 ? 4 : 1;
+    *planes++ = plane;
+  }
+}
+
+bool works_by_field(const Geometry& geometry, const GstVideoInfo& to) {
+  const Geometry::Axis& down = geometry.axis(1);
+  // Each field needs a row of chroma. Scaling to a progressive frame blends them.
+  return !geometry.is_transposed() && std::min(down.length, down.picture_length) >= 3 &&
+         (GST_VIDEO_INFO_IS_INTERLACED(&to) || !down.is_scaled());
+}
+
+}  // namespace
+
+bool is_copy(const GstVideoInfo& from, const GstVideoInfo& to, const Options& options) {
+  const auto same_site = [&](unsigned subsampling, GstVideoChromaSite axis) {
+    return subsampling == 0 || site_of(from, axis) == site_of(to, axis);
+  };
+  const bool keeps_codes = Colours(from, to, options).keeps_codes;
+  return Geometry(from, {0, 0, from.width, from.height}, to, options)
+             .keeps({from.width, from.height}) &&
+         keeps_codes && from.finfo == to.finfo &&
+         same_site(from.finfo->w_sub[1], GST_VIDEO_CHROMA_SITE_H_COSITED) &&
+         same_site(from.finfo->h_sub[1], GST_VIDEO_CHROMA_SITE_V_COSITED);
+}
+
+Plan::Plan(const GstVideoInfo& from, Rect shown, bool fields, const GstVideoInfo& to,
+           const Options& options) {
+  const Geometry geometry(from, shown, to, options);
+  const Colours colours(from, to, options);
+  for (const int field :
+       fields&& works_by_field(geometry, to) ? std::vector{0, 1} : std::vector{kWholeFrame}) {
+    const Recipe recipe(from, to, geometry, colours, options, field);
+    std::optional<Launch> launch = plan_same_size(recipe);
+    direct_ = launch ? plan_patches(recipe) : plan_bilinear(recipe, options);
+    if (!launch) launch = plan_scaling(recipe, options, tables_);
+    if (!launch) {
+      throw Error(Cause::Unsupported,
+                  "Cannot shrink a width of " + std::to_string(geometry.axis(0).length) + " to " +
+                      std::to_string(geometry.axis(0).picture_length) +
+                      " at once. Use two converters, each for up to 100 times.");
+    }
+    parts_.push_back({*launch, recipe.input_field, field});
+  }
+}
+
+std::vector<Launch> Plan::launches(const Planes& from, const Planes& to, const void* tables) const {
+  std::vector<Launch> all;
+  if (direct_ && direct_->bind(from, to, all.emplace_back(direct_->launch))) return all;
+  all.clear();
+  for (const Part& part : parts_) {
+    const auto bind_both = [&](auto& job) {
+      bind(from, part.input_field, job.planes);
+      bind(to, part.output_field, job.output.planes);
+    };
+    Launch& launch = all.emplace_back(part.tiled);
+    if (auto* job = std::get_if<ScaleJob>(&launch.job)) {
+      bind_both(*job);
+      job->tables = static_cast<const uint32_t*>(tables);
+    } else {
+      bind_both(std::get<ConvertJob>(launch.job));
+    }
+  }
+  return all;
+}
+
+}  // namespace gstgpu::convert

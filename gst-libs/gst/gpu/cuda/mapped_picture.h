@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "gst/gpu/codec/basics.h"
+#include "gst/gpu/core/mapped_frame.h"
+#include "gst/gpu/cuda/frame_view.h"
+
+namespace gstgpu::cuda {
+
+// The part of a buffer's frame that its crop meta names, or else all that `info` does. Throws
+// Cause::Damaged if that is not within the frame.
+Rect shown_area(const GstVideoInfo& info, GstBuffer* buffer);
+
+// A buffer of video or of a tensor. It is mapped on the device if all of it is CUDA memory of
+// `context`, and else for the CPU. Throws Cause::Damaged if it does not hold the frame.
+class MappedPicture {
+ public:
+  MappedPicture(const GstVideoInfo& info, GstBuffer* buffer, GstMapFlags access,
+                const ContextRef& context);
+
+  const FrameView& view() const { return view_; }
+  // None unless it is on the device.
+  const std::vector<GstCudaMemory*>& memories() const { return memories_; }
+
+ private:
+  class PlaneMap {
+   public:
+    PlaneMap(GstBuffer* buffer, size_t offset, size_t size, GstMapFlags flags);
+    PlaneMap(const PlaneMap&) = delete;
+    PlaneMap& operator=(const PlaneMap&) = delete;
+    ~PlaneMap();
+
+    // Null if the buffer is too short.
+    uint8_t* data = nullptr;
+
+   private:
+    GstBuffer* buffer_;
+    GstMapInfo map_{};
+  };
+
+  void map_for_cpu(const GstVideoInfo& info, GstBuffer* buffer, GstMapFlags access);
+
+  std::vector<GstCudaMemory*> memories_;
+  std::optional<MappedFrame> video_;
+  std::array<std::optional<PlaneMap>, GST_VIDEO_MAX_PLANES> maps_;
+  FrameView view_;
+};
+
+}  // namespace gstgpu::cuda

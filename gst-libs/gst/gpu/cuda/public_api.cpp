@@ -1,0 +1,194 @@
+// The functions of gstgpucuda.h.
+#include "gst/gpu/convert/formats.h"
+#include "gst/gpu/core/bus.h"
+#include "gst/gpu/cuda/device_bytes.h"
+#include "gst/gpu/cuda/mapped_picture.h"
+#include "gst/gpu/gstgpucuda.h"
+#include "gst/gpu/pool/host_pool.h"
+
+namespace gstgpu::cuda {
+namespace {
+
+template <typename Result, typename Body>
+Result or_error(GError** error, Result failure, Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::exception& cause) {
+    set_error(error, cause);
+    return failure;
+  }
+}
+
+ContextRef context_in(GstContext* context) {
+  ContextRef cuda;
+  if (!context || !gst_context_has_context_type(context, GST_CUDA_CONTEXT_TYPE) ||
+      !gst_structure_get(gst_context_get_structure(context), GST_CUDA_CONTEXT_TYPE,
+                         GST_TYPE_CUDA_CONTEXT, cuda.out(), nullptr)) {
+    throw Error(Cause::Settings,
+                "That is no CUDA context. Use gst_gpu_cuda_context_new_primary().");
+  }
+  return cuda;
+}
+
+// The application's memory, for as long as any plane of it is in a buffer.
+struct Loan {
+  Loan(gpointer user_data, GDestroyNotify notify) : user_data(user_data), notify(notify) {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    if (stream) stream->finish();
+    if (notify) notify(user_data);
+  }
+
+  gpointer user_data;
+  GDestroyNotify notify;
+  // Ours, and behind the application's. CUDA memory cannot carry a stream that it does not own.
+  std::shared_ptr<Stream> stream;
+};
+
+void check_reach(const ContextRef& context, const uint8_t* start, size_t size, unsigned plane) {
+  const ContextScope scope(context);
+  for (const size_t offset : {size_t{0}, size - 1}) {
+    const CUdeviceptr address = reinterpret_cast<CUdeviceptr>(start) + offset;
+    CUdeviceptr reached = 0;
+    if (driver().cuPointerGetAttribute(&reached, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) !=
+        CUDA_SUCCESS) {
+      throw Error(Cause::Settings, "Plane " + std::to_string(plane) + " does not " +
+                                       (offset == 0 ? "start" : "end") +
+                                       " in memory that this CUDA context can read.");
+    }
+  }
+}
+
+BufferRef wrap(const std::shared_ptr<Loan>& loan, GstVideoInfo info, const gpointer* planes,
+               const gint* strides) {
+  const FrameView shape{info.finfo, info.width, info.height};
+  std::vector<std::span<uint8_t>> pieces;
+  info.size = 0;
+  for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
+    const auto row = static_cast<int>(shape.row_bytes(plane));
+    const int stride = strides ? strides[plane] : row;
+    if (stride < row || (stride > row && convert::is_tensor(*info.finfo))) {
+      throw Error(Cause::Settings,
+                  "Plane " + std::to_string(plane) + " has rows of " + std::to_string(row) +
+                      " bytes, and cannot have a stride of " + std::to_string(stride) + ".");
+    }
+    auto* start = static_cast<uint8_t*>(planes[plane]);
+    const size_t size = (shape.rows(plane) - 1) * stride + row;
+    check_reach(loan->stream->context(), start, size, plane);
+    // Upstream's elements take a frame only as one memory.
+    const size_t gap = plane > 0 ? info.stride[plane - 1] - shape.row_bytes(plane - 1) : 0;
+    if (plane > 0 && start == pieces.back().data() + pieces.back().size() + gap) {
+      pieces.back() = {pieces.back().data(), start + size};
+      info.size += gap;
+    } else {
+      pieces.emplace_back(start, size);
+    }
+    info.stride[plane] = stride;
+    info.offset[plane] = std::exchange(info.size, info.size + size);
+  }
+  BufferRef buffer;
+  for (const std::span<uint8_t> piece : pieces) {
+    MemoryRef memory = wrap_device_bytes(*loan->stream, piece, loan);
+    if (pieces.size() == 1) describe_to_upstream(memory.get(), info);
+    GST_MINI_OBJECT_FLAG_SET(memory.get(), GST_MEMORY_FLAG_READONLY);
+    GST_MINI_OBJECT_FLAG_SET(memory.get(), GST_CUDA_MEMORY_TRANSFER_NEED_SYNC);
+    if (buffer) {
+      gst_buffer_append_memory(buffer.get(), memory.release());
+    } else {
+      buffer = buffer_with_layout(std::move(memory), info);
+    }
+  }
+  return buffer;
+}
+
+// A buffer that the application reads on a stream of its own.
+class Reading {
+ public:
+  Reading(const ContextRef& context, GstBuffer* buffer, const GstVideoInfo& info, CUstream stream)
+      : buffer_(BufferRef::share(buffer)), reader_(Stream::borrow(context, stream)) {
+    // Before mapping, which would download it.
+    GstMemory* first =
+        gst_buffer_n_memory(buffer) > 0 ? gst_buffer_peek_memory(buffer, 0) : nullptr;
+    if (gst_is_cuda_memory(first) && GST_CUDA_MEMORY_CAST(first)->context == context.get())
+      picture_.emplace(info, buffer, GST_MAP_READ, context);
+    if (!picture_ || !picture_->view().on_device) {
+      throw Error(Cause::Settings,
+                  "The buffer is not CUDA memory of this context. Set the context on the pipeline "
+                  "before it starts, and ask for caps with memory:CUDAMemory.");
+    }
+    view = picture_->view();
+    memories_ = picture_->memories();
+    for (GstCudaMemory* memory : memories_) WriterWatch().enqueue_wait(*reader_, memory);
+  }
+
+  // Whoever uses the memory next does so on its stream, or believes that it is idle.
+  void finish() {
+    const Fence read = reader_->signal();
+    for (GstCudaMemory* memory : memories_) {
+      GstCudaStream* stream = gst_cuda_memory_get_stream(memory);
+      if (!stream) return read.wait();
+      Stream::create_shared(reader_->context(), SharedStreamRef::share(stream))->enqueue_wait(read);
+      GST_MINI_OBJECT_FLAG_SET(memory, GST_CUDA_MEMORY_TRANSFER_NEED_SYNC);
+    }
+  }
+
+  FrameView view;
+
+ private:
+  BufferRef buffer_;
+  std::shared_ptr<Stream> reader_;
+  std::optional<MappedPicture> picture_;
+  std::vector<GstCudaMemory*> memories_;
+};
+
+}  // namespace
+}  // namespace gstgpu::cuda
+
+using namespace gstgpu;
+using namespace gstgpu::cuda;
+
+GstContext* gst_gpu_cuda_context_new_primary(gint device, GError** error) {
+  return or_error<GstContext*>(
+      error, nullptr, [&] { return gst_context_new_cuda_context(primary_context(device).get()); });
+}
+
+GstBuffer* gst_gpu_wrap_cuda_frame(GstContext* context, const GstCaps* caps, const gpointer* planes,
+                                   const gint* strides, gpointer stream, gpointer user_data,
+                                   GDestroyNotify notify, GError** error) {
+  return or_error<GstBuffer*>(error, nullptr, [&] {
+    const auto loan = std::make_shared<Loan>(user_data, notify);
+    if (!caps || !planes) throw Error(Cause::Settings, "A frame needs caps and planes.");
+    const ContextRef cuda = context_in(context);
+    loan->stream = Stream::create_shared(cuda);
+    loan->stream->enqueue_wait(Stream::borrow(cuda, static_cast<CUstream>(stream))->signal());
+    return wrap(loan, convert::info_of(caps), planes, strides).release();
+  });
+}
+
+gboolean gst_gpu_cuda_frame_map(GstGpuCudaFrame* frame, GstContext* context, const GstCaps* caps,
+                                GstBuffer* buffer, gpointer stream, GError** error) {
+  return or_error(error, FALSE, [&] {
+    if (!frame || !caps || !buffer)
+      throw Error(Cause::Settings, "A frame needs caps and a buffer.");
+    *frame = {};
+    auto reading = std::make_unique<Reading>(context_in(context), buffer, convert::info_of(caps),
+                                             static_cast<CUstream>(stream));
+    frame->width = reading->view.width;
+    frame->height = reading->view.height;
+    std::ranges::copy(reading->view.planes, frame->planes);
+    std::ranges::copy(reading->view.strides, frame->strides);
+    frame->reserved[0] = reading.release();
+    return TRUE;
+  });
+}
+
+void gst_gpu_cuda_frame_unmap(GstGpuCudaFrame* frame) {
+  const std::unique_ptr<Reading> reading(
+      static_cast<Reading*>(std::exchange(*frame, {}).reserved[0]));
+  // A failed device reads nothing more, and the pipeline reports it.
+  or_error(nullptr, false, [&] {
+    if (reading) reading->finish();
+    return true;
+  });
+}

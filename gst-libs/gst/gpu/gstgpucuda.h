@@ -1,0 +1,84 @@
+/* An application's CUDA memory as buffers, and buffers as CUDA memory, with no copy.
+ *
+ * Caps are those of gpucudaconvert's pads: video/x-raw or other/tensors, in memory:CUDAMemory. A
+ * stream is a CUstream or a cudaStream_t, and NULL is the default stream. Errors are those that
+ * elements post: of GST_RESOURCE_ERROR, GST_STREAM_ERROR or GST_LIBRARY_ERROR. */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+/**
+ * gst_gpu_cuda_context_new_primary:
+ * @device: the number of a CUDA device
+ * @error: (nullable): why not
+ *
+ * The context that PyTorch and all other users of the CUDA runtime work in. Give it to
+ * gst_element_set_context() on a pipeline that is still in the NULL state.
+ *
+ * Returns: (transfer full) (nullable): a context of the type "gst.cuda.context"
+ */
+GstContext* gst_gpu_cuda_context_new_primary(gint device, GError** error);
+
+/**
+ * gst_gpu_wrap_cuda_frame:
+ * @context: the pipeline's CUDA context
+ * @caps: fixed caps that describe the frame
+ * @planes: (array): the device address of each plane. A tensor has three, which may lie anywhere.
+ * @strides: (array) (nullable): the bytes from row to row of each plane, or %NULL for rows with no
+ *   gaps. A tensor can have none.
+ * @stream: (nullable): the frame is complete after the work that is now queued on it
+ * @user_data: for @notify
+ * @notify: (nullable): called, on any thread, when the memory may be written again or freed; also
+ *   after an error
+ * @error: (nullable): why not
+ *
+ * Returns: (transfer full) (nullable): a read-only buffer
+ */
+GstBuffer* gst_gpu_wrap_cuda_frame(GstContext* context, const GstCaps* caps, const gpointer* planes,
+                                   const gint* strides, gpointer stream, gpointer user_data,
+                                   GDestroyNotify notify, GError** error);
+
+/**
+ * GstGpuCudaFrame:
+ * @width: in pixels
+ * @height: in pixels
+ * @planes: device addresses. In a tensor from gpucudaconvert they follow each other with no gaps.
+ * @strides: the bytes from row to row
+ */
+typedef struct {
+  gint width;
+  gint height;
+  gpointer planes[4];
+  gint strides[4];
+
+  /*< private >*/
+  gpointer reserved[4];
+} GstGpuCudaFrame;
+
+/**
+ * gst_gpu_cuda_frame_map:
+ * @frame: (out caller-allocates): the result, which keeps a reference to @buffer
+ * @context: the pipeline's CUDA context
+ * @caps: the buffer's
+ * @buffer: CUDA memory of @context
+ * @stream: (nullable): work that is queued on it from now on may read the frame
+ * @error: (nullable): why not
+ *
+ * The stream waits for the frame, and the caller does not.
+ *
+ * Returns: %TRUE if gst_gpu_cuda_frame_unmap() has to follow
+ */
+gboolean gst_gpu_cuda_frame_map(GstGpuCudaFrame* frame, GstContext* context, const GstCaps* caps,
+                                GstBuffer* buffer, gpointer stream, GError** error);
+
+/**
+ * gst_gpu_cuda_frame_unmap:
+ * @frame: a mapped frame
+ *
+ * Call it when all work that reads the frame is queued. That work need not have finished.
+ */
+void gst_gpu_cuda_frame_unmap(GstGpuCudaFrame* frame);
+
+G_END_DECLS
