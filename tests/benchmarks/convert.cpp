@@ -140,10 +140,11 @@ class KernelTimer {
 };
 
 // `own_stream`: the frames are on a stream of the producer's, not on the one that the element
-// offers.
+// offers. A `batch` of zero times the first frame alone, with the negotiation.
 double through_element(const cuda::ContextRef& context, const std::string& description,
                        const CapsRef& from, const CapsRef& to, int batch = 500,
                        bool own_stream = false) {
+  const double start = seconds_now();
   const ElementRef element(
       GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(description.c_str(), nullptr))));
   gst_element_set_context(element.get(),
@@ -154,18 +155,23 @@ double through_element(const cuda::ContextRef& context, const std::string& descr
   gst_harness_set_drop_buffers(harness.get(), TRUE);
   const QueryRef query(gst_query_new_allocation(from.get(), TRUE));
   gst_pad_peer_query(harness->srcpad, query.get());
+  const double set_up = seconds_now() - start;
   const auto frames =
       random_frames(from, cuda::Stream::create_shared(
                               context, own_stream ? cuda::SharedStreamRef()
                                                   : cuda::proposed_stream(query.get(), context)));
-  return microseconds_each(context, batch, [&](size_t index) {
+  const auto push = [&](size_t index) {
     // As a producer leaves it.
     GST_MINI_OBJECT_FLAG_SET(gst_buffer_peek_memory(frames[index].get(), 0),
                              GST_CUDA_MEMORY_TRANSFER_NEED_SYNC);
     if (gst_harness_push(harness.get(), frames[index].copy()) != GST_FLOW_OK) {
       throw std::runtime_error(description + " failed");
     }
-  });
+  };
+  if (batch > 0) return microseconds_each(context, batch, push);
+  const double ready = seconds_now();
+  push(0);
+  return (set_up + seconds_now() - ready) * 1e6;
 }
 
 struct Case {
@@ -253,6 +259,14 @@ void convert_every_pair(const cuda::ContextRef& context) {
 }
 
 void convert_in_pipelines(const cuda::ContextRef& context) {
+  const auto compare = [&](const char* name, const CapsRef& from, const CapsRef& to, int batch) {
+    const double ours = through_element(context, "gpucudaconvert", from, to, batch);
+    report(name, "us", Better::Lower, ours,
+           through_element(context, "cudaconvert", from, to, batch));
+  };
+  compare("4K NV12 to RGBA, the first frame", caps_of("NV12"), caps_of("RGBA"), 0);
+  compare("3838x2158 NV12 to RGBA", caps_of("NV12", {3838, 2158}), caps_of("RGBA", {3838, 2158}),
+          500);
   for (const auto& [from, to] : {std::pair{"NV12", "RGBA"}, {"RGBA", "NV12"}}) {
     for (const bool own_stream : {false, true}) {
       const auto time = [&, from = from, to = to](const char* factory) {

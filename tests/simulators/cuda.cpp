@@ -443,7 +443,9 @@ CUresult cuModuleUnload(CUmodule module) {
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   for (const simulator::HostKernel& kernel : simulator::host_kernels()) {
-    if (kernel.name == name) return *function = std::bit_cast<CUfunction>(&kernel), CUDA_SUCCESS;
+    if (kernel.name == name)
+      return *function = reinterpret_cast<CUfunction>(const_cast<simulator::HostKernel*>(&kernel)),
+             CUDA_SUCCESS;
   }
   return CUDA_ERROR_NOT_FOUND;
 }
@@ -454,7 +456,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   if (block_x != gstgpu::convert::kThreads || block_y != 1 || shared_bytes > 48 << 10 ||
       grid_y > 65535)
     return CUDA_ERROR_INVALID_VALUE;
-  const auto* kernel = std::bit_cast<const simulator::HostKernel*>(function);
+  const auto* kernel = reinterpret_cast<const simulator::HostKernel*>(function);
   const auto* bytes = static_cast<const char*>(arguments[0]);
   return in_context([&] {
     gpu().enqueue(stream, [=, job = std::vector<char>(bytes, bytes + kernel->job_size)] {

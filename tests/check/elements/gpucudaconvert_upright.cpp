@@ -103,11 +103,12 @@ TEST_P(UprightStream, IsRgbaOnTheGpu) {
   Branches run(streams_folder() + "/" + GetParam().at("file"),
                "gpucudaconvert video-direction=auto dither=false");
   const std::string error = run.pipeline.run();
-  if (!run.decoded.second && says(error, "missing a plug-in"))
+  if (!run.decoded.second && (says(error, "missing a plug-in") || says(error, "not-linked")))
     GTEST_SKIP() << "no decoder here takes it";
   ASSERT_EQ(error, "");
+  const GstVideoInfo from = info_of(run.decoded.first);
   const GstVideoInfo to = info_of(run.ours.first);
-  EXPECT_EQ(to.width, std::stoi(GetParam().at(direction % 2 == 1 ? "height" : "width")));
+  EXPECT_EQ(to.width, direction % 2 == 1 ? from.height : from.width);
   EXPECT_LE(run.error(direction), 0.51);
 }
 

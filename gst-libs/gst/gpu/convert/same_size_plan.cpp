@@ -25,7 +25,7 @@ Range filter_across(ConvertSource& source, const Line& line, const Pass& pass) {
   source.odd_step = taps[1].first - taps[0].first;
   source.pair_step = static_cast<int>(2 * line.ratio);
   source.taps = static_cast<int>(std::max(taps[0].weights.size(), taps[1].weights.size()));
-  for (size_t tap = 0; std::cmp_less(tap, source.taps); ++tap) {
+  for (size_t tap = 0; tap < std::size(source.across); ++tap) {
     const auto weight = [&](const Taps& one) {
       return tap < one.weights.size() ? one.weights[tap] : 0;
     };

@@ -34,7 +34,7 @@ Taps scaling_taps(const Line& line, double centre, const Options& options) {
   const bool area = options.method == Method::Area;
   const double stretch = options.antialias ? std::max(line.ratio, 1.0) : 1;
   const double reach = area ? (line.ratio + 1) / 2 : radius_of(options.method) * stretch;
-  const Taps closest{nearest(line, static_cast<int>(std::floor(centre + 0.5 + kTiny))), {1}};
+  Taps closest{nearest(line, static_cast<int>(std::floor(centre + 0.5 + kTiny))), {1}};
   if (options.method == Method::Nearest) return closest;
   Taps taps{std::max(line.samples.begin, static_cast<int>(std::ceil(centre - reach + kTiny))), {}};
   for (int at = taps.first; at < line.samples.end && at < centre + reach - kTiny; ++at) {

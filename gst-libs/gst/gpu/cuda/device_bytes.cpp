@@ -90,6 +90,8 @@ void describe_to_upstream(GstMemory* device_bytes, const GstVideoInfo& layout) {
 
 // Its allocator gives NV21 of odd height a row too few.
 bool upstream_allocates(const GstVideoInfo& info) {
+  if (!GST_CHECK_VERSION(1, 26, 0) && GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_VUYA)
+    return false;
   return upstream_knows(*info.finfo) &&
          (GST_VIDEO_INFO_FORMAT(&info) != GST_VIDEO_FORMAT_NV21 || info.height % 2 == 0);
 }

@@ -110,7 +110,7 @@ class Reading {
     // Before mapping, which would download it.
     GstMemory* first =
         gst_buffer_n_memory(buffer) > 0 ? gst_buffer_peek_memory(buffer, 0) : nullptr;
-    if (gst_is_cuda_memory(first) && GST_CUDA_MEMORY_CAST(first)->context == context.get())
+    if (first && gst_is_cuda_memory(first) && GST_CUDA_MEMORY_CAST(first)->context == context.get())
       picture_.emplace(info, buffer, GST_MAP_READ, context);
     if (!picture_ || !picture_->view().on_device) {
       throw Error(Cause::Settings,

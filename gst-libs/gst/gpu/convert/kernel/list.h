@@ -11,9 +11,9 @@
   X(reduced, PatchJob, Direct<make_reduced_patch>, 5)            \
   X(halved, PatchJob, Direct<make_halved_patch<false>>, 9)       \
   X(halved_mixed, PatchJob, Direct<make_halved_patch<true>>, 6)  \
-  X(from_nv12, PatchJob, Direct<make_pinned_patch<FromNv12>>, 6) \
-  X(from_p010, PatchJob, Direct<make_pinned_patch<FromP010>>, 6) \
-  X(from_i420, PatchJob, Direct<make_pinned_patch<FromI420>>, 6) \
+  X(from_nv12, PatchJob, Direct<make_pinned_patch<FromNv12>>, 8) \
+  X(from_p010, PatchJob, Direct<make_pinned_patch<FromP010>>, 8) \
+  X(from_i420, PatchJob, Direct<make_pinned_patch<FromI420>>, 7) \
   X(to_nv12, PatchJob, Direct<make_pinned_patch<ToNv12>>, 8)     \
   X(to_p010, PatchJob, Direct<make_pinned_patch<ToP010>>, 8)     \
   X(to_i420, PatchJob, Direct<make_pinned_patch<ToI420>>, 8)     \
