@@ -64,14 +64,18 @@ void FrameStore::fill(GstMemory* frame, const Decoder::Mapping& picture, const R
 
 void FrameStore::unpack(const cuda::FrameView& from, const cuda::FrameView& to,
                         cuda::Stream& writer) {
-  const GstVideoInfo output = PictureFormat{to.format->format, to.width, to.height}.info();
-  GstVideoInfo input = output;
-  input.finfo = from.format;
-  // It neither scales nor moves chroma, so it has no tables.
-  const convert::Plan plan(input, {0, 0, to.width, to.height}, false, output, {});
+  const PictureFormat format{to.format->format, to.width, to.height};
   const std::scoped_lock lock(mutex_);
+  if (!plan_ || format != planned_) {
+    const GstVideoInfo output = format.info();
+    GstVideoInfo input = output;
+    input.finfo = from.format;
+    plan_ = convert::Plan(input, {0, 0, to.width, to.height}, false, output, {});
+    planned_ = format;
+  }
   if (!kernels_) kernels_.emplace(stream_->context());
-  kernels_->launch(plan.launches(from.for_kernels(), to.for_kernels(), nullptr).at(0), writer);
+  // It neither scales nor moves chroma, so it has no tables.
+  kernels_->launch(plan_->launches(from.for_kernels(), to.for_kernels(), nullptr).at(0), writer);
 }
 
 void FrameStore::use_stream(cuda::SharedStreamRef stream) {

@@ -38,6 +38,8 @@ class FrameStore {
   std::shared_ptr<cuda::Stream> stream_;
   PictureFormat format_;
   std::shared_ptr<cuda::DevicePool> pool_;
+  PictureFormat planned_;
+  std::optional<convert::Plan> plan_;
   std::optional<cuda::Kernels> kernels_;
 };
 
