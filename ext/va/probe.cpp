@@ -134,7 +134,8 @@ class Questions {
     Ability ability{.task = task_of(entrypoint),
                     .va_profile = va_.vaProfileStr(profile),
                     .va_entrypoint = va_.vaEntrypointStr(entrypoint)};
-    if (const ProfileNames* known = names_of(profile)) {
+    const ProfileNames* known = names_of(profile);
+    if (known) {
       ability.codec = known->codec;
       ability.profiles = known->names;
       if (ability.task != info::kDecode && !known->names.empty()) ability.profiles.resize(1);
@@ -154,7 +155,7 @@ class Questions {
     }
     auto& [targets, rate_controls, width, height] = attributes;
     take_render_targets(ability, targets.value);
-    if (const ProfileNames* known = names_of(profile)) keep_within(ability, *known);
+    if (known) keep_within(ability, *known);
     if (ability.task == info::kEncode)
       ability.rate_controls = rate_controls_in(rate_controls.value);
     ability.max_size = {static_cast<int>(width.value), static_cast<int>(height.value)};

@@ -13,8 +13,8 @@ struct Affine {
   Matrix matrix = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
   Triple offset{};
 
-  static Affine scaling(Triple factors, Triple offset = {}) {
-    return {{{{factors[0], 0, 0}, {0, factors[1], 0}, {0, 0, factors[2]}}}, offset};
+  static Affine scaling(Triple factors) {
+    return {{{{factors[0], 0, 0}, {0, factors[1], 0}, {0, 0, factors[2]}}}, {}};
   }
 
   Triple operator()(const Triple& in) const {

@@ -7,8 +7,6 @@
 namespace gstgpu::convert {
 namespace {
 
-constexpr int kAlpha = GST_VIDEO_COMP_A;
-
 // A format as the direct kernels see it.
 struct Channels {
   explicit Channels(const Layout& layout) {
@@ -121,7 +119,7 @@ std::optional<Writer> writer_of(const Recipe& recipe, const Channels& in, const 
       (channel == kAlpha ? writer.alpha_offset : writer.matrix[channel][3]) = step.pass.offsets[k];
     }
   }
-  const bool integers = in.side.kind != Kind::Half && in.side.kind != Kind::Float;
+  const bool integers = !is_float(in.side.kind);
   for_each_weight(recipe, [&](const auto& /*step*/, int target, const Recipe::Source& source,
                               float weight) {
     (target == kAlpha ? writer.alpha_scale
@@ -266,7 +264,7 @@ std::optional<DirectPlan> plan_bilinear(const Recipe& recipe, const Options& opt
   in.order = {0, 1, 2, 3};
   const Channels out(recipe.output);
   const auto writer = writer_of(recipe, in, out, kFilterRows, kCodeUnit);
-  if (!writer || in.side.kind == Kind::Half || in.side.kind == Kind::Float) return std::nullopt;
+  if (!writer || is_float(in.side.kind)) return std::nullopt;
   BilinearJob job{reader_of(recipe, in), *writer, {}, recipe.common.has_border, {}};
   const auto pass_of = [&](const Recipe::Step& step) -> BilinearPass& {
     return job.passes[step.spacing != Pair{1, 1} ? 1 : 0];

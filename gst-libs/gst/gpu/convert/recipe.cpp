@@ -8,12 +8,7 @@
 namespace gstgpu::convert {
 namespace {
 
-constexpr int kAlpha = GST_VIDEO_COMP_A;
 constexpr float kRounder = 0x1p23F;
-
-bool is_float(Kind kind) {
-  return kind == Kind::Half || kind == Kind::Float;
-}
 
 // The samples of a component along an axis, or those of one field.
 struct Grid {

@@ -11,6 +11,12 @@ namespace gstgpu::convert {
 // A field is 0 for the top one, or 1.
 inline constexpr int kWholeFrame = -1;
 
+inline constexpr int kAlpha = GST_VIDEO_COMP_A;
+
+inline bool is_float(Kind kind) {
+  return kind == Kind::Half || kind == Kind::Float;
+}
+
 // All pairs are along the input's axes.
 using Pair = std::array<int, 2>;
 

@@ -26,4 +26,15 @@ Result guarded(gpointer element, Result failure, Body&& body) noexcept {
   }
 }
 
+// The same for a function of the C API, whose caller gets the error.
+template <typename Result, typename Body>
+Result or_error(GError** error, Result failure, Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::exception& cause) {
+    set_error(error, cause);
+    return failure;
+  }
+}
+
 }  // namespace gstgpu

@@ -9,16 +9,6 @@
 namespace gstgpu::cuda {
 namespace {
 
-template <typename Result, typename Body>
-Result or_error(GError** error, Result failure, Body body) noexcept {
-  try {
-    return body();
-  } catch (const std::exception& cause) {
-    set_error(error, cause);
-    return failure;
-  }
-}
-
 ContextRef context_in(GstContext* context) {
   ContextRef cuda;
   if (!context || !gst_context_has_context_type(context, GST_CUDA_CONTEXT_TYPE) ||

@@ -11,15 +11,12 @@ namespace {
 
 GstBuffer* wrap_or_fail(gpointer user_data, GDestroyNotify notify, GError** error,
                         auto describe) noexcept {
-  try {
+  return or_error<GstBuffer*>(error, nullptr, [&] {
     std::shared_ptr<void> claim(user_data, notify ? notify : +[](gpointer) {});
     HeldTexture texture = describe();
     texture.access = std::move(claim);
     return wrap(std::move(texture)).release();
-  } catch (const std::exception& failure) {
-    set_error(error, failure);
-    return nullptr;
-  }
+  });
 }
 
 gboolean describe_texture(GstBuffer* buffer, auto describe) noexcept {

@@ -60,8 +60,7 @@ void add_problems(std::vector<Words>& table, const GstStructure* owner) {
     table.push_back({"  ! " + text_in(problem, "message")});
 }
 
-}  // namespace
-
+// Rows of cells in aligned columns. A row with one cell is a line across them all.
 std::string aligned(const std::vector<Words>& rows) {
   std::vector<size_t> widths;
   for (const Words& row : rows) {
@@ -78,6 +77,7 @@ std::string aligned(const std::vector<Words>& rows) {
   return text;
 }
 
+// As "vaapi 1" with its name and driver.
 std::string title_of(const GstStructure* api, const GstStructure* device) {
   Words parts;
   for (const char* field : {"path", "name", "driver", "version"})
@@ -86,6 +86,8 @@ std::string title_of(const GstStructure* api, const GstStructure* device) {
   return text_in(api, "api") + " " + std::to_string(number_in(device, "index")) + ": " +
          joined(parts);
 }
+
+}  // namespace
 
 std::string table_of(const std::vector<StructurePtr>& apis) {
   std::vector<Words> table;
