@@ -63,7 +63,7 @@ bool Encoder::has_configuration(const D3D12_VIDEO_ENCODER_CODEC_CONFIGURATION& g
                      given.DataSize - (codec_ == kH265 ? 2 : 0)) == 0;
 }
 
-void Encoder::check_sequence(const CodecState::Arguments& input) {
+Rate Encoder::check_sequence(const CodecState::Arguments& input) {
   const D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_DESC& sequence = input.SequenceControlDesc;
   const D3D12_FEATURE_DATA_VIDEO_ENCODER_SUPPORT1 wanted{
       .Codec = codec_,
@@ -88,13 +88,14 @@ void Encoder::check_sequence(const CodecState::Arguments& input) {
   const UINT duration = sequence.IntraRefreshConfig.IntraRefreshDuration;
   if (!has(sequence.Flags, D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_FLAG_REQUEST_INTRA_REFRESH)) {
     next_refresh_index_ = 0;
-    return;
+    return rate;
   }
   insist(wanted.IntraRefresh != 0 && duration >= 1 && duration <= 6 &&
              input.PictureControlDesc.IntraRefreshFrameIndex == next_refresh_index_,
          "a wave of intra refresh is within the limit, and counts its frames");
   options().trace("refresh index=" + std::to_string(next_refresh_index_));
   next_refresh_index_ = (next_refresh_index_ + 1) % duration;
+  return rate;
 }
 
 Encoder::Place Encoder::use_reference(CommandList& list, ID3D12Resource* face, UINT subresource,
@@ -139,7 +140,7 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
   const Size size = size_of(input.SequenceControlDesc.PictureTargetResolution);
   insist(heap.codec == codec_ && heap.resolution == size && (heap.newer || !newer),
          "the heap suits the frame and the call");
-  check_sequence(input);
+  const Rate rate = check_sequence(input);
   PictureJob job = state_->describe(input, newer);
   const int qp_unit = codec_ == kAv1 ? 64 : kQpMapUnit;
   const bool has_map = has(input.SequenceControlDesc.RateControl.Flags,
@@ -157,6 +158,7 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
          "the input has the format and size, and is no reference");
   std::vector<Place> references;
   const D3D12_VIDEO_ENCODE_REFERENCE_FRAMES& given = input.PictureControlDesc.ReferenceFrames;
+  references.reserve(given.NumTexture2Ds);
   for (UINT index = 0; index < given.NumTexture2Ds; ++index) {
     references.push_back(use_reference(list, given.ppTexture2Ds[index],
                                        given.pSubresources ? given.pSubresources[index] : 0, kRead,
@@ -179,7 +181,7 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
 
   const auto metadata =
       std::make_shared<Metadata>(Metadata{this, codec_, size, input.OptionalMetadata, newer});
-  list.record([=, this, &bits, &opaque, rate = rate_.value()] {
+  list.record([=, this, &bits, &opaque] {
     if (is_due("remove")) return device->remove();
     if (is_due("crash")) std::raise(SIGSEGV);
     const PictureRef picture = read_picture(source, size);

@@ -33,7 +33,7 @@ class Encoder final : public Object {
 
   static const void* methods();
   void* interface_for(REFIID wanted) override;
-  void check_sequence(const CodecState::Arguments& input);
+  Rate check_sequence(const CodecState::Arguments& input);
   Place use_reference(CommandList& list, ID3D12Resource* face, UINT subresource,
                       D3D12_RESOURCE_STATES state, Size size) const;
   PictureRef read_picture(const Place& input, Size resolution) const;
