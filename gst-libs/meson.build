@@ -76,22 +76,24 @@ if have_cuda
     nvcc_targets += '--compress-mode=size'
   endif
 
+  make_fatbin = [
+    nvcc,
+    ['--fatbin', '-std=c++20', '-O3', '--expt-relaxed-constexpr', '-Xfatbin=-compress-all', '--threads=0'],
+    ['-ccbin', cpp.cmd_array()[-1], '-allow-unsupported-compiler'],
+    nvcc_targets,
+    ['-I', meson.current_source_dir(), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+  ]
+  embed_fatbin = [bin2c, '--const', '--type', 'longlong', '@INPUT@', '--name']
   convert_fatbin = custom_target(
     input: 'gst/gpu/convert/kernel/kernels.cu',
     output: 'convert_kernels.fatbin',
     depfile: 'convert_kernels.d',
-    command: [
-      nvcc,
-      ['--fatbin', '-std=c++20', '-O3', '-Xfatbin=-compress-all', '--threads=0'],
-      ['-ccbin', cpp.cmd_array()[-1], '-allow-unsupported-compiler'],
-      nvcc_targets,
-      ['-I', meson.current_source_dir(), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
-    ],
+    command: make_fatbin,
   )
   gpu_sources += custom_target(
     input: convert_fatbin,
     output: 'convert_kernels.c',
-    command: [bin2c, '--const', '--type', 'longlong', '--name', 'gst_gpu_convert_kernels', '@INPUT@'],
+    command: [embed_fatbin, 'gst_gpu_convert_kernels'],
     capture: true,
   )
   gpu_sources += files(
@@ -105,6 +107,7 @@ if have_cuda
     'gst/gpu/convert/same_size_plan.cpp',
     'gst/gpu/convert/scale_plan.cpp',
     'gst/gpu/convert/taps.cpp',
+    'gst/gpu/cuda/blocks.cpp',
     'gst/gpu/cuda/context.cpp',
     'gst/gpu/cuda/converter.cpp',
     'gst/gpu/cuda/device_bytes.cpp',
@@ -113,6 +116,7 @@ if have_cuda
     'gst/gpu/cuda/frame_view.cpp',
     'gst/gpu/cuda/kernels.cpp',
     'gst/gpu/cuda/mapped_picture.cpp',
+    'gst/gpu/cuda/module.cpp',
     'gst/gpu/cuda/public_api.cpp',
     'gst/gpu/cuda/stream.cpp',
     'gst/gpu/cuda/surface.cpp',

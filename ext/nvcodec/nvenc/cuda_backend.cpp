@@ -143,14 +143,8 @@ bool CudaBackend::follow(GstBuffer* buffer) {
   }
   const GstCudaMemory* memory = cuda::cuda_memory_of(buffer);
   const bool had_textures = memory && std::exchange(textures_, std::nullopt);
-  return follow(memory) || had_textures;
-}
-
-bool CudaBackend::follow(const GstCudaMemory* memory) {
-  if (!memory || memory->context == stream_->context().get()) return false;
-  const auto context = cuda::ContextRef::share(memory->context);
-  const int wanted = shared_.device();
-  return (wanted < 0 || wanted == cuda::device_of(context)) && move_to(context);
+  const cuda::ContextRef context = shared_.to_follow(memory, stream_->context());
+  return (context && move_to(context)) || had_textures;
 }
 
 void CudaBackend::propose_pool(GstQuery* query, GstCaps* caps, unsigned min_buffers) {

@@ -35,7 +35,6 @@ class CudaBackend final : public encoder::Backend {
  private:
   // False if the GPU has no NVENC.
   bool move_to(const cuda::ContextRef& context);
-  bool follow(const GstCudaMemory* memory);
 
   cuda::ElementContext shared_;
   const gint64 token_ = gst_cuda_create_user_token();

@@ -37,6 +37,7 @@ class BitWriter {
     align();
   }
   bool is_aligned() const { return free_bits_ == 0; }
+  size_t size_in_bits() const { return 8 * bytes_.size() - free_bits_; }
   void aligned_bytes(ByteSpan more) {
     align();
     append(bytes_, more);

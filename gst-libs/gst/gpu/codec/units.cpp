@@ -1,15 +1,21 @@
 #include "gst/gpu/codec/units.h"
 
+#include <cstring>
+
 #include "gst/gpu/codec/bit_writer.h"
 
 namespace gstgpu {
 
 void append_escaped(Bytes& unit, ByteSpan bytes) {
-  for (const uint8_t byte : bytes) {
-    if (byte <= 3 && unit.size() >= 2 && unit.end()[-1] == 0 && unit.end()[-2] == 0) {
+  while (!bytes.empty()) {
+    if (bytes[0] <= 3 && unit.size() >= 2 && unit.end()[-1] == 0 && unit.end()[-2] == 0) {
       unit.push_back(3);
     }
-    unit.push_back(byte);
+    // Nothing more needs an escape up to the next zero.
+    const auto* zero = static_cast<const uint8_t*>(std::memchr(bytes.data(), 0, bytes.size()));
+    const size_t run = zero ? zero - bytes.data() + 1 : bytes.size();
+    append(unit, bytes.first(run));
+    bytes = bytes.subspan(run);
   }
 }
 

@@ -86,6 +86,13 @@ ContextRef ElementContext::get() const {
   return context_;
 }
 
+ContextRef ElementContext::to_follow(const GstCudaMemory* memory, const ContextRef& current) const {
+  if (!memory || memory->context == current.get()) return {};
+  const auto context = ContextRef::share(memory->context);
+  const int wanted = device();
+  return wanted < 0 || wanted == device_of(context) ? context : ContextRef();
+}
+
 void ElementContext::offer(GstContext* context) {
   const std::scoped_lock lock(mutex_);
   if (!context_) gst_cuda_handle_set_context(element_, context, device_, context_.out());

@@ -49,6 +49,9 @@ class ElementContext {
   void close();
   ContextRef get() const;
 
+  // The context of `memory`, which may be null, if it is not `current` and `device` allows it.
+  ContextRef to_follow(const GstCudaMemory* memory, const ContextRef& current) const;
+
   // For GstElement::set_context.
   void offer(GstContext* context);
   // For the query functions of both pads. True if `query` asked for our context.

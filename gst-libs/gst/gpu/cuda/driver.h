@@ -31,6 +31,7 @@ namespace gstgpu::cuda {
   X(cuImportExternalSemaphore)       \
   X(cuInit)                          \
   X(cuLaunchKernel)                  \
+  X(cuMemAlloc)                      \
   X(cuMemAllocHost)                  \
   X(cuMemAllocPitch)                 \
   X(cuMemFree)                       \

@@ -2,36 +2,12 @@
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/cuda/blocks.h"
 #include "gst/gpu/cuda/device_bytes.h"
 #include "gst/gpu/pool/host_pool.h"
 
 namespace gstgpu::cuda {
 namespace {
-
-class PinnedBlock {
- public:
-  PinnedBlock(ContextRef context, size_t size) : context_(std::move(context)) {
-    const ContextScope scope(context_);
-    const CUresult result = driver().cuMemAllocHost(&data_, size);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-      throw Error(Cause::OutOfMemory,
-                  "Out of page-locked host memory. Hold fewer frames in queues downstream.");
-    }
-    check(result, "allocate page-locked host memory");
-  }
-  PinnedBlock(const PinnedBlock&) = delete;
-  PinnedBlock& operator=(const PinnedBlock&) = delete;
-  ~PinnedBlock() {
-    const ContextScope scope(context_);
-    driver().cuMemFreeHost(data_);
-  }
-
-  void* data() const { return data_; }
-
- private:
-  ContextRef context_;
-  void* data_ = nullptr;
-};
 
 MemoryRef allocate_pinned(const ContextRef& context, size_t size) {
   auto* block = new PinnedBlock(context, size);

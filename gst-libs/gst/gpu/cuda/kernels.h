@@ -1,25 +1,19 @@
 #pragma once
 
 #include "gst/gpu/convert/plan.h"
-#include "gst/gpu/cuda/stream.h"
+#include "gst/gpu/cuda/module.h"
 
 namespace gstgpu::cuda {
 
-// The precompiled kernels, loaded into one context.
+// The converter's kernels, loaded into one context.
 class Kernels {
  public:
-  explicit Kernels(ContextRef context);
-  Kernels(const Kernels&) = delete;
-  Kernels& operator=(const Kernels&) = delete;
-  ~Kernels();
+  explicit Kernels(const ContextRef& context);
 
   void launch(const convert::Launch& launch, Stream& stream);
 
  private:
-  ContextRef context_;
-  CUmodule module_ = nullptr;
-  // Looked up on first use, which is when the driver loads a kernel's code.
-  std::vector<CUfunction> functions_;
+  Module module_;
 };
 
 }  // namespace gstgpu::cuda

@@ -3,12 +3,7 @@
 #pragma once
 
 #include "gst/gpu/convert/kernel/direct_job.h"
-
-#ifdef __CUDA_ARCH__
-#define GST_GPU_SHARED_WITH_PLANS __device__ __forceinline__
-#else
-#define GST_GPU_SHARED_WITH_PLANS
-#endif
+#include "gst/gpu/core/kernel_basics.h"
 
 namespace gstgpu::convert {
 
@@ -18,7 +13,7 @@ struct Pins {
 
   // Calls `visit(member, value)` for each choice.
   template <typename Job, typename Visit>
-  static GST_GPU_SHARED_WITH_PLANS void for_each(Job& job, Visit visit) {
+  static GST_GPU_DEVICE void for_each(Job& job, Visit visit) {
     const auto pin = [&](auto& yuv, auto& rgb) {
       visit(yuv.packing, kPacking);
       visit(yuv.kind, kKind);

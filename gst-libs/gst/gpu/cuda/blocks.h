@@ -1,0 +1,38 @@
+// Plain memory. Work on it must be finished before it is destroyed.
+#pragma once
+
+#include "gst/gpu/cuda/context.h"
+
+namespace gstgpu::cuda {
+
+class DeviceBlock {
+ public:
+  // `action` as for check().
+  DeviceBlock(ContextRef context, size_t size, const char* action);
+  DeviceBlock(const DeviceBlock&) = delete;
+  DeviceBlock& operator=(const DeviceBlock&) = delete;
+  ~DeviceBlock();
+
+  uint8_t* data() const { return reinterpret_cast<uint8_t*>(address_); }
+
+ private:
+  ContextRef context_;
+  CUdeviceptr address_ = 0;
+};
+
+// Page-locked host memory, which kernels reach at the same address.
+class PinnedBlock {
+ public:
+  PinnedBlock(ContextRef context, size_t size);
+  PinnedBlock(const PinnedBlock&) = delete;
+  PinnedBlock& operator=(const PinnedBlock&) = delete;
+  ~PinnedBlock();
+
+  uint8_t* data() const { return static_cast<uint8_t*>(data_); }
+
+ private:
+  ContextRef context_;
+  void* data_ = nullptr;
+};
+
+}  // namespace gstgpu::cuda

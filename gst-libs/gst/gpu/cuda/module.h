@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "gst/gpu/cuda/stream.h"
+
+namespace gstgpu::cuda {
+
+// Precompiled kernels, loaded into one context. Each takes one structure as its argument.
+class Module {
+ public:
+  Module(ContextRef context, const void* fat_binary, std::span<const char* const> names);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  struct Shape {
+    std::array<int, 2> blocks;
+    int threads;
+    int shared_bytes;
+  };
+  // `kernel` counts in `names`. The context has to be current.
+  void launch(size_t kernel, const Shape& shape, const void* job, Stream& stream);
+
+ private:
+  ContextRef context_;
+  std::span<const char* const> names_;
+  CUmodule module_ = nullptr;
+  // Looked up on first use, which is when the driver loads a kernel's code.
+  std::vector<CUfunction> functions_;
+};
+
+}  // namespace gstgpu::cuda
