@@ -22,6 +22,7 @@ OURS = [
 ]
 # These need FFmpeg's libraries or software encoders, which are twice the size of all the rest.
 EXTRAS = [
+    "tests/test-cudaenc",
     "tests/test-encoders",
     "tests/test-scheduler",
     "tests/simulators/libnvcuvid.so.1",

@@ -41,6 +41,20 @@ test_support = static_library(
   kwargs: on_request,
 )
 
+playing_deps = [libav_deps, dependency('libavformat', include_type: 'system')]
+playing_dep = declare_dependency(
+  link_with: static_library(
+    'playing',
+    'support/encoder_run.cpp',
+    'support/ffmpeg_player.cpp',
+    'support/pattern.cpp',
+    dependencies: [gpu_dep, gtest_dep, playing_deps],
+    link_with: [test_support, support],
+    kwargs: on_request,
+  ),
+  dependencies: playing_deps,
+)
+
 growing_vp9 = executable(
   'growing-vp9',
   'fixtures/growing_vp9.cpp',
@@ -94,12 +108,20 @@ suites = {
       'check/encoders/vulkan_memory.cpp',
       'check/encoders/vulkan_simulator.cpp',
       'sanitizers/glib_for_tsan.cpp',
-      'support/encoder_run.cpp',
-      'support/ffmpeg_player.cpp',
-      'support/pattern.cpp',
     ),
-    'needs': [libav_deps, dependency('libavformat', include_type: 'system'), vulkan_headers_dep, ffnvcodec_dep],
+    'needs': [playing_dep, vulkan_headers_dep, ffnvcodec_dep],
     'objects': plugins['nvcodec'].extract_objects(nvenc_engine, nvenc_d3d12),
+  },
+  'cudaenc': {
+    'sources': files(
+      'check/cudaenc/decisions.cpp',
+      'check/cudaenc/element.cpp',
+      'check/cudaenc/exactness.cpp',
+      'check/cudaenc/host_encoder.cpp',
+      'check/cudaenc/scenes.cpp',
+    ),
+    'needs': playing_dep,
+    'objects': plugins['cuda'].extract_objects(cuda_encoder_core),
   },
   'info': {'sources': files('check/tools/gst_gpu_info.cpp'), 'needs': json_dep},
   'va': {
@@ -152,8 +174,12 @@ alias_target(
   executable(
     'gst-gpu-bench',
     'benchmarks/convert.cpp',
+    'benchmarks/cuda_encoder.cpp',
     'benchmarks/decode.cpp',
     'benchmarks/encode.cpp',
+    'benchmarks/feeder.cpp',
+    'benchmarks/film.cpp',
+    'benchmarks/footage.cpp',
     'benchmarks/main.cpp',
     'benchmarks/resolve.cpp',
     'benchmarks/vulkan.cpp',

@@ -65,6 +65,10 @@ Candidates probed_va_encoders(const GstCaps* downstream, EncoderChoice& choice) 
   return found;
 }
 
+Candidates cuda_cores(const GstCaps* /*downstream*/, EncoderChoice& /*choice*/) {
+  return {{.factory = "gpucudaenc", .codecs = "video/x-h264", .kind = Ours, .is_narrow = true}};
+}
+
 Candidates software(const GstCaps* /*downstream*/, EncoderChoice& /*choice*/) {
   // The first fails on 4:2:0 of odd size, which therefore becomes 4:4:4.
   return {{"x264enc", "video/x-h264", Software,
@@ -147,7 +151,7 @@ std::string failure_to_encode(const EncoderCandidate& candidate, const GstCaps* 
 
 EncoderChoice choose_encoder(const GstCaps* downstream, const ConfigureEncoder& configure) {
   EncoderChoice choice;
-  for (const auto group : {known_hardware, probed_va_encoders, software}) {
+  for (const auto group : {known_hardware, probed_va_encoders, cuda_cores, software}) {
     for (const EncoderCandidate& candidate : group(downstream, choice)) {
       const CapsRef codecs = codecs_for(candidate, downstream);
       if (gst_caps_is_empty(codecs.get())) continue;
@@ -160,6 +164,16 @@ EncoderChoice choose_encoder(const GstCaps* downstream, const ConfigureEncoder& 
     }
   }
   return choice;
+}
+
+std::string what_software_keeps(const GstVideoInfo& input, const GstCaps* downstream) {
+  const CapsRef wide(gst_caps_from_string(
+      "video/x-h264,profile={high-10,high-4:2:2,high-4:4:4}; video/x-h265; video/x-av1"));
+  if (!gst_caps_can_intersect(wide.get(), downstream)) return "";
+  if (input.width % 2 != 0 || input.height % 2 != 0) return "an odd size";
+  if (!GST_VIDEO_INFO_IS_YUV(&input)) return "";
+  if (input.finfo->depth[0] > 8) return "more than 8 bits";
+  return input.finfo->h_sub[1] == 0 ? "chroma beyond 4:2:0" : "";
 }
 
 ElementRef make_chain(const EncoderCandidate& candidate, const GstCaps* upstream,

@@ -21,6 +21,8 @@ struct EncoderCandidate {
   int device = 0;
   // Of a VA-API encoder.
   std::string driver{};
+  // It gives way to software for input that it does not take as it is.
+  bool is_narrow = false;
 };
 
 struct EncoderChoice {
@@ -35,6 +37,9 @@ using ConfigureEncoder = std::function<void(const EncoderCandidate&, GstElement*
 
 // The first encoder that gives a format of `downstream` and really encodes a frame here.
 EncoderChoice choose_encoder(const GstCaps* downstream, const ConfigureEncoder& configure);
+
+// What a narrow encoder would lose of the input although downstream takes it, or nothing.
+std::string what_software_keeps(const GstVideoInfo& input, const GstCaps* downstream);
 
 // A bin with ghost pads, from frames that come as `upstream` says to a parsed stream.
 ElementRef make_chain(const EncoderCandidate& candidate, const GstCaps* upstream,

@@ -126,16 +126,18 @@ void announce(GstElement* element, const EncoderChoice& choice) {
 void set_chain(GstElement* element, const std::shared_ptr<const EncoderCandidate>& candidate,
                const ElementRef& chain) {
   Members& self = members_of(element);
-  if (self.chain) {
-    gst_element_set_state(self.chain, GST_STATE_NULL);
-    gst_bin_remove(GST_BIN(element), self.chain);
-  }
-  self.chain = chain.get();
+  GstElement* old = std::exchange(self.chain, chain.get());
   if (chain) gst_bin_add(GST_BIN(element), chain.get());
   for (GstPad* ghost : {self.sink, self.source}) {
     const PadRef target(chain ? gst_element_get_static_pad(chain.get(), GST_PAD_NAME(ghost))
                               : nullptr);
     gst_ghost_pad_set_target(GST_GHOST_PAD(ghost), target.get());
+  }
+  if (old) {
+    // Or a change of the bin's state could start it again.
+    gst_element_set_locked_state(old, TRUE);
+    gst_element_set_state(old, GST_STATE_NULL);
+    gst_bin_remove(GST_BIN(element), old);
   }
   const ElementRef encoder = chain ? encoder_in(chain.get()) : ElementRef();
   if (encoder && candidate->kind != EncoderKind::Ours) {
@@ -152,14 +154,16 @@ void set_chain(GstElement* element, const std::shared_ptr<const EncoderCandidate
   self.posted.clear();
 }
 
-bool open_encoder(GstElement* element) {
-  Members& self = members_of(element);
-  set_chain(element, nullptr, {});
-  const CapsRef downstream(gst_pad_peer_query_caps(self.source, nullptr));
-  const EncoderChoice choice =
-      choose_encoder(downstream.get(), [&](const EncoderCandidate& candidate, GstElement* encoder) {
-        configure(self, candidate, encoder);
-      });
+// `objection` rules out a narrow encoder.
+EncoderChoice choose(Members& self, const GstCaps* downstream, const std::string& objection = "") {
+  return choose_encoder(downstream, [&](const EncoderCandidate& candidate, GstElement* encoder) {
+    if (candidate.is_narrow && !objection.empty()) throw Error(Cause::Unsupported, objection);
+    configure(self, candidate, encoder);
+  });
+}
+
+bool use(GstElement* element, const EncoderChoice& choice, const GstCaps* upstream,
+         const GstCaps* downstream) {
   if (!choice.chosen) {
     std::string message = "No encoder works here for what follows gpuenc.";
     for (const auto& [name, why] : choice.skipped) {
@@ -167,10 +171,73 @@ bool open_encoder(GstElement* element) {
     }
     throw Error(Cause::MissingDevice, message);
   }
-  const CapsRef upstream(gst_pad_peer_query_caps(self.sink, nullptr));
-  set_chain(element, choice.chosen, make_chain(*choice.chosen, upstream.get(), downstream.get()));
+  set_chain(element, choice.chosen, make_chain(*choice.chosen, upstream, downstream));
   announce(element, choice);
   return update_encoder(element);
+}
+
+bool open_encoder(GstElement* element) {
+  Members& self = members_of(element);
+  set_chain(element, nullptr, {});
+  const CapsRef upstream(gst_pad_peer_query_caps(self.sink, nullptr));
+  const CapsRef downstream(gst_pad_peer_query_caps(self.source, nullptr));
+  return use(element, choose(self, downstream.get()), upstream.get(), downstream.get());
+}
+
+bool is_narrow(Members& self) {
+  const std::scoped_lock lock(self.mutex);
+  return self.current && self.current->is_narrow;
+}
+
+// A narrow encoder only says what is preferred, as another can take its place.
+gboolean answer_upstream(GstPad* pad, GstObject* element, GstQuery* query) {
+  const bool answered = gst_pad_query_default(pad, element, query);
+  if (!answered || !is_narrow(members_of(element))) return answered;
+  const CapsRef all(gst_pad_get_pad_template_caps(pad));
+  GstCaps* asked = nullptr;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS) {
+    gst_query_parse_accept_caps(query, &asked);
+    gst_query_set_accept_caps_result(query, gst_caps_can_intersect(asked, all.get()));
+  } else if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) {
+    GstCaps* preferred = nullptr;
+    gst_query_parse_caps(query, &asked);
+    gst_query_parse_caps_result(query, &preferred);
+    const CapsRef both(gst_caps_merge(
+        gst_caps_ref(preferred),
+        asked ? gst_caps_intersect_full(asked, all.get(), GST_CAPS_INTERSECT_FIRST) : all.copy()));
+    gst_query_set_caps_result(query, both.get());
+  }
+  return TRUE;
+}
+
+bool make_way_if_needed(GstElement* element, GstCaps* caps) {
+  Members& self = members_of(element);
+  GstVideoInfo input;
+  if (!is_narrow(self) || !gst_video_info_from_caps(&input, caps)) return true;
+  const PadRef chain(gst_ghost_pad_get_target(GST_GHOST_PAD(self.sink)));
+  const CapsRef downstream(gst_pad_peer_query_caps(self.source, nullptr));
+  const bool refuses = gst_caps_is_empty(CapsRef(gst_pad_query_caps(chain.get(), caps)).get());
+  const std::string lost =
+      refuses ? input.finfo->name + (" at " + to_string(Size{input.width, input.height}))
+              : what_software_keeps(input, downstream.get());
+  if (lost.empty()) return true;
+  const EncoderChoice choice = choose(self, downstream.get(), "it cannot code " + lost);
+  // That one has only 8-bit 4:2:0 too.
+  if (!refuses && (!choice.chosen || choice.chosen->factory == "openh264enc")) return true;
+  gst_pad_query(chain.get(), QueryRef(gst_query_new_drain()).get());
+  return use(element, choice, caps, downstream.get()) &&
+         gst_element_sync_state_with_parent(self.chain);
+}
+
+gboolean receive_event(GstPad* pad, GstObject* element, GstEvent* given) {
+  MiniRef<GstEvent> event(given);
+  if (GST_EVENT_TYPE(given) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(given, &caps);
+    GstElement* bin = GST_ELEMENT(element);
+    if (!guarded(bin, false, [&] { return make_way_if_needed(bin, caps); })) return FALSE;
+  }
+  return gst_pad_event_default(pad, element, event.release());
 }
 
 GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
@@ -224,6 +291,8 @@ GstPad* add_ghost_pad(GstGpuEnc* self, const char* name) {
 void gst_gpu_enc_init(GstGpuEnc* self) {
   self->members = new Members;
   self->members->sink = add_ghost_pad(self, "sink");
+  gst_pad_set_query_function(self->members->sink, answer_upstream);
+  gst_pad_set_event_function(self->members->sink, receive_event);
   self->members->source = add_ghost_pad(self, "src");
 }
 

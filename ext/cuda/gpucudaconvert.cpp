@@ -337,13 +337,12 @@ void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {
 
 }  // namespace
 
+void describe_converter(info::Device& device) {
+  device.abilities.push_back({.task = info::kConvert, .element = "gpucudaconvert"});
+  device.abilities.back().take_frames_of(convertible_video().get());
+}
+
 bool register_converter(GstPlugin* plugin) {
-  info::register_api("cuda", [](info::Report& report) {
-    describe_gpus(report, [](info::Device& device) {
-      device.abilities.push_back({.task = info::kConvert, .element = "gpucudaconvert"});
-      device.abilities.back().take_frames_of(convertible_video().get());
-    });
-  });
   // Converters are not autoplugged.
   return gst_element_register(plugin, "gpucudaconvert", GST_RANK_NONE,
                               gst_gpu_cuda_convert_get_type());

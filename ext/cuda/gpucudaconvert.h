@@ -1,9 +1,10 @@
 #pragma once
 
-#include <gst/gst.h>
+#include "gst/gpu/info/report.h"
 
 namespace gstgpu::cuda {
 
+void describe_converter(info::Device& device);
 bool register_converter(GstPlugin* plugin);
 
 }  // namespace gstgpu::cuda

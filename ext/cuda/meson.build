@@ -2,13 +2,33 @@ if get_option('cuda').disabled() or not have_cuda
   subdir_done()
 endif
 
+encoder_fatbin = custom_target(
+  input: 'encoder/kernel/kernels.cu',
+  output: 'encoder_kernels.fatbin',
+  depfile: 'encoder_kernels.d',
+  command: make_fatbin,
+)
+encoder_kernels = custom_target(
+  input: encoder_fatbin,
+  output: 'encoder_kernels.c',
+  command: [embed_fatbin, 'gst_gpu_encoder_kernels'],
+  capture: true,
+)
+# These call no driver.
+cuda_encoder_core = files('encoder/access_unit.cpp', 'encoder/offer.cpp', 'encoder/schedule.cpp')
+
 plugins += {
   'cuda': shared_library(
     'gstgpucuda',
+    encoder_kernels,
+    cuda_encoder_core,
     files(
       'convert_caps.cpp',
       'convert_metas.cpp',
       'convert_properties.cpp',
+      'encoder/backend.cpp',
+      'encoder/gpucudaenc.cpp',
+      'encoder/session.cpp',
       'gpucudaconvert.cpp',
       'output_caps.cpp',
       'output_size.cpp',

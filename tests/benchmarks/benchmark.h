@@ -15,6 +15,8 @@ enum class Better { Higher, Lower };
 void report(const std::string& name, const char* unit, Better better, double ours, double peer);
 
 double seconds_now();
+double cpu_seconds();
+void expect_success(const std::string& error);
 double median(std::vector<double> values);
 
 void decode_long_files(const cuda::ContextRef& context);
@@ -27,6 +29,10 @@ void convert_beside_upstream(const cuda::ContextRef& context);
 void convert_sizes(const cuda::ContextRef& context);
 void convert_in_pipelines(const cuda::ContextRef& context);
 void encode_overhead(const cuda::ContextRef& context);
+void cuda_encoder_speed(const cuda::ContextRef& context);
+void cuda_encoder_size(const cuda::ContextRef& context);
+void cuda_encoder_presets(const cuda::ContextRef& context);
+void cuda_transcode(const cuda::ContextRef& context);
 void vulkan_inputs(const cuda::ContextRef& context);
 void vulkan_shader(const cuda::ContextRef& context);
 void resolve_latency();

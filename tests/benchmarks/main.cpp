@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 
 #include "benchmark.h"
 
@@ -15,6 +16,14 @@ void report(const std::string& name, const char* unit, Better better, double our
 
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+double cpu_seconds() {
+  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+void expect_success(const std::string& error) {
+  if (!error.empty()) throw std::runtime_error(error);
 }
 
 double median(std::vector<double> values) {
@@ -43,6 +52,10 @@ constexpr Benchmark kBenchmarks[] = {
     {"upstream", "cudaconvertscale", convert_beside_upstream},
     {"scale", "cudaconvertscale", convert_sizes},
     {"encode", "nvh264enc", encode_overhead},
+    {"cudaenc", "x264enc", cuda_encoder_speed},
+    {"bdrate", "x264enc", cuda_encoder_size},
+    {"presets", "x264enc", cuda_encoder_presets},
+    {"transcode", "gpucudaenc", cuda_transcode},
     {"upload", "gpuvkenc", vulkan_inputs},
     {"shader", "gpuvkenc", vulkan_shader},
     {"resolve", "gpud3d12enc", nullptr, resolve_latency},

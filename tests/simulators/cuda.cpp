@@ -4,6 +4,7 @@
 // GST_GPU_SIMULATE_GPUS sets the number of GPUs (default 1).
 #include <cuda.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdio>
 #include <cstdlib>
@@ -442,10 +443,11 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-  for (const simulator::HostKernel& kernel : simulator::host_kernels()) {
-    if (kernel.name == name)
-      return *function = reinterpret_cast<CUfunction>(const_cast<simulator::HostKernel*>(&kernel)),
-             CUDA_SUCCESS;
+  for (const auto kernels : {simulator::host_kernels(), simulator::host_encoder_kernels()}) {
+    const auto found = std::ranges::find(kernels, name, &simulator::HostKernel::name);
+    if (found == kernels.end()) continue;
+    *function = reinterpret_cast<CUfunction>(const_cast<simulator::HostKernel*>(&*found));
+    return CUDA_SUCCESS;
   }
   return CUDA_ERROR_NOT_FOUND;
 }

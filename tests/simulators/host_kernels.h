@@ -1,4 +1,4 @@
-// The converter's kernels, run on the host.
+// The kernels, run on the host.
 #pragma once
 
 #include <cstddef>
@@ -15,5 +15,9 @@ struct HostKernel {
 
 // In the order of gstgpu::convert::Kernel.
 std::span<const HostKernel> host_kernels();
+// In the order of gstgpu::cudaenc::Kernel.
+std::span<const HostKernel> host_encoder_kernels();
+// For this thread: the order of warps and lanes, and what shared memory holds at first.
+void run_encoder_backwards(bool backwards);
 
 }  // namespace simulator

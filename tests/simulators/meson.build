@@ -1,5 +1,12 @@
 # Stand-in drivers. They are never installed, and the plugins find them as they would the real ones.
-host_kernels = static_library('host-kernels', 'host_kernels.cpp', include_directories: gpu_include)
+host_kernels = static_library(
+  'host-kernels',
+  'host_encoder_kernels.cpp',
+  'host_kernels.cpp',
+  include_directories: [gpu_include, test_include],
+  # The kernels read and write their arrays in whole words.
+  cpp_args: ['-O3', '-fno-strict-aliasing', '-ftls-model=initial-exec'],
+)
 simulated_cuda = shared_library(
   'cuda',
   'cuda.cpp',

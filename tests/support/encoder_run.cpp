@@ -158,4 +158,15 @@ std::vector<std::pair<GstClockTimeDiff, GstClockTimeDiff>> EncoderRun::dts_and_p
   return times_;
 }
 
+testing::AssertionResult decodable_in_time(const EncoderRun& run) {
+  const auto times = run.dts_and_pts();
+  for (size_t i = 0; i < times.size(); ++i) {
+    if (times[i].first > times[i].second || (i > 0 && times[i].first <= times[i - 1].first)) {
+      return testing::AssertionFailure()
+             << "at buffer " << i << " of " << testing::PrintToString(times);
+    }
+  }
+  return testing::AssertionResult(!times.empty());
+}
+
 }  // namespace gstgpu::test

@@ -73,4 +73,7 @@ class EncoderRun : public Pipeline {
   std::vector<std::pair<GstClockTimeDiff, GstClockTimeDiff>> times_;
 };
 
+// Whether DTS rises and never passes PTS.
+testing::AssertionResult decodable_in_time(const EncoderRun& run);
+
 }  // namespace gstgpu::test

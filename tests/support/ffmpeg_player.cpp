@@ -24,8 +24,9 @@ void fail_on_error(void* /*source*/, int level, const char* format, va_list argu
 
 class Decoder {
  public:
-  Decoder(AVCodecID codec, ByteSpan codec_data, Played& played)
-      : context_(avcodec_alloc_context3(codec == AV_CODEC_ID_AV1
+  Decoder(AVCodecID codec, ByteSpan codec_data, Played& played, const char* name = nullptr)
+      : context_(avcodec_alloc_context3(name ? avcodec_find_decoder_by_name(name)
+                                        : codec == AV_CODEC_ID_AV1
                                             ? avcodec_find_decoder_by_name("libdav1d")
                                             : avcodec_find_decoder(codec))),
         played_(played) {
@@ -65,7 +66,7 @@ class Decoder {
 
 }  // namespace
 
-Played play(const CodedStream& stream) {
+Played play(const CodedStream& stream, const char* decoder_name) {
   Played played;
   std::unique_ptr<Decoder> decoder;
   for (size_t i = 0; i < stream.buffers.size(); ++i) {
@@ -75,10 +76,11 @@ Played play(const CodedStream& stream) {
       gst_structure_get(caps, "codec_data", GST_TYPE_BUFFER, codec_data.out(), nullptr);
       const auto codec = codec_of(caps);
       decoder.reset();
-      decoder = std::make_unique<Decoder>(codec == Codec::H264   ? AV_CODEC_ID_H264
-                                          : codec == Codec::H265 ? AV_CODEC_ID_HEVC
-                                                                 : AV_CODEC_ID_AV1,
-                                          MappedBuffer(codec_data.get()).bytes(), played);
+      decoder =
+          std::make_unique<Decoder>(codec == Codec::H264   ? AV_CODEC_ID_H264
+                                    : codec == Codec::H265 ? AV_CODEC_ID_HEVC
+                                                           : AV_CODEC_ID_AV1,
+                                    MappedBuffer(codec_data.get()).bytes(), played, decoder_name);
     }
     const MappedBuffer mapped(stream.buffers[i].get());
     const PacketPtr packet(av_packet_alloc());
@@ -109,7 +111,7 @@ Played play_file(const std::string& path) {
         {stream.codecpar->extradata, static_cast<size_t>(stream.codecpar->extradata_size)}, played);
     for (const PacketPtr packet(av_packet_alloc()); av_read_frame(opened, packet.get()) == 0;) {
       av_packet_rescale_ts(packet.get(), stream.time_base, {1, GST_SECOND});
-      decoder.decode(packet.get());
+      if (packet->stream_index == 0) decoder.decode(packet.get());
       av_packet_unref(packet.get());
     }
   }

@@ -26,7 +26,8 @@ struct Played {
   std::string types() const;
 };
 
-Played play(const CodedStream& stream);
+// `decoder_name` is one of FFmpeg's, if not the usual one.
+Played play(const CodedStream& stream, const char* decoder_name = nullptr);
 Played play_file(const std::string& path);
 
 // From `first` up to, and without, `end`.

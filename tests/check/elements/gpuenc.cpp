@@ -147,8 +147,11 @@ TEST_F(Encodes, WithTheNextEncoderWhenOneFailsAtItsFirstFrame) {
   Pipeline pipeline("videotestsrc num-buffers=2 ! gpuenc ! video/x-h264 ! fakesink");
   ASSERT_EQ(pipeline.run(), "");
   const GstStructure* selected = selection(pipeline);
-  EXPECT_STREQ(gst_structure_get_string(selected, "encoder"), "x264enc");
-  EXPECT_FALSE(g_value_get_boolean(gst_structure_get_value(selected, "hardware")));
+  const ObjectRef<GstPluginFeature> cuda(
+      gst_registry_lookup_feature(gst_registry_get(), "gpucudaenc"));
+  const bool has_gpu = gst_plugin_feature_get_rank(cuda.get()) > GST_RANK_NONE;
+  EXPECT_STREQ(gst_structure_get_string(selected, "encoder"), has_gpu ? "gpucudaenc" : "x264enc");
+  EXPECT_EQ(g_value_get_boolean(gst_structure_get_value(selected, "hardware")) != FALSE, has_gpu);
   const GstStructure* skipped =
       gst_value_get_structure(gst_structure_get_value(selected, "skipped"));
   EXPECT_STREQ(gst_structure_get_string(skipped, "nvh264enc"), "no \"session\", left");

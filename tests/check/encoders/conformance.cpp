@@ -19,6 +19,7 @@ constexpr EncoderCase kCases[] = {
     {"gpunvenc", Codec::H264},    {"gpunvenc", Codec::H265},    {"gpunvenc", Codec::Av1},
     {"gpuvkenc", Codec::H264},    {"gpuvkenc", Codec::H265},    {"gpuvkenc", Codec::Av1},
     {"gpud3d12enc", Codec::H264}, {"gpud3d12enc", Codec::H265}, {"gpud3d12enc", Codec::Av1},
+    {"gpucudaenc", Codec::H264},
 };
 
 std::vector<std::string> strings_in(const GstCaps* caps, const char* field) {
@@ -62,9 +63,12 @@ INSTANTIATE_TEST_SUITE_P(, Conformance, testing::ValuesIn(kCases), [](const auto
 void Conformance::SetUp() {
   static std::map<std::string, std::string> errors;
   const std::string element = GetParam().element;
+  if (is_cuda() &&
+      (!simulated_vulkan_gpu().empty() || on_simulated_nvenc() != on_full_simulated_nvenc()))
+    GTEST_SKIP() << "another encoder's simulated shape makes no difference to gpucudaenc";
   if (!errors.contains(element)) errors[element] = EncoderRun(element + " name=encoder").encode(1);
   if (!errors[element].empty()) {
-    ASSERT_FALSE(on_simulator()) << errors[element];
+    ASSERT_FALSE(on_simulator() || (is_cuda() && on_simulated_nvenc())) << errors[element];
     GTEST_SKIP() << element << " cannot encode here. " << errors[element];
   }
   if (offered("profile").empty()) {
@@ -136,11 +140,13 @@ std::string simulated_d3d12_gpu() {
 }
 
 bool Conformance::on_simulator() {
+  if (is_cuda()) return false;
   if (is_d3d12()) return !simulated_d3d12_gpu().empty() && simulated_d3d12_gpu() != "none";
   return is_vulkan() ? !simulated_vulkan_gpu().empty() : on_simulated_nvenc();
 }
 
 bool Conformance::on_full_simulator() {
+  if (is_cuda()) return false;
   if (is_d3d12()) return simulated_d3d12_gpu() == "full";
   return is_vulkan() ? simulated_vulkan_gpu() == "nvidia" : on_full_simulated_nvenc();
 }
@@ -181,17 +187,6 @@ double kbits_per_second(const CodedStream& stream, size_t first, size_t end) {
   size_t bytes = 0;
   for (size_t i = first; i < end; ++i) bytes += gst_buffer_get_size(stream.buffers.at(i).get());
   return static_cast<double>(bytes) * 8 / 1000 / static_cast<double>(end - first) * 30;
-}
-
-testing::AssertionResult decodable_in_time(const EncoderRun& run) {
-  const auto times = run.dts_and_pts();
-  for (size_t i = 0; i < times.size(); ++i) {
-    if (times[i].first > times[i].second || (i > 0 && times[i].first <= times[i - 1].first)) {
-      return testing::AssertionFailure()
-             << "at buffer " << i << " of " << testing::PrintToString(times);
-    }
-  }
-  return testing::AssertionResult(!times.empty());
 }
 
 TemporaryFile::TemporaryFile()

@@ -26,8 +26,9 @@ class Conformance : public testing::TestWithParam<EncoderCase> {
 
   static bool is_vulkan() { return GetParam().element == std::string_view("gpuvkenc"); }
   static bool is_d3d12() { return GetParam().element == std::string_view("gpud3d12enc"); }
+  static bool is_cuda() { return GetParam().element == std::string_view("gpucudaenc"); }
   // Its API leaves references and headers to the client, and has only 4:2:0 with loss.
-  static bool plans_pictures() { return is_vulkan() || is_d3d12(); }
+  static bool plans_pictures() { return is_vulkan() || is_d3d12() || is_cuda(); }
   static bool on_simulator();
   static bool on_full_simulator();
   // The picture coder's H.264 and H.265 are lossless at any QP and bit rate.
@@ -57,8 +58,6 @@ std::string simulated_d3d12_gpu();
 std::vector<int> unit_types(const CodedStream& stream, size_t index);
 bool has_parameter_sets(const CodedStream& stream, size_t index);
 double kbits_per_second(const CodedStream& stream, size_t first, size_t end);
-// Whether DTS rises and never passes PTS.
-testing::AssertionResult decodable_in_time(const EncoderRun& run);
 
 // It goes when the test ends.
 class TemporaryFile {

@@ -234,12 +234,19 @@ TEST_P(Conformance, LinksStraightToRtp) {
 }
 
 TEST_P(Conformance, WorksInEncodebin) {
+  // gpucudaenc ranks below x264enc, so a user has to raise it.
+  const ObjectRef<GstPluginFeature> own(
+      gst_registry_lookup_feature(gst_registry_get(), GetParam().element));
+  const guint rank = gst_plugin_feature_get_rank(own.get());
+  if (is_cuda()) gst_plugin_feature_set_rank(own.get(), GST_RANK_PRIMARY + 10);
   const TemporaryFile file;
   Pipeline pipeline(
       "videotestsrc num-buffers=12 ! video/x-raw,format=I420 ! encodebin2 "
       "profile=\"video/quicktime,variant=iso:" +
       std::string(media_type_of(codec())) + "\" ! filesink " + location(file.path));
-  ASSERT_EQ(pipeline.run(), "");
+  const std::string error = pipeline.run();
+  gst_plugin_feature_set_rank(own.get(), rank);
+  ASSERT_EQ(error, "");
   // Its videorate may repeat the last frame.
   EXPECT_NEAR(static_cast<double>(play_file(file.path).frames.size()), 12.5, 0.5);
   // Among several of ours, the ranks decide.

@@ -139,7 +139,7 @@ TEST_F(SimulatedNvenc, AtItsSessionLimit) {
     simulate("sessions=1,status=" + status);
     EncoderRun fallback("gpuenc name=encoder");
     EXPECT_EQ(fallback.encode(1), "");
-    EXPECT_EQ(std::ranges::count(fallback.factories(), "x264enc"), 1);
+    EXPECT_EQ(std::ranges::count(fallback.factories(), "gpucudaenc"), 1);
   }
 }
 

@@ -143,7 +143,7 @@ TEST_F(SimulatedGpuInfo, DecodesEachStoredClipAndConverts) {
       tests_that(json, "pass"),
       (Words{"decode h264 8", "decode h265 8", "decode h265 10", "decode vp9 8", "decode vp9 10",
              "decode av1 8", "decode av1 10", "decode vp8 8", "decode mpeg1 8", "decode mpeg2 8",
-             "decode mpeg4 8", "decode jpeg 8", "convert  8"}));
+             "decode mpeg4 8", "decode jpeg 8", "convert  8", "encode h264 8"}));
   const Json& test = json["tests"][0];
   EXPECT_EQ(keys_of(test), (Words{"api", "device", "task", "codec", "element", "depth", "result",
                                   "psnr", "frames-per-second", "message"}));

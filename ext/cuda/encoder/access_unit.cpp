@@ -1,0 +1,125 @@
+#include "access_unit.h"
+
+#include <cmath>
+
+#include "gst/gpu/codec/bit_writer.h"
+#include "gst/gpu/codec/h264_picture.h"
+#include "gst/gpu/codec/units.h"
+#include "gst/gpu/core/error.h"
+#include "gst/gpu/encoder/settings.h"
+
+namespace gstgpu::cudaenc {
+namespace {
+
+// Of a picture with at most one reference, the one before it.
+BitWriter slice_header(const H264Headers& headers, const PlannedPicture& picture,
+                       const Result& result, size_t first_macroblock) {
+  const bool key = picture.type == PictureType::Key;
+  BitWriter out;
+  out.ue(first_macroblock);
+  out.ue(result.intra ? 7 : 5);
+  out.ue(headers.pic_parameter_set_id);
+  out.bits(frame_num_of(picture, headers), headers.log2_max_frame_num);
+  if (key) out.ue(h264_picture(picture, headers).idr_pic_id);
+  if (!result.intra) out.bits(0, 2);  // the list has its default length and order
+  out.bits(0, key ? 2 : 1);           // dec_ref_pic_marking()
+  if (headers.entropy_coding_mode_flag && !result.intra) out.ue(0);  // cabac_init_idc
+  out.se(result.qp - headers.pic_init_qp);
+  for (int field = 0; field < 3; ++field) out.ue(0);  // deblocking is on, without offsets
+  while (headers.entropy_coding_mode_flag && !out.is_aligned()) out.flag(true);
+  return out;
+}
+
+// The header, the first `bits` of `data` and the stop bit.
+Bytes payload_of(const BitWriter& header, const uint8_t* data, size_t bits) {
+  Bytes payload = header.bytes();
+  const size_t start = header.size_in_bits() / 8;
+  const size_t shift = header.size_in_bits() % 8;
+  const size_t length = bits / 8 + 1;
+  payload.resize(start + length + 1);
+  uint8_t* next = payload.data() + start;
+  if (shift == 0) {
+    std::copy_n(data, length, next);
+  } else {
+    next[0] |= data[0] >> shift;
+    for (size_t i = 1; i < length; ++i) next[i] = (data[i - 1] << 8 | data[i]) >> shift;
+    next[length] = data[length - 1] << (8 - shift);
+  }
+  const size_t stop = header.size_in_bits() + bits;
+  payload.resize(stop / 8 + 1);
+  payload.back() |= 0x80 >> stop % 8;
+  return payload;
+}
+
+std::array<double, 3> psnr_of(const Job& job, int first_row, int end_row) {
+  const Size size = round_up({job.input.width, job.input.height}, {2, 2});
+  const double luma_samples =
+      1.0 * size.width * (std::min(16 * end_row, size.height) - 16 * first_row);
+  std::array<double, 3> decibels{};
+  for (size_t plane = 0; plane < 3; ++plane) {
+    double error = 0;
+    for (int i = first_row * job.columns; i < end_row * job.columns; ++i)
+      error += job.output.measurements[i].squared_error[plane];
+    decibels.at(plane) = 10 * std::log10(255.0 * 255 * luma_samples / (plane == 0 ? 1 : 4) / error);
+  }
+  return decibels;
+}
+
+}  // namespace
+
+void write_access_unit(const H264Headers& headers, const PlannedPicture& picture, const Job& job,
+                       Bytes& units) {
+  const Result& result = *job.output.result;
+  if (result.stalled) throw Error(Cause::Driver, "The GPU stalled in the middle of a picture.");
+  const bool key = picture.type == PictureType::Key;
+  units.clear();
+  if (key) {
+    append(units, write_sps(headers));
+    append(units, write_pps(headers));
+  }
+
+  if (job.refresh.frames > 0)
+    append(units, recovery_point_unit(Codec::H264, job.refresh.frames - 1));
+
+  constexpr int kStartCode = 4;
+  int64_t bins = 0;
+  int64_t slice_bytes = 0;
+  for (int index = 0; index < job.slices; ++index) {
+    const Slice& slice = job.output.slices[index];
+    const SliceStart start = start_of(job, index);
+    if (start.word() + slice.bits / 32 >= start_of(job, index + 1).word())
+      throw Error(Cause::Driver, "A slice came out larger than H.264 allows.");
+    const Bytes unit = h264_unit(
+        key ? 5 : 1, key ? 3 : 2,
+        payload_of(slice_header(headers, picture, result, start.macroblock),
+                   reinterpret_cast<const uint8_t*>(job.output.words + start.word()), slice.bits));
+    append(units, unit);
+    bins += slice.bins;
+    slice_bytes += std::ssize(unit) - kStartCode;
+  }
+  // cabac_zero_words, which bound a decoder's work for each byte (7.4.2.10).
+  for (bins -= int64_t{96} * job.columns * job.rows; 3 * bins > 32 * slice_bytes; slice_bytes += 3)
+    units.insert(units.end(), {0, 0, 3});
+
+  if (result.filler_bytes > 0) {
+    Bytes filler(result.filler_bytes - kStartCode - 1, 0xFF);
+    filler.back() = 0x80;
+    append(units, h264_unit(12, 0, filler));
+  }
+}
+
+encoder::PictureDetails details_of(const Job& job, unsigned statistics) {
+  encoder::PictureDetails details;
+  if ((statistics & encoder::kQpMap) != 0) {
+    details.qp = {16, {job.columns, job.rows}, {}};
+    for (int i = 0; i < job.columns * job.rows; ++i)
+      details.qp.values.push_back(job.output.measurements[i].qp);
+  }
+  if ((statistics & encoder::kPsnr) != 0) details.psnr = psnr_of(job, 0, job.rows);
+  for (int slice = 0; (statistics & encoder::kSlicePsnr) != 0 && slice < job.slices; ++slice)
+    details.slice_psnr.push_back(
+        psnr_of(job, first_row_of(job, slice), first_row_of(job, slice + 1)));
+  return details;
+}
+
+}  // namespace gstgpu::cudaenc

@@ -1,0 +1,56 @@
+// The gpucudaenc element: the shared base class on CUDA cores.
+#include "gpucudaenc.h"
+
+#include "backend.h"
+#include "gst/gpu/encoder/abilities.h"
+#include "gst/gpu/encoder/element.h"
+
+namespace gstgpu::cudaenc {
+namespace {
+
+enum Property : guint { kDevice = 1 };
+
+using GstGpuCudaEnc = encoder::GstGpuEncoder;
+using GstGpuCudaEncClass = encoder::GstGpuEncoderClass;
+
+G_DEFINE_TYPE(GstGpuCudaEnc, gst_gpu_cuda_enc, encoder::gst_gpu_encoder_get_type())
+
+cuda::ElementContext& context_of(gpointer element) {
+  return static_cast<Backend&>(encoder::backend_of(element)).shared_context();
+}
+
+void gst_gpu_cuda_enc_init(GstGpuCudaEnc* self) {
+  encoder::set_backend(self, std::make_unique<Backend>(GST_ELEMENT(self)));
+}
+
+void gst_gpu_cuda_enc_class_init(GstGpuCudaEncClass* klass) {
+  GObjectClass* object = G_OBJECT_CLASS(klass);
+  object->set_property = [](GObject* element, guint /*id*/, const GValue* value, GParamSpec*) {
+    context_of(element).set_device(g_value_get_int(value));
+  };
+  object->get_property = [](GObject* element, guint /*id*/, GValue* value, GParamSpec*) {
+    g_value_set_int(value, context_of(element).device());
+  };
+  g_object_class_install_property(object, kDevice, cuda::ElementContext::device_property());
+
+  GstElementClass* element = GST_ELEMENT_CLASS(klass);
+  gst_element_class_set_static_metadata(
+      element, "CUDA H.264 encoder", "Codec/Encoder/Video/Hardware",
+      "Encodes H.264 on CUDA cores, for GPUs that have no NVENC", "The gst-plugins-gpu authors");
+  encoder::add_pad_templates(element, constant_offer());
+}
+
+}  // namespace
+
+void describe_encoder(info::Device& device) {
+  encoder::add_abilities(device, "gpucudaenc", constant_offer(),
+                         "CUDA cores encode only H.264. gpuenc finds an encoder for the others.");
+}
+
+bool register_encoder(GstPlugin* plugin, bool has_gpu) {
+  // Below the software encoders, as those take more sizes and formats. gpuenc can tell when.
+  return gst_element_register(plugin, "gpucudaenc", has_gpu ? GST_RANK_SECONDARY : GST_RANK_NONE,
+                              gst_gpu_cuda_enc_get_type());
+}
+
+}  // namespace gstgpu::cudaenc

@@ -1,0 +1,131 @@
+#include "session.h"
+
+#include "access_unit.h"
+#include "gst/gpu/encoder/sequence_choice.h"
+
+// The fat binary, which the build turns into C.
+extern "C" const unsigned long long gst_gpu_encoder_kernels[];
+
+namespace gstgpu::cudaenc {
+namespace {
+
+#define GST_GPU_NAME(name, Program, blocks) #name,
+constexpr std::array kNames = {GST_GPU_ENCODER_KERNELS(GST_GPU_NAME)};
+#undef GST_GPU_NAME
+
+}  // namespace
+
+Session::Session(std::shared_ptr<cuda::Stream> stream, const encoder::Configuration& configuration,
+                 const Sequence& sequence, unsigned number)
+    : analysis_(std::move(stream)),
+      coding_(cuda::Stream::create_private(analysis_->context())),
+      entropy_(cuda::Stream::create_private(analysis_->context())),
+      sequence_(sequence),
+      frame_rate_(configuration.plan.frame_rate),
+      statistics_(configuration.plan.settings.statistics),
+      input_(configuration.input),
+      nv12_(configuration.semi_planar_input()),
+      planner_(sequence.gop, number % 2 * 0x8000),
+      schedule_(configuration.plan, sequence),
+      module_(analysis_->context(), gst_gpu_encoder_kernels, kNames),
+      device_memory_(analysis_->context(), schedule_.device_bytes(),
+                     "allocate the encoder's memory"),
+      host_memory_(analysis_->context(), schedule_.host_bytes()),
+      converter_(input_, nv12_) {
+  schedule_.use_memory(device_memory_.data(), host_memory_.data());
+}
+
+Session::~Session() {
+  for (const auto& stream : {analysis_, coding_, entropy_}) stream->finish();
+}
+
+std::optional<cuda::FrameView> Session::in_place(GstBuffer* buffer) {
+  GstCudaMemory* memory = cuda::cuda_memory_of(buffer, analysis_->context());
+  if (!memory || !converter_.is_copy() ||
+      cuda::shown_area(input_, buffer) != Rect{0, 0, input_.width, input_.height}) {
+    return std::nullopt;
+  }
+  const cuda::MappedPicture mapped(input_, buffer, GST_MAP_READ, analysis_->context());
+  writer_.enqueue_wait(*analysis_, memory);
+  return mapped.view();
+}
+
+// One surface suffices, as the stream that fills it also empties it.
+cuda::FrameView Session::stage(GstBuffer* buffer) {
+  const cuda::FrameView view =
+      (staging_ ? *staging_ : staging_.emplace(analysis_->context(), nv12_)).view();
+  converter_.convert(buffer, view, analysis_);
+  return view;
+}
+
+void Session::launch(const std::vector<Launch>& launches, cuda::Stream& stream) {
+  for (const Launch& next : launches) {
+    module_.launch(static_cast<size_t>(next.kernel), {{next.blocks(), 1}, kWarp * kWarpsInBlock, 0},
+                   &next.job, stream);
+  }
+}
+
+Fence Session::launch(const Stages& stages) {
+  launch(stages.analysis, *analysis_);
+  coding_->enqueue_wait(analysis_->signal());
+  if (stages.needs_last_size) coding_->enqueue_wait(last_done_);
+  launch(stages.coding, *coding_);
+  entropy_->enqueue_wait(coding_->signal());
+  launch(stages.filtering, *coding_);
+  launch(stages.entropy, *entropy_);
+  if (statistics_ != 0) entropy_->enqueue_wait(coding_->signal());
+  return last_done_ = entropy_->signal();
+}
+
+Session::Submitted Session::submit(encoder::Picture picture) {
+  const cuda::ContextScope scope(analysis_->context());
+  submitting_ = std::move(picture.buffer);
+  const std::optional<cuda::FrameView> own = in_place(submitting_.get());
+  const cuda::FrameView frame = own ? *own : stage(submitting_.get());
+  const PlannedPicture planned = planner_.push(picture.id, picture.key).front();
+  const Stages stages = schedule_.next(planned,
+                                       {{frame.planes[0], frame.planes[1]},
+                                        {frame.strides[0], frame.strides[1]},
+                                        input_.width,
+                                        input_.height,
+                                        nullptr},
+                                       picture.qp_offsets);
+  const Fence done = launch(stages);
+
+  const std::scoped_lock lock(mutex_);
+  pending_.push_back({planned, stages.entropy.back().job, std::exchange(submitting_, {}), done});
+  return {1, !own};
+}
+
+void Session::collect(const std::function<void(const encoder::CodedPicture&)>& receive) {
+  std::unique_lock lock(mutex_);
+  // It stays in the queue until the device has finished with its input.
+  const Pending& next = pending_.front();
+  lock.unlock();
+  next.done.wait();
+
+  write_access_unit(schedule_.headers(), next.picture, next.job, units_);
+  const Result& result = *next.job.output.result;
+  const bool cut = result.intra && next.picture.type != PictureType::Key;
+  encoder::CodedPicture coded{next.picture.id, cut ? PictureType::Intra : next.picture.type, units_,
+                              result.qp};
+  if (statistics_ != 0) {
+    std::promise<encoder::PictureDetails> details;
+    details.set_value(details_of(next.job, statistics_));
+    coded.details = details.get_future();
+  }
+  receive(coded);
+  lock.lock();
+  const BufferRef released_unlocked = std::move(pending_.front().input);
+  pending_.pop_front();
+  lock.unlock();
+}
+
+bool Session::change_rate(const encoder::Rate& rate, encoder::Notices& notices) {
+  if (!encoder::level_allows(sequence_, rate)) return false;
+  check_buffer(rate, frame_rate_, notices);
+  schedule_.set_rate(rate);
+  return true;
+}
+
+}  // namespace gstgpu::cudaenc

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "gst/gpu/cuda/blocks.h"
+#include "gst/gpu/cuda/converter.h"
+#include "gst/gpu/encoder/backend.h"
+#include "schedule.h"
+
+namespace gstgpu::cudaenc {
+
+// Runs a Schedule on three streams, so that one picture is analysed while the one before is coded
+// and the one before that is entropy coded.
+class Session final : public encoder::Session {
+ public:
+  // Input is read on `stream`. `number` counts an element's sessions, whose idr_pic_id must differ.
+  Session(std::shared_ptr<cuda::Stream> stream, const encoder::Configuration& configuration,
+          const Sequence& sequence, unsigned number);
+  ~Session() override;
+
+  Submitted submit(encoder::Picture picture) override;
+  unsigned flush() override { return 0; }
+  void collect(const std::function<void(const encoder::CodedPicture&)>& receive) override;
+  bool change_rate(const encoder::Rate& rate, encoder::Notices& notices) override;
+
+ private:
+  struct Pending {
+    PlannedPicture picture;
+    Job job;
+    BufferRef input;
+    Fence done;
+  };
+
+  // None if the kernels cannot read it where it lies.
+  std::optional<cuda::FrameView> in_place(GstBuffer* buffer);
+  cuda::FrameView stage(GstBuffer* buffer);
+  void launch(const std::vector<Launch>& launches, cuda::Stream& stream);
+  Fence launch(const Stages& stages);
+
+  const std::shared_ptr<cuda::Stream> analysis_;
+  const std::shared_ptr<cuda::Stream> coding_;
+  const std::shared_ptr<cuda::Stream> entropy_;
+  const Sequence sequence_;
+  const Ratio frame_rate_;
+  const unsigned statistics_;
+  const GstVideoInfo input_;
+  const GstVideoInfo nv12_;
+  GopPlanner planner_;
+  Schedule schedule_;
+  cuda::Module module_;
+  const cuda::DeviceBlock device_memory_;
+  const cuda::PinnedBlock host_memory_;
+  cuda::Converter converter_;
+  std::optional<cuda::Surface> staging_;
+  cuda::WriterWatch writer_;
+  Fence last_done_;
+  // The device may read it although submit() has thrown.
+  BufferRef submitting_;
+
+  std::mutex mutex_;
+  std::deque<Pending> pending_;
+  // For the collecting thread.
+  Bytes units_;
+};
+
+}  // namespace gstgpu::cudaenc

@@ -1,0 +1,170 @@
+// Whether the encoder's choices are sensible: motion, cuts, refresh and rate. These need no GPU.
+#include <numeric>
+
+#include "host_encoder.h"
+
+namespace gstgpu::test {
+namespace {
+
+using enum Content;
+using enum encoder::RateControl;
+
+double kbits_in(std::span<const Bytes> units) {
+  return std::transform_reduce(units.begin(), units.end(), 0.0, std::plus(), [](const Bytes& unit) {
+    return 0.008 * static_cast<double>(unit.size());
+  });
+}
+
+// Ten seconds, with cuts to harder and to easier pictures.
+const std::vector<Bytes>& film() {
+  static const std::vector<Bytes> frames = [] {
+    constexpr Size kSize{128, 96};
+    const std::pair<Scene, int> shots[] = {
+        {{Landscape, kSize, 1}, 80},          {{Flat, kSize, 2}, 20},
+        {{Landscape, kSize, 3, {9, 4}}, 70},  {{Noise, kSize}, 5},
+        {{Landscape, kSize, 4, {0, 0}}, 120}, {{Landscape, kSize, 5}, 5}};
+    std::vector<Bytes> all;
+    for (const auto& [scene, count] : shots) {
+      for (int number = 0; number < count; ++number) all.push_back(scene.frame(number));
+    }
+    return all;
+  }();
+  return frames;
+}
+
+// The leaky bucket of annex C, which starts full.
+testing::AssertionResult never_underflows(const HostEncoder& encoder) {
+  const double size =
+      encoder.rate().vbv_size > 0 ? encoder.rate().vbv_size : encoder.rate().max_bitrate;
+  double fullness = size;
+  for (size_t i = 0; i < encoder.units.size(); ++i) {
+    fullness -= kbits_in({&encoder.units[i], 1});
+    if (fullness < 0)
+      return testing::AssertionFailure() << -fullness << " kbit are missing at frame " << i;
+    fullness = std::min(fullness + encoder.rate().max_bitrate / 30.0, size);
+  }
+  return testing::AssertionSuccess();
+}
+
+TEST(CudaDecisions, KeepTheRateAndTheBuffer) {
+  const encoder::Settings cases[] = {
+      {.rate = {.mode = Cbr, .bitrate = 300}},
+      {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = 600}, .gop_size = 30},
+      {.preset = 1, .rate = {.mode = Cbr, .bitrate = 1500, .vbv_size = 150}, .slices = 3},
+      {.rate = {.mode = Vbr, .bitrate = 200}},
+      {.rate = {.mode = Vbr, .bitrate = 400, .max_bitrate = 500}, .gop_size = 5},
+      {.rate = {.mode = Vbr, .bitrate = 800}, .gop_size = 1}};
+  for (const encoder::Settings& settings : cases) {
+    SCOPED_TRACE(settings.rate.bitrate);
+    HostEncoder encoder({128, 96}, settings);
+    for (const Bytes& frame : film()) encoder.encode(frame);
+    EXPECT_NEAR(kbits_in(encoder.units) / 10, settings.rate.bitrate, 0.05 * settings.rate.bitrate);
+    EXPECT_TRUE(never_underflows(encoder));
+    EXPECT_TRUE(encoder.is_exact());
+  }
+}
+
+TEST(CudaDecisions, CapConstantQuality) {
+  HostEncoder encoder({128, 96}, {.rate = {.max_bitrate = 250, .quality = 12}});
+  for (const Bytes& frame : film()) encoder.encode(frame);
+  EXPECT_TRUE(never_underflows(encoder));
+  EXPECT_GT(kbits_in(encoder.units) / 10, 200);
+}
+
+TEST(CudaDecisions, FillAConstantRateThatThePicturesDoNotNeed) {
+  HostEncoder encoder({64, 64}, {.rate = {.mode = Cbr, .bitrate = 500}});
+  encoder.encode({Flat, {64, 64}}, 300);
+  EXPECT_NEAR(kbits_in(encoder.units) / 10, 500, 25);
+  EXPECT_TRUE(encoder.is_exact());
+}
+
+TEST(CudaDecisions, FollowAFallOfTheRateWithoutABurstOrABlur) {
+  const encoder::Rate lower{.mode = Cbr, .bitrate = 200, .max_bitrate = 200, .vbv_size = 200};
+  HostEncoder easy({64, 64}, {.rate = {.mode = Cbr, .bitrate = 2000}});
+  easy.encode({Flat, {64, 64}}, 20);
+  easy.set_rate(lower);
+  EXPECT_LT(easy.encode(Scene{Flat, {64, 64}}.frame(19)).size(), 2U * 200000 / 8 / 30);
+
+  HostEncoder in_debt({128, 96}, {.rate = {.mode = Cbr, .bitrate = 1000}});
+  in_debt.encode(film()[0]);
+  in_debt.set_rate(lower);
+  in_debt.encode(film()[1]);
+  EXPECT_LT(in_debt.job().output.result->qp, 45);
+}
+
+TEST(CudaDecisions, HoldTheQpSteadyOnSteadyPictures) {
+  HostEncoder encoder({128, 96}, {.rate = {.mode = Vbr, .bitrate = 250}});
+  std::vector<int> qps;
+  for (int number = 0; number < 80; ++number) {
+    encoder.encode(film()[number]);
+    if (number >= 20) qps.push_back(encoder.job().output.result->qp);
+  }
+  EXPECT_LE(std::ranges::max(qps) - std::ranges::min(qps), 4) << testing::PrintToString(qps);
+}
+
+TEST(CudaDecisions, StartAfreshAtCutsAndNowhereElse) {
+  constexpr Size kSize{320, 192};
+  HostEncoder encoder(kSize, {.gop_size = 12});
+  encoder.encode({Landscape, kSize, 1}, 4);
+  encoder.encode({Landscape, kSize, 2, {20, -9}}, 5);
+  encoder.encode({Landscape, kSize, 3, {0, 0}}, 5);
+  EXPECT_EQ(encoder.types, "KPPPIPPPPIPPKP");
+  EXPECT_TRUE(encoder.is_exact());
+}
+
+TEST(CudaDecisions, FollowFastMotion) {
+  constexpr Size kSize{640, 352};
+  HostEncoder encoder(kSize, constant_qp(28));
+  encoder.encode({Landscape, kSize, 1, {-100.25, 40.5}}, 2);
+  const cudaenc::Job& job = encoder.job();
+  const auto follows = [](const cudaenc::Motion& motion) {
+    // The scene zooms a little, too.
+    return std::abs(static_cast<int16_t>(motion.at[0].bits) + 401) < 10 &&
+           std::abs((motion.at[0].bits >> 16) - 162) < 10;
+  };
+  EXPECT_GT(
+      std::count_if(job.last_motion, job.last_motion + ptrdiff_t{job.columns} * job.rows, follows),
+      job.columns * job.rows / 3);
+}
+
+TEST(CudaDecisions, CompressBetterWithEachToolAndWithSlowerPresets) {
+  const Scene scene{Landscape, {256, 160}};
+  // A decibel is worth about a sixth of the size.
+  const auto cost_of = [&](int preset, const char* profile) {
+    HostEncoder encoder(scene.size, {.preset = preset, .rate = {.quality = 28}}, profile);
+    double decibels = 0;
+    for (int number = 0; number < 8; ++number) {
+      const Bytes frame = scene.frame(number);
+      encoder.encode(frame);
+      const size_t luma = frame.size() * 2 / 3;
+      decibels +=
+          psnr(ByteSpan(frame).first(luma), ByteSpan(encoder.reconstructions.back()).first(luma)) /
+          8;
+    }
+    return std::log2(kbits_in(encoder.units)) - decibels / 4.5;
+  };
+  const double usual = cost_of(4, "high");
+  EXPECT_LT(cost_of(4, "main"), cost_of(4, "constrained-baseline"));
+  EXPECT_LT(usual, cost_of(4, "main"));
+  EXPECT_LT(usual, cost_of(1, "high"));
+  EXPECT_LT(cost_of(7, "high"), usual);
+}
+
+TEST(CudaDecisions, HealADamagedStreamWithOneWaveOfRefresh) {
+  constexpr Size kSize{96, 160};
+  for (const int period : {4, 14}) {
+    const encoder::Settings settings{.gop_size = period, .intra_refresh = true};
+    HostEncoder encoder(kSize, settings);
+    HostEncoder other(kSize, settings);
+    // What comes into view comes from below, where the picture is not yet clean.
+    encoder.encode({Landscape, kSize, 1, {0, 14}}, 2 * period + 2);
+    other.encode({Landscape, kSize, 2}, period);
+    std::ranges::copy(other.units, encoder.units.begin());
+    const size_t healed = period + std::min(period, kSize.height / 16) - 1;
+    EXPECT_TRUE(encoder.is_exact("h264", healed));
+    EXPECT_FALSE(encoder.is_exact("h264", period));
+  }
+}
+
+}  // namespace
+}  // namespace gstgpu::test

@@ -1,0 +1,230 @@
+// gpucudaenc on a GPU, real or simulated.
+#include "gst/gpu/encoder/properties.h"
+#include "gst/gpu/encoder/regions.h"
+#include "gst/gpu/gstgpuencodemeta.h"
+#include "host_encoder.h"
+#include "support/encoder_run.h"
+#include "support/gpu.h"
+#include "support/shell.h"
+
+namespace gstgpu::test {
+namespace {
+
+using enum Content;
+
+BufferRef buffer_of(const Scene& scene, int number) {
+  const Bytes bytes = scene.frame(number);
+  BufferRef buffer(gst_buffer_new_memdup(bytes.data(), bytes.size()));
+  const gsize offsets[GST_VIDEO_MAX_PLANES] = {0, bytes.size() * 2 / 3};
+  const gint strides[GST_VIDEO_MAX_PLANES] = {scene.size.width, scene.size.width};
+  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12,
+                                 scene.size.width, scene.size.height, 2, offsets, strides);
+  return buffer;
+}
+
+class CudaEncoder : public GpuTest {
+ protected:
+  static void expect_bytes_of_host(const Scene& scene, int frames, encoder::Settings settings,
+                                   const std::string& profile = "high") {
+    SCOPED_TRACE(profile + " " + to_string(scene.size) + ", preset " +
+                 std::to_string(settings.preset) + ", quality " +
+                 std::to_string(settings.rate.quality));
+    settings.aud = false;
+    EncoderRun run("gpucudaenc name=encoder ! video/x-h264,profile=" + profile);
+    encoder::shared_properties().set_all(G_OBJECT(run.encoder()), settings);
+    ASSERT_TRUE(run.start(nv12_fields(scene.size)));
+    std::vector<BufferRef> buffers;
+    buffers.reserve(frames);
+    for (int number = 0; number < frames; ++number) buffers.push_back(buffer_of(scene, number));
+    gst_buffer_add_video_region_of_interest_meta(buffers.back().get(), "face", 20, 10, 40, 30);
+    // All at once, so that they overlap on the GPU.
+    for (const BufferRef& buffer : buffers) ASSERT_EQ(run.push(buffer), GST_FLOW_OK) << run.error();
+    ASSERT_EQ(run.finish(), "");
+
+    HostEncoder host(scene.size, settings, profile);
+    const CodedStream output = run.output();
+    for (int number = 0; number < frames; ++number) {
+      const Bytes& expected = host.encode(
+          MappedBuffer(buffers[number].get()).bytes(),
+          encoder::qp_offsets_of(buffers[number].get(), scene.size, 16, settings.roi_delta_qp));
+      const MappedBuffer found(output.buffers.at(number).get());
+      // The base class repeats the parameter sets before a wave of refresh.
+      ASSERT_TRUE(std::ranges::equal(
+          found.bytes().last(std::min(expected.size(), found.bytes().size())), expected))
+          << "frame " << number << " has " << found.bytes().size() << " bytes for "
+          << expected.size();
+    }
+    EXPECT_TRUE(host.is_exact());
+  }
+};
+
+TEST_F(CudaEncoder, GivesTheBytesOfTheHost) {
+  for (unsigned qp = 0; qp <= encoder::kMaxQp; qp += simulated() ? 7 : 1) {
+    encoder::Settings settings = constant_qp(qp);
+    settings.preset = static_cast<int>(1 + qp / 3 % 7);
+    settings.slices = 1 + qp % 5 / 3;
+    const Content content = qp % 2 == 0 ? Landscape : static_cast<Content>(qp / 2 % 4);
+    expect_bytes_of_host({content, {static_cast<int>(150 + 2 * qp), 98}, qp}, 6, settings,
+                         kProfiles[qp % 3]);
+  }
+}
+
+TEST_F(CudaEncoder, GivesTheBytesOfTheHostUnderRateControl) {
+  const Scene scene{Landscape, {192, 128}};
+  expect_bytes_of_host(scene, 24, {.rate = {.bitrate = 300}, .gop_size = 10});
+  expect_bytes_of_host(scene, 24,
+                       {.tune = encoder::Tune::LowLatency,
+                        .rate = {.bitrate = 500},
+                        .gop_size = 8,
+                        .intra_refresh = true});
+}
+
+TEST_F(CudaEncoder, GivesTheBytesOfTheHostAt1080p) {
+  if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
+  expect_bytes_of_host({Landscape, {1920, 1080}}, 6, {});
+}
+
+TEST_F(CudaEncoder, GivesTheBytesOfTheHostAtTheLargestSize) {
+  if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
+  expect_bytes_of_host({Landscape, {4096, 4096}}, 2, {.preset = 2, .rate = {.quality = 16}});
+}
+
+TEST_F(CudaEncoder, ReportsThePsnrThatADecoderGets) {
+  const Scene scene{Landscape, {150, 98}};
+  EncoderRun run("gpucudaenc name=encoder statistics=psnr+slice-psnr slices=2");
+  ASSERT_TRUE(run.start(nv12_fields(scene.size)));
+  for (int number = 0; number < 6; ++number)
+    ASSERT_EQ(run.push(buffer_of(scene, number)), GST_FLOW_OK);
+  ASSERT_EQ(run.finish(), "");
+  const CodedStream output = run.output();
+  const Played played = play(output);
+  for (int number = 0; number < 6; ++number) {
+    const Bytes source = planar_bytes(run.info, buffer_of(scene, number).get());
+    const Bytes decoded = planar_bytes(*played.frames.at(number));
+    std::array<double, 3> reported{};
+    ASSERT_TRUE(gst_gpu_encode_meta_get_psnr(
+        gst_buffer_get_gpu_encode_meta(output.buffers[number].get()), reported.data()));
+    const size_t quarter = source.size() / 6;
+    for (size_t plane = 0; plane < 3; ++plane) {
+      const auto part = [&](ByteSpan all) {
+        return plane == 0 ? all.first(4 * quarter) : all.subspan((3 + plane) * quarter, quarter);
+      };
+      EXPECT_NEAR(reported.at(plane), psnr(part(source), part(decoded)), 1e-9);
+    }
+  }
+}
+
+TEST_F(CudaEncoder, TranscodesWithoutACopyAndNvdecPlaysIt) {
+  for (const std::string profile : kProfiles) {
+    const std::string transcode =
+        parsed_clip("h264.ts") +
+        " ! gpunvdec ! gpucudaconvert ! gpucudaenc name=decoder ! video/x-h264,profile=" + profile;
+    const Played played = play(collect(transcode));
+    std::vector<std::string> expected;
+    expected.reserve(played.frames.size());
+    for (const auto& frame : played.frames) expected.push_back(md5_of(planar_bytes(*frame)));
+    EXPECT_EQ(expected.size(), reference_frames("h264.ts").size());
+
+    Recording again(transcode + " ! gpunvdec ! video/x-raw");
+    ASSERT_EQ(again.run(), "");
+    EXPECT_TRUE(same_frames(md5s_of(again.frames), expected));
+    EXPECT_EQ(again.statistic("copied-frames"), 0U);
+  }
+}
+
+TEST_F(CudaEncoder, TellsKeyFramesOfTwoSessionsApart) {
+  EncoderRun run("gpucudaenc name=encoder");
+  ASSERT_TRUE(run.start(nv12_fields({64, 64})));
+  for (const char* gop_size : {"10", "20"}) {
+    run.set("gop-size", gop_size);
+    ASSERT_EQ(run.push(buffer_of({Flat, {64, 64}}, 0)), GST_FLOW_OK);
+  }
+  ASSERT_EQ(run.finish(), "");
+  const CodedStream output = run.output();
+  EXPECT_EQ(play(output).types(), "KK");
+  // Only idr_pic_id can differ, and it has to.
+  EXPECT_NE(md5_of(MappedBuffer(output.buffers.at(0).get()).bytes()),
+            md5_of(MappedBuffer(output.buffers.at(1).get()).bytes()));
+}
+
+TEST_F(CudaEncoder, EnlargesABufferThatCannotHoldAFrameOfConstantRate) {
+  EncoderRun run("gpucudaenc name=encoder rate-control=cbr bitrate=3000 vbv-buffer-size=10");
+  ASSERT_EQ(run.encode(4), "");
+  EXPECT_TRUE(says(run.warnings(), "vbv-buffer-size=10 becomes 100"));
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 4), 40));
+}
+
+TEST_F(CudaEncoder, RefusesWhatIsTooLarge) {
+  EncoderRun run("gpucudaenc name=encoder");
+  EXPECT_FALSE(run.start(nv12_fields({4098, 16})) && run.push_frames(1) == GST_FLOW_OK);
+}
+
+std::string encoder_of(const EncoderRun& run) {
+  gchar* name = nullptr;
+  g_object_get(run.encoder(), "encoder", &name, nullptr);
+  return take_string(name);
+}
+
+class CudaInGpuenc : public GpuTest {
+ protected:
+  void SetUp() override {
+    GpuTest::SetUp();
+    if (IsSkipped()) return;
+    if (EncoderRun("gpunvenc name=encoder").encode(1).empty()) GTEST_SKIP() << "NVENC comes first";
+  }
+};
+
+TEST_F(CudaInGpuenc, ComesBeforeSoftwareUnlessThatKeepsMore) {
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"gpuenc name=encoder", "format=I420,width=160,height=120", "gpucudaenc"},
+      {"gpuenc name=encoder", "format=RGB,width=160,height=120", "gpucudaenc"},
+      {"gpuenc name=encoder ! video/x-h264,profile=high", "format=I420_10LE,width=160,height=120",
+       "gpucudaenc"},
+      {"gpuenc name=encoder", "format=I420_10LE,width=160,height=120", "x264enc"},
+      {"gpuenc name=encoder", "format=Y444,width=160,height=120", "x264enc"},
+      {"gpuenc name=encoder", "format=NV12,width=4112,height=16", "x264enc"},
+      {"gpuenc name=encoder ! video/x-h264,profile=high-4:4:4", "format=NV12,width=160,height=120",
+       "x264enc"},
+      {"gpuenc name=encoder tune=lossless", "format=NV12,width=160,height=120", "x264enc"}};
+  for (const auto& [description, fields, expected] : cases) {
+    SCOPED_TRACE(description + std::string(" ") + fields);
+    EncoderRun run(description);
+    ASSERT_EQ(run.encode(3, fields + std::string(",framerate=30/1")), "");
+    EXPECT_EQ(encoder_of(run), expected);
+    EXPECT_EQ(play(run.output()).frames.size(), 3U);
+  }
+}
+
+TEST_F(CudaInGpuenc, GivesWayInMidStreamWithoutLosingAFrame) {
+  EncoderRun run("gpuenc name=encoder ! video/x-h264,stream-format=byte-stream");
+  ASSERT_TRUE(run.start());
+  ASSERT_EQ(run.push_frames(5), GST_FLOW_OK);
+  EXPECT_EQ(encoder_of(run), "gpucudaenc");
+  ASSERT_TRUE(run.set_input("format=P010_10LE,width=256,height=144,framerate=30/1"));
+  ASSERT_EQ(run.push_frames(4), GST_FLOW_OK);
+  ASSERT_EQ(run.finish(), "");
+  EXPECT_EQ(encoder_of(run), "x264enc");
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 9)));
+  EXPECT_TRUE(decodable_in_time(run));
+}
+
+TEST_F(CudaInGpuenc, StaysWhenNoSoftwareWouldDoBetter) {
+  const ObjectRef<GstPluginFeature> x264(
+      gst_registry_lookup_feature(gst_registry_get(), "x264enc"));
+  gst_registry_remove_feature(gst_registry_get(), x264.get());
+  EncoderRun run("gpuenc name=encoder ! video/x-h264");
+  EXPECT_EQ(run.encode(3, "format=P010_10LE,width=160,height=120,framerate=30/1"), "");
+  EXPECT_EQ(encoder_of(run), "gpucudaenc");
+  gst_registry_add_feature(gst_registry_get(), x264.get());
+}
+
+TEST_F(CudaInGpuenc, DownloadsWhatItGivesWayFor) {
+  const CodedStream stream = collect(
+      "videotestsrc num-buffers=3 ! gpucudaconvert ! "
+      "video/x-raw(memory:CUDAMemory),format=P010_10LE,width=4112,height=32 ! gpuenc");
+  EXPECT_EQ(stream.buffers.size(), 3U);
+  EXPECT_TRUE(says(to_string(stream.caps.at(0).get()), "high-10"));
+}
+
+}  // namespace
+}  // namespace gstgpu::test

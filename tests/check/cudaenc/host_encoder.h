@@ -1,0 +1,56 @@
+// gpucudaenc's own schedule and kernels, run on the host.
+#pragma once
+
+#include "ext/cuda/encoder/schedule.h"
+#include "gst/gpu/encoder/negotiation.h"
+#include "scenes.h"
+#include "support/ffmpeg_player.h"
+
+namespace gstgpu::test {
+
+inline constexpr const char* kProfiles[] = {"constrained-baseline", "main", "high"};
+
+// The fields of the input's caps, at 30 frames a second.
+std::string nv12_fields(Size size);
+encoder::Settings constant_qp(unsigned qp);
+
+class HostEncoder {
+ public:
+  // Its memory starts full of `dirt`.
+  HostEncoder(Size size, const encoder::Settings& settings, const std::string& profile = "high",
+              uint8_t dirt = 0xA5);
+
+  // Returns the access unit.
+  const Bytes& encode(ByteSpan nv12, std::span<const int8_t> qp_offsets = {});
+  void encode(const Scene& scene, int frames);
+  void set_rate(const encoder::Rate& rate) { schedule_.set_rate(rate); }
+  // Of the last picture. Its arrays can be read.
+  const cudaenc::Job& job() const { return job_; }
+  const encoder::Rate& rate() const { return configuration_.plan.settings.rate; }
+
+  // Whether a decoder of FFmpeg's makes the encoder's own pictures of the units, from `first` on.
+  testing::AssertionResult is_exact(const char* decoder = "h264", size_t first = 0) const;
+
+  std::vector<Bytes> units;
+  // As planar_bytes().
+  std::vector<Bytes> reconstructions;
+  // As Played::types().
+  std::string types;
+
+ private:
+  struct alignas(256) Page {
+    uint8_t bytes[256];
+  };
+
+  const encoder::Configuration configuration_;
+  const Sequence sequence_;
+  GopPlanner planner_;
+  cudaenc::Schedule schedule_;
+  std::vector<Page> device_;
+  std::vector<Page> host_;
+  cudaenc::Job job_{};
+};
+
+Bytes planar_bytes(const AVFrame& frame);
+
+}  // namespace gstgpu::test

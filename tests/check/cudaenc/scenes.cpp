@@ -1,0 +1,69 @@
+#include "scenes.h"
+
+#include <cmath>
+
+namespace gstgpu::test {
+namespace {
+
+// From 0 to 255.
+int random_at(uint32_t seed, int x, int y) {
+  uint32_t mixed = seed * 0x9E3779B1U + x * 0x85EBCA77U + y * 0xC2B2AE3DU;
+  for (int round = 0; round < 2; ++round) mixed = (mixed ^ mixed >> 15) * 0x2C1B3C6DU;
+  return static_cast<int>(mixed >> 24);
+}
+
+// From -1 to 1, with features of about one unit.
+double smooth_noise(uint32_t seed, double x, double y) {
+  const auto column = static_cast<int>(std::floor(x));
+  const auto row = static_cast<int>(std::floor(y));
+  const auto along = [&](int line) {
+    const int left = random_at(seed, column, line);
+    return left + (random_at(seed, column + 1, line) - left) * (x - column);
+  };
+  return (along(row) + (along(row + 1) - along(row)) * (y - row)) / 128 - 1;
+}
+
+double landscape(const Scene& scene, int number, int plane, double x, double y) {
+  uint32_t seed = 8 * scene.seed + plane;
+  const double object_x = x - 3.7 * number;
+  const double object_y = y + 2.2 * number;
+  if (smooth_noise(scene.seed, object_x / 23, object_y / 19) > 0.5) {
+    x = object_x;
+    y = object_y;
+    seed += 4;
+  } else {
+    const double zoom = 1 + 0.01 * std::sin(number / 4.0);
+    x = x * zoom + scene.pan[0] * number;
+    y = y * zoom + scene.pan[1] * number;
+  }
+  const double broad = smooth_noise(seed, x / 37, y / 31);
+  const double detail =
+      30 * smooth_noise(seed, x / 9, y / 7) + 22 * smooth_noise(seed, x / 2.5, y / 2.5);
+  return 128 + (70 * broad + (broad > -0.3 ? detail : 0)) * (plane == 0 ? 1 : 0.5);
+}
+
+}  // namespace
+
+Bytes Scene::frame(int number) const {
+  Bytes bytes;
+  for (int row = 0; row < size.height * 3 / 2; ++row) {
+    for (int x = 0; x < size.width; ++x) {
+      const int noise = random_at(seed * 1000 + number, x, row);
+      const bool luma = row < size.height;
+      switch (content) {
+        case Content::Noise: bytes.push_back(noise); break;
+        case Content::Stark:
+          bytes.push_back(random_at(seed + number, x >> seed % 5, row >> seed % 5) < 128 ? 0 : 255);
+          break;
+        case Content::Flat: bytes.push_back(random_at(seed, number / 2, luma ? 2 : x % 2)); break;
+        case Content::Landscape:
+          bytes.push_back(static_cast<uint8_t>(
+              luma ? landscape(*this, number, 0, x, row) + (noise & 3)
+                   : landscape(*this, number, 1 + x % 2, x - x % 2, 2 * (row - size.height))));
+      }
+    }
+  }
+  return bytes;
+}
+
+}  // namespace gstgpu::test

@@ -1,0 +1,28 @@
+// NV12 frames that are hard or easy for an encoder in different ways.
+#pragma once
+
+#include "gst/gpu/codec/basics.h"
+
+namespace gstgpu::test {
+
+enum class Content {
+  // Like camera footage: a textured ground that pans and zooms by fractions of a sample, and
+  // objects with edges that cross it.
+  Landscape,
+  Noise,
+  // Only black and white.
+  Stark,
+  Flat,
+};
+
+struct Scene {
+  Content content = Content::Landscape;
+  Size size;
+  uint32_t seed = 1;
+  // Of a landscape, in samples a frame.
+  double pan[2] = {1.3, -0.6};
+
+  Bytes frame(int number) const;
+};
+
+}  // namespace gstgpu::test
