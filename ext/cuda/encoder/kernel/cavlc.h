@@ -74,7 +74,7 @@ struct Cavlc {
     int sum = 0;
     int sides = 0;
     for (int side = 0; side < 2; ++side) {
-      const Beside other = beside(s, number == kLumaDcBit ? 0 : number, side == 1);
+      const Beside other = beside(s, number < kBlocks ? number : 0, side == 1);
       if (!other.macroblock) continue;
       sum += other.macroblock->counts[other.number];
       ++sides;
