@@ -38,11 +38,23 @@ TEST(CudaKernels, AreExactAtEveryQpInEveryProfile) {
             types.insert(encoder.job().macroblocks[i].type);
         }
         ASSERT_TRUE(encoder.is_exact());
-        ASSERT_TRUE(encoder.is_exact("libopenh264"));
       }
     }
   }
   EXPECT_EQ(types.size(), cudaenc::kIntra16 + 1U);
+}
+
+TEST(CudaKernels, AreExactInOpenH264) {
+  if (!avcodec_find_decoder_by_name("libopenh264")) GTEST_SKIP() << "needs FFmpeg with OpenH264";
+  for (unsigned qp = 0; qp <= encoder::kMaxQp; ++qp) {
+    const Scene scene{qp % 4 == 3 ? Noise : Landscape, {112, 82}, qp};
+    encoder::Settings settings = constant_qp(qp);
+    settings.preset = static_cast<int>(1 + qp % 7);
+    settings.slices = 1 + qp % 2;
+    HostEncoder encoder(scene.size, settings, kProfiles[qp % 3]);
+    encoder.encode(scene, 3);
+    ASSERT_TRUE(encoder.is_exact("libopenh264")) << qp;
+  }
 }
 
 TEST(CudaKernels, AreExactAtAnySize) {
