@@ -19,6 +19,8 @@ struct Behaviour {
   std::string decoder = "h264";
   // Called before each packet. It may sleep or throw.
   std::function<void(const Packet&, OutputSink&)> before_packet{};
+  // Called when it has run out of input, and before the last pictures of a segment.
+  std::function<void()> when_idle = [] {};
 };
 
 // Its pictures are planar bytes.
@@ -37,8 +39,9 @@ class SoftwareSession final : public DecodeSession {
     append(bytes, packet.frame->data);
     put(decoder_->decode(bytes, packet.overlap ? kOverlap : packet.id));
   }
-  void deliver() override {}
+  void deliver() override { behaviour_.when_idle(); }
   void end_segment() override {
+    behaviour_.when_idle();
     if (decoder_) put(decoder_->decode({}, 0));
     decoder_.reset();
   }
@@ -142,6 +145,23 @@ TEST(Scheduler, GivesASerialDecodeAtAnyWidthAndPace) {
       EXPECT_TRUE(same_frames(rig.decode(frames), reference_md5s(clip))) << clip << " on " << width;
     }
   }
+}
+
+TEST(Scheduler, ADrainThatFindsALaneGoingIdleWaitsForTheReorderedFrames) {
+  const Frames frames = read_clip("h264.ts");
+  std::atomic<size_t> decoded = 0;
+  std::atomic<bool> is_going_idle = false;
+  const auto linger = [&] {
+    if (decoded < frames.size()) return;
+    is_going_idle = true;
+    is_going_idle.notify_one();
+    g_usleep(100'000);
+  };
+  Rig rig({"h264", [&](const Packet&, OutputSink&) { ++decoded; }, linger}, 1);
+  rig.submit(frames, 0, frames.size());
+  is_going_idle.wait(false);
+  rig.scheduler.drain();
+  EXPECT_TRUE(same_frames(rig.results, reference_md5s("h264.ts")));
 }
 
 TEST(Scheduler, CutsOpenGopsOnlyWhenThatHelps) {

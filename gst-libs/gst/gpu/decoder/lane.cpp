@@ -70,7 +70,8 @@ void DecodeScheduler::Lane::decode_segment(Lock& lock, DecodeSession& session) {
   while (!segment.input.empty() || !segment.closed) {
     if (segment.input.empty()) {
       unlocked(lock, [&] { session.deliver(); });
-      segment.starved = segment.input.empty();
+      // It may have been closed meanwhile, and then its last pictures are still to come.
+      segment.starved = segment.input.empty() && !segment.closed;
       scheduler_.wake_producer();
       wait(lock, [&] { return !segment.input.empty() || segment.closed; });
       continue;
