@@ -69,13 +69,12 @@ gboolean start(GstBaseTransform* element) {
   });
 }
 
-gboolean stop(GstBaseTransform* element) {
-  Members& self = members_of(element);
+// The base class's stop() comes too early: the sink pad may still be active then.
+void end_stream(Members& self) {
   self.converter.reset();
   self.stream.reset();
   self.tags = {};
   self.has_offered_metas = self.has_seen_crop_meta = false;
-  return TRUE;
 }
 
 GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
@@ -88,6 +87,7 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
     return GST_STATE_CHANGE_FAILURE;
   }
   const GstStateChangeReturn result = base().parent_class.change_state(element, transition);
+  if (GST_STATE_TRANSITION_NEXT(transition) <= GST_STATE_READY) end_stream(members_of(element));
   if (transition == GST_STATE_CHANGE_READY_TO_NULL) context.close();
   return result;
 }
@@ -318,7 +318,6 @@ void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {
 
   GstBaseTransformClass& filter = klass->parent;
   filter.start = start;
-  filter.stop = stop;
   filter.set_caps = set_caps;
   filter.decide_allocation = decide_allocation;
   filter.propose_allocation = propose_allocation;

@@ -186,6 +186,17 @@ TEST_F(Converts, NoBufferWhoseMetaLies) {
   }
 }
 
+// A change of state takes the source pad down first.
+TEST_F(Converts, NothingButAnswersUpstreamWhileItStops) {
+  const CapsRef caps = caps_of(kSmall + "NV12");
+  const ConvertHarness harness(caps, caps_of(kSmall + "RGBA"));
+  harness.convert(any_frame(caps));
+  gst_pad_set_active(PadRef(gst_pad_get_peer(harness.get()->sinkpad)).get(), FALSE);
+  const QueryRef query(gst_query_new_allocation(caps.get(), TRUE));
+  EXPECT_TRUE(gst_pad_peer_query(harness.get()->srcpad, query.get()));
+  EXPECT_NE(gst_harness_push(harness.get(), any_frame(caps).release()), GST_FLOW_OK);
+}
+
 TEST_F(Converts, NothingWithWrongSettingsAndSaysWhy) {
   struct Mistake {
     std::string from, to, properties, words;
