@@ -24,9 +24,11 @@ endforeach
 
 # The toolkit gives nvcc and cuda.h. Nothing links to it.
 cuda_feature = get_option('nvcodec')
-if get_option('cuda').enabled() or cuda_feature.disabled()
-  cuda_feature = get_option('cuda')
-endif
+foreach name : host_machine.system() == 'windows' ? ['cuda'] : ['cuda', 'share']
+  if get_option(name).enabled() or cuda_feature.disabled()
+    cuda_feature = get_option(name)
+  endif
+endforeach
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: cuda_feature)
 gst_cuda_dep = dependency('gstreamer-cuda-1.0', required: cuda_feature, kwargs: gst_options)
 have_cuda = nvcc.found() and gst_cuda_dep.found()
@@ -54,6 +56,13 @@ directx_dep = dependency(
 have_d3d = directx_dep.found()
 add_project_arguments('-DGST_GPU_HAVE_D3D=@0@'.format(have_d3d.to_int()), language: 'cpp')
 
+gio_dep = dependency(
+  host_machine.system() == 'windows' ? 'gio-2.0' : 'gio-unix-2.0',
+  version: '>= 2.74',
+  include_type: 'system',
+  required: get_option('share'),
+)
+
 subdir('gst-libs')
 
 # A distribution's GStreamer does not look under /usr/local, so by default the plugins join its own.
@@ -75,6 +84,7 @@ subdir('ext/cuda')
 subdir('ext/vulkan')
 subdir('ext/d3d12')
 subdir('ext/va')
+subdir('ext/share')
 subdir('ext/auto')
 subdir('tools')
 
@@ -91,6 +101,7 @@ summary(
     'gpud3d12enc': have_d3d ? 'yes' : 'no (needs DirectX-Headers 1.618)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
     'gpuvaapiprobe': 'va' in plugins ? 'yes' : 'no (needs the headers of libva 2.17 and libdrm)',
+    'gpusharesink, gpusharesrc': 'share' in plugins ? 'yes' : 'no (needs GIO 2.74, and CUDA or gstreamer-d3d11)',
     'gst-gpu-info': have_tools ? 'yes' : 'no (needs nlohmann_json)',
     'installed in': plugin_dir,
   },

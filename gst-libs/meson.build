@@ -59,8 +59,25 @@ gpu_sources = files(
   'gst/gpu/info/table.cpp',
   'gst/gpu/pool/host_pool.cpp',
   'gst/gpu/pool/memory_pool.cpp',
+  'gst/gpu/pool/ring.cpp',
+  'gst/gpu/sync/fence_queue.cpp',
   'gst/gpu/sync/release_queue.cpp',
 )
+
+if gio_dep.found()
+  gpu_deps += gio_dep
+  gpu_sources += files(
+    'gst/gpu/share/channel.cpp',
+    'gst/gpu/share/link.cpp',
+    'gst/gpu/share/peer.cpp',
+    'gst/gpu/share/protocol.cpp',
+    'gst/gpu/share/receiver.cpp',
+    'gst/gpu/share/sender.cpp',
+    'gst/gpu/share/slot.cpp',
+    'gst/gpu/share/stamps.cpp',
+    'gst/gpu/share/system.cpp',
+  )
+endif
 
 if have_cuda
   # Machine code for each generation that this nvcc knows, and PTX for later ones.
@@ -118,6 +135,7 @@ if have_cuda
     'gst/gpu/cuda/mapped_picture.cpp',
     'gst/gpu/cuda/module.cpp',
     'gst/gpu/cuda/public_api.cpp',
+    'gst/gpu/cuda/shared_block.cpp',
     'gst/gpu/cuda/stream.cpp',
     'gst/gpu/cuda/surface.cpp',
   )
@@ -150,7 +168,7 @@ if have_d3d
     'gst/gpu/d3d/upstream.cpp',
   )
   if host_machine.system() == 'windows'
-    gpu_sources += files('gst/gpu/d3d/bridge.cpp', 'gst/gpu/d3d/d3d11.cpp')
+    gpu_sources += files('gst/gpu/d3d/bridge.cpp', 'gst/gpu/d3d/d3d11.cpp', 'gst/gpu/d3d/shared_texture.cpp')
   endif
   foreach api : ['d3d11', 'd3d12']
     upstream_dep = dependency('gstreamer-@0@-1.0'.format(api), required: false, kwargs: gst_options)

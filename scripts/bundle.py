@@ -14,9 +14,11 @@ OURS = [
     "ext/*/*.so",
     "tests/gst-gpu-bench",
     "tests/gst-gpu-demo",
+    "tests/share-peer",
     "tests/test-elements",
     "tests/test-info",
     "tests/test-libs",
+    "tests/test-share",
     "tools/gst-gpu-info",
     "tests/simulators/libcuda.so.1",
 ]

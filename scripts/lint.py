@@ -10,7 +10,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 MINGW = "x86_64-w64-mingw32-g++-posix"
-WINDOWS_ONLY = ["tests/windows/*.cpp", "*/d3d/bridge.cpp", "*/d3d/d3d11.cpp"]
+WINDOWS_ONLY = [
+    "tests/windows/*.cpp",
+    "*/d3d/bridge.cpp",
+    "*/d3d/d3d11.cpp",
+    "*/d3d/shared_texture.cpp",
+    "*/share/d3d11_backend.cpp",
+]
 
 
 def files(*patterns: str) -> list[str]:

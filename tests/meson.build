@@ -1,4 +1,4 @@
-if plugins.keys().length() < 6 or not have_tools
+if plugins.keys().length() < 7 or not have_tools
   get_option('tests').require(false, error_message: 'the tests need every plugin and tool')
   subdir_done()
 endif
@@ -21,9 +21,11 @@ make_clips = find_program('fixtures/make_clips.py')
 
 support = static_library(
   'support',
+  'support/child.cpp',
   'support/colour_reference.cpp',
   'support/picture.cpp',
   'support/pipeline.cpp',
+  'support/stamped.cpp',
   dependencies: gpu_dep,
   kwargs: on_request,
 )
@@ -123,6 +125,17 @@ suites = {
     'needs': playing_dep,
     'objects': plugins['cuda'].extract_objects(cuda_encoder_core),
   },
+  'share': {
+    'sources': files(
+      'check/share/frames.cpp',
+      'check/share/lives.cpp',
+      'check/share/protocol.cpp',
+      'check/share/refusals.cpp',
+      'check/share/sharing.cpp',
+      'sanitizers/glib_for_tsan.cpp',
+    ),
+    'needs': check_dep,
+  },
   'info': {'sources': files('check/tools/gst_gpu_info.cpp'), 'needs': json_dep},
   'va': {
     'sources': files('check/va/gpuenc.cpp', 'check/va/nodes.cpp', 'check/va/streams.cpp'),
@@ -144,7 +157,15 @@ suites = {
     'needs': check_dep,
   },
 }
-test_programs = [test_clips, demo, gpu_info, launcher]
+share_peer = executable(
+  'share-peer',
+  'check/share/peer.cpp',
+  'sanitizers/glib_for_tsan.cpp',
+  dependencies: gpu_dep,
+  link_with: support,
+  kwargs: on_request,
+)
+test_programs = [test_clips, share_peer, demo, gpu_info, launcher]
 test_programs += [simulated_nvcuvid, simulated_nvenc, simulated_vulkan, simulated_d3d12, simulated_va]
 foreach _, plugin : plugins
   test_programs += plugin
@@ -182,6 +203,7 @@ alias_target(
     'benchmarks/footage.cpp',
     'benchmarks/main.cpp',
     'benchmarks/resolve.cpp',
+    'benchmarks/share.cpp',
     'benchmarks/vulkan.cpp',
     objects: plugins['vulkan'].extract_objects(vulkan_basics),
     cpp_args: vulkan_args,

@@ -21,14 +21,11 @@ std::span<const GstVideoFormat> common_formats() {
 }
 
 CapsRef convertible_video() {
-  return in_both_memories(
-      CapsRef(gst_video_make_raw_caps(video_formats().data(), video_formats().size())));
+  return in_both_memories(convert::video_caps());
 }
 
 CapsRef convertible_caps() {
-  CapsRef tensors = in_both_memories(
-      CapsRef(gst_caps_from_string("other/tensors, format=static, num_tensors=1, "
-                                   "types={float32,float16}, framerate=[0/1,2147483647/1]")));
+  CapsRef tensors = in_both_memories(convert::tensor_caps());
   return CapsRef(gst_caps_merge(convertible_video().release(), tensors.release()));
 }
 

@@ -7,8 +7,8 @@
 #include "convert_metas.h"
 #include "convert_properties.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/orientation_tags.h"
 #include "gst/gpu/cuda/converter.h"
-#include "orientation_tags.h"
 #include "output_caps.h"
 #include "output_size.h"
 
@@ -236,7 +236,7 @@ gboolean decide_allocation(GstBaseTransform* element, GstQuery* query) {
     if (stream && stream.get() != self.stream->shared()) {
       self.stream = Stream::create_shared(self.context.get(), std::move(stream));
     }
-    offer_pool(self, query);
+    if (!proposed_ring(query, self.context.get())) offer_pool(self, query);
     return true;
   });
 }

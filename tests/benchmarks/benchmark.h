@@ -35,10 +35,13 @@ void cuda_encoder_presets(const cuda::ContextRef& context);
 void cuda_transcode(const cuda::ContextRef& context);
 void vulkan_inputs(const cuda::ContextRef& context);
 void vulkan_shader(const cuda::ContextRef& context);
+void share_latency(const cuda::ContextRef& context);
 void resolve_latency();
 
 // The work of a child process: plays a pipeline and fails unless its sinks get `frames` in all.
 // Prints the seconds from its first state change to its last.
 int play(const std::string& description, long frames);
+// The same for the receiving end of share_latency().
+int receive(const std::string& source);
 
 }  // namespace gstgpu::bench

@@ -58,11 +58,13 @@ constexpr Benchmark kBenchmarks[] = {
     {"transcode", "gpucudaenc", cuda_transcode},
     {"upload", "gpuvkenc", vulkan_inputs},
     {"shader", "gpuvkenc", vulkan_shader},
+    {"share", "cudaipcsink", share_latency},
     {"resolve", "gpud3d12enc", nullptr, resolve_latency},
 };
 
 int run(const std::vector<std::string>& names) {
   if (names.size() == 3 && names[0] == "--play") return play(names[1], std::stol(names[2]));
+  if (names.size() == 2 && names[0] == "--receive") return receive(names[1]);
   for (const std::string& name : names) {
     if (std::ranges::count(kBenchmarks, name, &Benchmark::name) == 0) {
       std::string known;

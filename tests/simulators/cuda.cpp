@@ -2,132 +2,27 @@
 // wrong picture. Calls with no current context, and copies outside an allocation, fail.
 //
 // GST_GPU_SIMULATE_GPUS sets the number of GPUs (default 1).
-#include <cuda.h>
-
 #include <algorithm>
 #include <bit>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <deque>
-#include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
-#include <set>
 #include <string_view>
-#include <vector>
 
+#include "cuda_state.h"
 #include "gst/gpu/convert/kernel/job.h"
 #include "host_kernels.h"
 #include "shared_objects.h"
 
-namespace {
+using namespace simulator;
 
-struct Queue {
-  std::deque<std::function<void()>> work;
-  uint64_t done = 0;
-
-  uint64_t end() const { return done + work.size(); }
-  void run_until(uint64_t point) {
-    while (done < point) {
-      const auto next = std::move(work.front());
-      work.pop_front();
-      ++done;
-      next();
-    }
-  }
-  void add(std::function<void()> next) {
-    constexpr size_t kDepth = 32;
-    work.push_back(std::move(next));
-    if (work.size() > kDepth) run_until(done + 1);
-  }
-};
-
-}  // namespace
-
-struct CUctx_st {
-  CUdevice device;
-};
-struct CUmod_st {};
-struct CUstream_st {
-  CUcontext context;
-  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
-};
-struct CUevent_st {
-  std::shared_ptr<Queue> queue;
-  uint64_t point = 0;
-};
 struct CUextMemory_st {
-  std::shared_ptr<simulator::SharedMemory> shared;
+  std::shared_ptr<SharedMemory> shared;
 };
 struct CUextSemaphore_st {
-  std::shared_ptr<simulator::SharedSemaphore> shared;
+  std::shared_ptr<SharedSemaphore> shared;
   std::map<uint64_t, CUevent_st> signals;
 };
 
 namespace {
-
-constexpr size_t kTotalMemory = size_t{4} << 30;
-
-struct Allocation {
-  size_t size;
-  bool on_device;
-  CUcontext context;
-  bool imported = false;
-};
-
-struct Gpu {
-  std::mutex mutex;
-  std::map<const char*, Allocation> allocations;
-  std::set<CUstream> streams;
-  size_t used = 0;
-
-  void finish() {
-    for (CUstream stream : streams) stream->queue->run_until(stream->queue->end());
-  }
-  // The default stream waits for all others, and here it is synchronous too.
-  void enqueue(CUstream stream, std::function<void()> work) {
-    if (stream) return stream->queue->add(std::move(work));
-    finish();
-    work();
-  }
-  bool holds(const char* begin, size_t size, bool on_device) const {
-    auto found = allocations.upper_bound(begin);
-    if (found == allocations.begin()) return false;
-    --found;
-    return found->second.on_device == on_device &&
-           begin + size <= found->first + found->second.size;
-  }
-};
-
-// Never destroyed, as other libraries call in from their exit handlers.
-Gpu& gpu() {
-  static auto* instance = new Gpu;
-  return *instance;
-}
-
-thread_local std::vector<CUcontext> context_stack;
-
-template <typename Body>
-CUresult in_context(Body body) {
-  if (context_stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
-  const std::scoped_lock lock(gpu().mutex);
-  if constexpr (std::is_void_v<decltype(body())>) {
-    body();
-    return CUDA_SUCCESS;
-  } else {
-    return body();
-  }
-}
-
-// Callers cannot report a failed release, so it ends the test.
-template <typename Body>
-CUresult release(const char* what, Body body) {
-  if (in_context(body) == CUDA_SUCCESS) return CUDA_SUCCESS;
-  std::fprintf(stderr, "simulated CUDA: invalid release of %s\n", what);
-  std::abort();
-}
 
 CUresult allocate(void** address, size_t size, bool on_device) {
   return in_context([&] {
@@ -212,7 +107,7 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
 }
 
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
-  std::memcpy(uuid->bytes, simulator::kGpuUuid, sizeof(uuid->bytes));
+  std::memcpy(uuid->bytes, kGpuUuid, sizeof(uuid->bytes));
   uuid->bytes[15] = static_cast<char>(device);
   return CUDA_SUCCESS;
 }
@@ -221,6 +116,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   *value = 0;
   if (attribute == CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT) *value = 512;
   if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = 9;
+  if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
+      attribute == CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED)
+    *value = 1;
   return CUDA_SUCCESS;
 }
 
@@ -341,6 +239,12 @@ CUresult cuStreamSynchronize(CUstream stream) {
   return in_context([&] { stream->queue->run_until(stream->queue->end()); });
 }
 
+CUresult cuStreamQuery(CUstream stream) {
+  if (!stream) return cuCtxSynchronize();
+  return in_context(
+      [&] { return stream->queue->work.empty() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; });
+}
+
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
   return in_context(
       [&] { gpu().enqueue(stream, [event = *event] { event.queue->run_until(event.point); }); });
@@ -375,7 +279,7 @@ CUresult cuEventSynchronize(CUevent event) {
 CUresult cuImportExternalMemory(CUexternalMemory* memory,
                                 const CUDA_EXTERNAL_MEMORY_HANDLE_DESC* handle) {
   return in_context([&] {
-    auto shared = simulator::import_object<simulator::SharedMemory>(handle->handle.fd);
+    auto shared = import_object<SharedMemory>(handle->handle.fd);
     if (!shared || shared->size != handle->size) return CUDA_ERROR_INVALID_VALUE;
     return *memory = new CUextMemory_st{std::move(shared)}, CUDA_SUCCESS;
   });
@@ -401,7 +305,7 @@ CUresult cuDestroyExternalMemory(CUexternalMemory memory) {
 CUresult cuImportExternalSemaphore(CUexternalSemaphore* semaphore,
                                    const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC* handle) {
   return in_context([&] {
-    auto shared = simulator::import_object<simulator::SharedSemaphore>(handle->handle.fd);
+    auto shared = import_object<SharedSemaphore>(handle->handle.fd);
     if (!shared) return CUDA_ERROR_INVALID_VALUE;
     shared->demand = [own = *semaphore = new CUextSemaphore_st{shared, {}}](uint64_t value) {
       const std::scoped_lock lock(gpu().mutex);
@@ -443,10 +347,10 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-  for (const auto kernels : {simulator::host_kernels(), simulator::host_encoder_kernels()}) {
-    const auto found = std::ranges::find(kernels, name, &simulator::HostKernel::name);
+  for (const auto kernels : {host_kernels(), host_encoder_kernels()}) {
+    const auto found = std::ranges::find(kernels, name, &HostKernel::name);
     if (found == kernels.end()) continue;
-    *function = reinterpret_cast<CUfunction>(const_cast<simulator::HostKernel*>(&*found));
+    *function = reinterpret_cast<CUfunction>(const_cast<HostKernel*>(&*found));
     return CUDA_SUCCESS;
   }
   return CUDA_ERROR_NOT_FOUND;
@@ -458,7 +362,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   if (block_x != gstgpu::convert::kThreads || block_y != 1 || shared_bytes > 48 << 10 ||
       grid_y > 65535)
     return CUDA_ERROR_INVALID_VALUE;
-  const auto* kernel = reinterpret_cast<const simulator::HostKernel*>(function);
+  const auto* kernel = reinterpret_cast<const HostKernel*>(function);
   const auto* bytes = static_cast<const char*>(arguments[0]);
   return in_context([&] {
     gpu().enqueue(stream, [=, job = std::vector<char>(bytes, bytes + kernel->job_size)] {

@@ -10,6 +10,7 @@ host_kernels = static_library(
 simulated_cuda = shared_library(
   'cuda',
   'cuda.cpp',
+  'cuda_sharing.cpp',
   'cuda_unused.cpp',
   include_directories: gpu_include,
   cpp_args: cuda_header_args,

@@ -1,6 +1,7 @@
 // Textures of a D3D11 that we did not write. Wine shares none, so the keyed mutex is a stand-in.
-#include "fails.h"
+#include "d3d11_support.h"
 #include "gst/gpu/d3d/bridge.h"
+#include "tests/support/fails.h"
 #include "tests/support/renderer.h"
 
 namespace gstgpu::test {
@@ -8,15 +9,7 @@ namespace {
 
 constexpr Size kSize{70, 38};
 
-d3d::Com<ID3D11Device> open_device(UINT flags = 0) {
-  d3d::Com<ID3D11Device> device;
-  d3d::check(D3D11CreateDevice(nullptr, D3D_DRIVER_TYPE_HARDWARE, nullptr, flags, nullptr, 0,
-                               D3D11_SDK_VERSION, &device, nullptr, nullptr),
-             "open D3D11");
-  return device;
-}
-
-class Sender final : public IDXGIKeyedMutex {
+class Sender final : public DxgiPart<IDXGIKeyedMutex> {
  public:
   explicit Sender(HRESULT answer) : answer_(answer) {}
 
@@ -32,15 +25,6 @@ class Sender final : public IDXGIKeyedMutex {
     on_release();
     return S_OK;
   }
-
-  ULONG WINAPI AddRef() override { return 1; }
-  ULONG WINAPI Release() override { return 1; }
-  HRESULT WINAPI QueryInterface(REFIID, void**) override { return E_NOINTERFACE; }
-  HRESULT WINAPI SetPrivateData(REFGUID, UINT, const void*) override { return E_NOTIMPL; }
-  HRESULT WINAPI SetPrivateDataInterface(REFGUID, const IUnknown*) override { return E_NOTIMPL; }
-  HRESULT WINAPI GetPrivateData(REFGUID, UINT*, void*) override { return E_NOTIMPL; }
-  HRESULT WINAPI GetParent(REFIID, void**) override { return E_NOTIMPL; }
-  HRESULT WINAPI GetDevice(REFIID, void**) override { return E_NOTIMPL; }
 
  private:
   const HRESULT answer_;

@@ -5,8 +5,8 @@
 #include "ext/d3d12/engine.h"
 #include "ext/nvcodec/nvenc/d3d12_port.h"
 #include "ext/nvcodec/nvenc/engine.h"
-#include "fails.h"
 #include "gst/gpu/d3d/stager.h"
+#include "tests/support/fails.h"
 #include "tests/support/renderer.h"
 
 namespace gstgpu::test {

@@ -35,14 +35,16 @@ configure_file(
   capture: true,
 )
 
-folders = [root / 'gst-libs', root / 'ext/d3d12', root / 'ext/nvcodec', root / 'ext/auto']
-sources = run_command('find', folders, '-name', '*.cpp', check: true).stdout().strip().split('\n')
+folders = [root / 'gst-libs', root / 'ext/d3d12', root / 'ext/nvcodec', root / 'ext/share', root / 'ext/auto']
+wanted = ['-name', '*.cpp', '!', '-path', '*/share/cuda_backend.cpp']
+sources = run_command('find', folders, wanted, check: true).stdout().strip().split('\n')
 product = static_library('product', sources)
 
 googletest = '/usr/src/googletest/googletest'
 executable(
   'test-windows',
-  ['d3d11.cpp', 'd3d12.cpp', googletest / 'src/gtest-all.cc', googletest / 'src/gtest_main.cc'],
+  ['d3d11.cpp', 'd3d12.cpp', 'shared_textures.cpp', 'simulated_sharing.cpp'],
+  [googletest / 'src/gtest-all.cc', googletest / 'src/gtest_main.cc'],
   cpp_args: ['-isystem', googletest / 'include', '-isystem', googletest],
   link_args: ['-static', '-ld3d11'],
   link_with: product,

@@ -1,7 +1,12 @@
 #include "frame_store.h"
 
+#include "gst/gpu/cuda/device_bytes.h"
+
 namespace gstgpu::nvdec {
 namespace {
+
+// A wide decode is hundreds of frames ahead, and each receiver would have to open every one.
+constexpr size_t kMostSlots = 32;
 
 // GStreamer has no formats for NVDEC's 4:4:4 with the samples in the high bits, and its CUDA
 // elements have none for interleaved 4:2:2 chroma.
@@ -36,6 +41,11 @@ size_t FrameStore::frame_bytes(const PictureFormat& format) {
 
 MemoryRef FrameStore::acquire(const PictureFormat& format, cuda::Stream& writer) {
   std::unique_lock lock(mutex_);
+  if (const auto ring = ring_; ring && have_same_shape(ring->layout(), format.info()) &&
+                               ring->slots().stays_within(kMostSlots)) {
+    lock.unlock();
+    return cuda::acquire_to_write(ring->slots(), writer);
+  }
   if (!pool_ || format != format_) {
     format_ = format;
     pool_ = std::make_shared<cuda::DevicePool>(stream_, format.info());
@@ -83,6 +93,11 @@ void FrameStore::use_stream(cuda::SharedStreamRef stream) {
   if (stream.get() == stream_->shared()) return;
   stream_ = cuda::Stream::create_shared(stream_->context(), std::move(stream));
   pool_.reset();
+}
+
+void FrameStore::use_ring(std::shared_ptr<Ring> ring) {
+  const std::scoped_lock lock(mutex_);
+  ring_ = ring && cuda::upstream_allocates(ring->layout()) ? std::move(ring) : nullptr;
 }
 
 void FrameStore::trim() {

@@ -25,6 +25,8 @@ class FrameStore {
 
   // Later frames carry `stream`, on which downstream works.
   void use_stream(cuda::SharedStreamRef stream);
+  // Later frames of its format come from `ring`, which may be null.
+  void use_ring(std::shared_ptr<Ring> ring);
   // Frees the frames that are not in use, and the others as they come back.
   void trim();
 
@@ -38,6 +40,7 @@ class FrameStore {
   std::shared_ptr<cuda::Stream> stream_;
   PictureFormat format_;
   std::shared_ptr<cuda::DevicePool> pool_;
+  std::shared_ptr<Ring> ring_;
   PictureFormat planned_;
   std::optional<convert::Plan> plan_;
   std::optional<cuda::Kernels> kernels_;

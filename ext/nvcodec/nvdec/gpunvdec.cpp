@@ -221,14 +221,16 @@ GstCaps* get_caps(GstVideoDecoder* element, GstCaps* filter) {
                 : caps.release();
 }
 
-// Frames are decoded long before their caps are negotiated, so they never come from downstream's
-// pool. They only take its stream. The base class insists on a pool, and gets an empty one.
+// Frames are decoded long before their caps are negotiated, so they do not come from downstream's
+// pool, but for a ring. They take its stream. The base class insists on a pool, and gets an empty
+// one.
 gboolean decide_allocation(GstVideoDecoder* element, GstQuery* query) {
   return guarded(element, false, [&] {
     const Members& self = members_of(element);
     auto stream = cuda::proposed_stream(query, self.context.get());
-    if (const auto pipeline = self.pipeline(); pipeline && stream) {
-      pipeline->frames().use_stream(std::move(stream));
+    if (const auto pipeline = self.pipeline()) {
+      if (stream) pipeline->frames().use_stream(std::move(stream));
+      pipeline->frames().use_ring(cuda::proposed_ring(query, self.context.get()));
     }
     const ObjectRef<GstBufferPool> unused(gst_buffer_pool_new());
     gst_buffer_pool_set_config(unused.get(), gst_buffer_pool_get_config(unused.get()));

@@ -103,6 +103,16 @@ std::array<int, 2> tensor_size(const char* dimensions) {
   return size;
 }
 
+CapsRef video_caps() {
+  return CapsRef(gst_video_make_raw_caps(video_formats().data(), video_formats().size()));
+}
+
+CapsRef tensor_caps() {
+  return CapsRef(
+      gst_caps_from_string("other/tensors, format=static, num_tensors=1, "
+                           "types={float32,float16}, framerate=[0/1,2147483647/1]"));
+}
+
 GstVideoInfo info_of(const GstCaps* caps) {
   const GstStructure* fields = gst_caps_is_fixed(caps) ? gst_caps_get_structure(caps, 0) : nullptr;
   if (fields && gst_structure_has_name(fields, kTensors)) return tensor_info(fields);

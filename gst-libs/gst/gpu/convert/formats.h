@@ -26,6 +26,10 @@ inline bool is_tensor(const GstVideoFormatInfo& format) {
 // From "W:H:3", with any number of ":1" after it. Throws Cause::Settings.
 std::array<int, 2> tensor_size(const char* dimensions);
 
+// All that info_of() takes, in system memory.
+CapsRef video_caps();
+CapsRef tensor_caps();
+
 // Of fixed caps of video or of a tensor. Throws Cause::Settings.
 GstVideoInfo info_of(const GstCaps* caps);
 

@@ -9,11 +9,11 @@
 
 namespace gstgpu {
 
-template <typename Struct>
+template <typename Struct, int Mutability = GST_PARAM_MUTABLE_PLAYING>
 class PropertyTable {
  public:
-  static constexpr auto kFlags = static_cast<GParamFlags>(
-      G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING);
+  static constexpr auto kFlags =
+      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | Mutability);
 
   // A pointer to a member, or a function from the struct to a reference.
   template <typename Member>
@@ -61,6 +61,21 @@ class PropertyTable {
     add(
         name, member, [=] { return g_param_spec_flags(name, nick, blurb, type, initial, kFlags); },
         g_value_get_flags, g_value_set_flags);
+  }
+
+  // Null sets the initial text.
+  void add_text(const char* name, const char* nick, const char* blurb,
+                std::string Struct::* member) {
+    const std::string initial = initial_value(member);
+    entries_.push_back(
+        {name, [=] { return g_param_spec_string(name, nick, blurb, initial.c_str(), kFlags); },
+         [=](Struct& target, const GValue* value) {
+           const char* text = g_value_get_string(value);
+           target.*member = text ? text : initial;
+         },
+         [=](Struct& source, GValue* value) {
+           g_value_set_string(value, (source.*member).c_str());
+         }});
   }
 
   // A GstValueArray of doubles, which starts empty.

@@ -16,17 +16,6 @@ bool upstream_knows(const GstVideoFormatInfo& format) {
   return !convert::is_tensor(format) && !g_strv_contains(kUnknown, format.name);
 }
 
-void pad_rows(GstVideoInfo& info) {
-  constexpr int kTextureAlignment = 512;
-  const FrameView shape{info.finfo, info.width, info.height};
-  info.size = 0;
-  for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
-    info.stride[plane] = GST_ROUND_UP_N(info.stride[plane], kTextureAlignment);
-    info.offset[plane] =
-        std::exchange(info.size, info.size + info.stride[plane] * shape.rows(plane));
-  }
-}
-
 // Upstream uploads and downloads by rows, and one row suits any layout.
 GstVideoInfo row_of_bytes(size_t size) {
   if (size > G_MAXINT)
@@ -75,6 +64,20 @@ GstCudaAllocator* allocator() {
 
 }  // namespace
 
+GstVideoInfo device_layout(GstVideoInfo info) {
+  if (convert::is_tensor(*info.finfo)) return info;
+  constexpr int kTextureAlignment = 512;
+  const FrameView shape{info.finfo, info.width, info.height};
+  const int widest = *std::max_element(info.stride, info.stride + info.finfo->n_planes);
+  const int pitch = GST_ROUND_UP_N(widest, kTextureAlignment);
+  info.size = 0;
+  for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
+    info.stride[plane] = pitch;
+    info.offset[plane] = std::exchange(info.size, info.size + pitch * shape.rows(plane));
+  }
+  return info;
+}
+
 MemoryRef wrap_device_bytes(const Stream& stream, std::span<uint8_t> bytes,
                             std::shared_ptr<void> owner) {
   const GstVideoInfo info = row_of_bytes(bytes.size());
@@ -98,7 +101,7 @@ bool upstream_allocates(const GstVideoInfo& info) {
 
 void add_own_device_pool(GstQuery* query, const Stream& on, GstCaps* caps, guint min_buffers,
                          GstVideoInfo info) {
-  if (!convert::is_tensor(*info.finfo)) pad_rows(info);
+  info = device_layout(info);
   const auto stream = Stream::create_shared(on.context(), SharedStreamRef::share(on.shared()));
   // A pool could not say why it gives no frame.
   allocate(*stream, info.size);

@@ -5,6 +5,9 @@
 
 namespace gstgpu::cuda {
 
+// Planes follow each other at one pitch, as upstream has them. A tensor has no padding.
+GstVideoInfo device_layout(GstVideoInfo info);
+
 // CUDA memory on `stream`, which keeps `owner`.
 MemoryRef wrap_device_bytes(const Stream& stream, std::span<uint8_t> bytes,
                             std::shared_ptr<void> owner);

@@ -31,12 +31,22 @@ namespace gstgpu::cuda {
   X(cuImportExternalSemaphore)       \
   X(cuInit)                          \
   X(cuLaunchKernel)                  \
+  X(cuMemAddressFree)                \
+  X(cuMemAddressReserve)             \
   X(cuMemAlloc)                      \
   X(cuMemAllocHost)                  \
   X(cuMemAllocPitch)                 \
+  X(cuMemCreate)                     \
+  X(cuMemExportToShareableHandle)    \
   X(cuMemFree)                       \
   X(cuMemFreeHost)                   \
+  X(cuMemGetAllocationGranularity)   \
   X(cuMemGetInfo)                    \
+  X(cuMemImportFromShareableHandle)  \
+  X(cuMemMap)                        \
+  X(cuMemRelease)                    \
+  X(cuMemSetAccess)                  \
+  X(cuMemUnmap)                      \
   X(cuMemcpy2DAsync)                 \
   X(cuModuleGetFunction)             \
   X(cuModuleLoadData)                \
@@ -45,6 +55,7 @@ namespace gstgpu::cuda {
   X(cuSignalExternalSemaphoresAsync) \
   X(cuStreamCreate)                  \
   X(cuStreamDestroy)                 \
+  X(cuStreamQuery)                   \
   X(cuStreamWaitEvent)
 
 struct Driver {

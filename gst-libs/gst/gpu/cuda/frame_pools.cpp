@@ -52,8 +52,8 @@ DevicePool::DevicePool(const std::shared_ptr<Stream>& stream, const GstVideoInfo
           },
           [stream] { return stream->signal(); }) {}
 
-MemoryRef DevicePool::acquire(Stream& writer) {
-  auto [memory, free] = memories_.acquire();
+MemoryRef acquire_to_write(MemoryPool& pool, Stream& writer) {
+  auto [memory, free] = pool.acquire();
   // What a CPU wrote to the old frame must not be uploaded over the new one.
   GST_MEMORY_FLAG_UNSET(memory.get(), GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD);
   writer.enqueue_wait(free);
@@ -102,6 +102,16 @@ void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, g
   if (!upstream_allocates(info)) return add_own_device_pool(query, stream, caps, min_buffers, info);
   const auto pool = make_device_buffer_pool(stream, caps);
   gst_query_add_allocation_pool(query, pool.get(), buffer_size_of(pool.get()), min_buffers, 0);
+}
+
+std::shared_ptr<Ring> proposed_ring(GstQuery* allocation, const ContextRef& context) {
+  if (gst_query_get_n_allocation_pools(allocation) == 0) return nullptr;
+  ObjectRef<GstBufferPool> pool;
+  gst_query_parse_nth_allocation_pool(allocation, 0, pool.out(), nullptr, nullptr, nullptr);
+  return GST_IS_CUDA_BUFFER_POOL(pool.get()) &&
+                 GST_CUDA_BUFFER_POOL(pool.get())->context == context.get()
+             ? ring_of(pool.get())
+             : nullptr;
 }
 
 CapsRef in_cuda_memory(const CapsRef& caps) {

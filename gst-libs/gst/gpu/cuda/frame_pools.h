@@ -2,9 +2,12 @@
 #pragma once
 
 #include "gst/gpu/cuda/stream.h"
-#include "gst/gpu/pool/memory_pool.h"
+#include "gst/gpu/pool/ring.h"
 
 namespace gstgpu::cuda {
+
+// CUDA memory of `pool`, to which work queued on `writer` from now on may write.
+MemoryRef acquire_to_write(MemoryPool& pool, Stream& writer);
 
 // Upstream's GstCudaMemory, carrying `stream`. Whoever gets a frame queues its work on that stream
 // or finishes it before letting go, so a fence on the stream tells when the frame is free again.
@@ -12,8 +15,7 @@ class DevicePool {
  public:
   DevicePool(const std::shared_ptr<Stream>& stream, const GstVideoInfo& info);
 
-  // Work queued on `writer` from now on may write to the frame.
-  MemoryRef acquire(Stream& writer);
+  MemoryRef acquire(Stream& writer) { return acquire_to_write(memories_, writer); }
 
  private:
   MemoryPool memories_;
@@ -45,6 +47,9 @@ ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* 
 // Adds a pool for `caps` to an allocation query: of CUDA memory on `stream`, or else pinned.
 // They may be a tensor's.
 void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, guint min_buffers);
+
+// Null unless the first pool in an allocation query is a ring on `context`.
+std::shared_ptr<Ring> proposed_ring(GstQuery* allocation, const ContextRef& context);
 
 // `caps` with every structure in CUDA memory.
 CapsRef in_cuda_memory(const CapsRef& caps);

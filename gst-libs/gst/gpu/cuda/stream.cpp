@@ -55,6 +55,11 @@ Fence Stream::signal() {
   return {shared_from_this(), reached_ + recorded_.size()};
 }
 
+Fence Stream::pending() {
+  const ContextScope scope(context_);
+  return driver().cuStreamQuery(handle_) == CUDA_SUCCESS ? Fence() : signal();
+}
+
 Stream::Event Stream::event_of(uint64_t value) {
   const std::scoped_lock lock(mutex_);
   return value <= reached_ ? nullptr : recorded_.at(value - reached_ - 1);

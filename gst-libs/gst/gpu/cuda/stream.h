@@ -33,6 +33,8 @@ class Stream final : public Timeline, public std::enable_shared_from_this<Stream
 
   // The point after all the work queued so far.
   Fence signal();
+  // The same, but the default fence if no work is left, which spares a later wait.
+  Fence pending();
   // Waits for it, before what it uses is destroyed. A failed device uses nothing any more.
   void finish() noexcept;
   // Makes later work wait for `fence`: on the GPU if it is a CUDA fence, else by waiting here.

@@ -27,10 +27,17 @@ class MemoryPool {
   explicit MemoryPool(Allocate allocate, MarkLastUse mark_last_use = {});
 
   // The memory that came back first, as its fence is the likeliest to have passed.
-  Lease acquire();
+  // `loan` is kept for as long as it is out.
+  Lease acquire(std::shared_ptr<void> loan = nullptr);
+  // Whether acquire() finds memory that has come back, or fewer than `most` in all.
+  bool stays_within(size_t most) const;
+
+  // The memory is freed when it comes back.
+  static void discard(GstMemory* memory);
 
  private:
   struct Shelf;
+  struct Home;
   static gboolean take_back(GstMiniObject* object);
 
   Allocate allocate_;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "gst/gpu/core/handles.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu {
 
 using EventRef = MiniRef<GstEvent>;
 
@@ -40,6 +41,15 @@ class OrientationTags {
     return changed;
   }
 
+  // For one of the eight fixed directions.
+  static EventRef event_for(GstVideoOrientationMethod direction) {
+    constexpr std::array kTags = {"rotate-0",        "rotate-90",     "rotate-180",
+                                  "rotate-270",      "flip-rotate-0", "flip-rotate-180",
+                                  "flip-rotate-270", "flip-rotate-90"};
+    return EventRef(gst_event_new_tag(
+        gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, kTags.at(direction), nullptr)));
+  }
+
  private:
   static GstTagList* tags_in(GstEvent* event) {
     GstTagList* tags = nullptr;
@@ -52,4 +62,4 @@ class OrientationTags {
   std::optional<GstVideoOrientationMethod> of_file_;
 };
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu

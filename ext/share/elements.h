@@ -1,0 +1,10 @@
+#pragma once
+
+#include <gst/gst.h>
+
+namespace gstgpu::share {
+
+GType sink_type();
+GType source_type();
+
+}  // namespace gstgpu::share

@@ -1,0 +1,31 @@
+// RGBA frames in which every pixel is the frame's number, so that a torn or stale one shows.
+#pragma once
+
+#include <atomic>
+
+#include "support/pipeline.h"
+
+namespace gstgpu::test {
+
+// The start of a description, up to frames in system memory. -1 frames never end.
+std::string stamped_source(long frames, int width, int height, const std::string& options = "");
+// Does the stamping, in a pipeline that has such a source.
+void stamp_frames(Pipeline& pipeline);
+
+// Whether all of a buffer is its offset.
+bool is_as_stamped(GstPad* pad, GstBuffer* buffer);
+
+// Of what reaches the element named "check".
+struct StampCount {
+  void watch(Pipeline& pipeline);
+  std::string summary() const;
+
+  std::atomic<long> frames = 0;
+  std::atomic<long> wrong = 0;
+  // Without a flag for the discontinuity.
+  std::atomic<long> out_of_order = 0;
+  std::atomic<long> discontinuities = 0;
+  std::atomic<long> last = -1;
+};
+
+}  // namespace gstgpu::test
