@@ -17,7 +17,9 @@ dependencies:
   - shaderc
   - libva
   - nlohmann_json
+  - gobject-introspection
   - gtest
+  - pygobject
   # The simulated NVENC encodes with these.
   - aom
   - x264

@@ -54,7 +54,6 @@ directx_dep = dependency(
   required: get_option('d3d12'),
 )
 have_d3d = directx_dep.found()
-add_project_arguments('-DGST_GPU_HAVE_D3D=@0@'.format(have_d3d.to_int()), language: 'cpp')
 
 gio_dep = dependency(
   host_machine.system() == 'windows' ? 'gio-2.0' : 'gio-unix-2.0',
@@ -68,16 +67,18 @@ subdir('gst-libs')
 # A distribution's GStreamer does not look under /usr/local, so by default the plugins join its own.
 library_dir = get_option('prefix') / get_option('libdir')
 plugin_dir = library_dir / 'gstreamer-1.0'
+libraries_from_plugin = '$ORIGIN/..'
 if get_option('prefix') == '/usr/local'
+  libraries_from_plugin = library_dir
   plugin_dir = dependency('gstreamer-1.0').get_variable('pluginsdir')
 endif
 
 plugins = {}
-plugin_options = {
+plugin_options = precompiled + {
   'gnu_symbol_visibility': 'hidden',
   'install': true,
   'install_dir': plugin_dir,
-  'install_rpath': get_option('prefix') == '/usr/local' ? library_dir : '$ORIGIN/..',
+  'install_rpath': ':'.join([libraries_from_plugin, libraries_from_plugin / meson.project_name()]),
 }
 subdir('ext/nvcodec')
 subdir('ext/cuda')
@@ -103,6 +104,7 @@ summary(
     'gpuvaapiprobe': 'va' in plugins ? 'yes' : 'no (needs the headers of libva 2.17 and libdrm)',
     'gpusharesink, gpusharesrc': 'share' in plugins ? 'yes' : 'no (needs GIO 2.74, and CUDA or gstreamer-d3d11)',
     'gst-gpu-info': have_tools ? 'yes' : 'no (needs nlohmann_json)',
+    'introspection': gir.length() > 0 ? 'yes' : 'no (needs g-ir-scanner)',
     'installed in': plugin_dir,
   },
   section: 'Elements',

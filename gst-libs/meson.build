@@ -1,6 +1,13 @@
 gpu_include = include_directories('.')
-gpu_deps = gst_deps
-gpu_sources = files(
+precompiled = {'cpp_pch': meson.current_source_dir() / 'pch/common.h'}
+base_dep = declare_dependency(include_directories: gpu_include, dependencies: gst_deps)
+
+# Each part sees only its own dependencies, so switching one off rebuilds no other.
+parts = {}
+api_sources = files('gst/gpu/api/encode_meta.cpp', 'gst/gpu/api/info.cpp')
+api_headers = files('gst/gpu/gstgpuencodemeta.h', 'gst/gpu/gstgpuinfo.h')
+
+base_sources = files(
   'gst/gpu/codec/av1_frame.cpp',
   'gst/gpu/codec/av1_headers.cpp',
   'gst/gpu/codec/av1_packager.cpp',
@@ -63,10 +70,10 @@ gpu_sources = files(
   'gst/gpu/sync/fence_queue.cpp',
   'gst/gpu/sync/release_queue.cpp',
 )
+parts += {'base': {'sources': base_sources}}
 
 if gio_dep.found()
-  gpu_deps += gio_dep
-  gpu_sources += files(
+  share_sources = files(
     'gst/gpu/share/channel.cpp',
     'gst/gpu/share/link.cpp',
     'gst/gpu/share/peer.cpp',
@@ -77,13 +84,14 @@ if gio_dep.found()
     'gst/gpu/share/stamps.cpp',
     'gst/gpu/share/system.cpp',
   )
+  parts += {'share': {'sources': share_sources, 'needs': gio_dep}}
 endif
 
 if have_cuda
   # Machine code for each generation that this nvcc knows, and PTX for later ones.
   known_architectures = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
   nvcc_targets = ['-gencode=arch=compute_75,code=compute_75']
-  foreach architecture : ['75', '80', '90', '100', '120']
+  foreach architecture : get_option('cuda-architectures')
     if 'sm_' + architecture in known_architectures
       nvcc_targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
     endif
@@ -107,13 +115,13 @@ if have_cuda
     depfile: 'convert_kernels.d',
     command: make_fatbin,
   )
-  gpu_sources += custom_target(
+  convert_kernels = custom_target(
     input: convert_fatbin,
     output: 'convert_kernels.c',
     command: [embed_fatbin, 'gst_gpu_convert_kernels'],
     capture: true,
   )
-  gpu_sources += files(
+  cuda_sources = files(
     'gst/gpu/convert/colours.cpp',
     'gst/gpu/convert/direct_plan.cpp',
     'gst/gpu/convert/formats.cpp',
@@ -134,25 +142,25 @@ if have_cuda
     'gst/gpu/cuda/kernels.cpp',
     'gst/gpu/cuda/mapped_picture.cpp',
     'gst/gpu/cuda/module.cpp',
-    'gst/gpu/cuda/public_api.cpp',
     'gst/gpu/cuda/shared_block.cpp',
     'gst/gpu/cuda/stream.cpp',
     'gst/gpu/cuda/surface.cpp',
   )
-  gpu_deps += cuda_dep
-  install_headers('gst/gpu/gstgpucuda.h', subdir: 'gstreamer-1.0/gst/gpu')
+  parts += {'cuda': {'sources': [cuda_sources, convert_kernels], 'needs': cuda_dep}}
+  api_sources += files('gst/gpu/api/cuda.cpp')
+  api_headers += files('gst/gpu/gstgpucuda.h')
 endif
 
-d3d_args = []
+# No binding can use a Direct3D texture.
+bound_headers = api_headers
 if have_d3d
   d3d_dep = declare_dependency(
     # Direct3D's structures are meant to be zero but for a few members. Its operator |= writes an
     # enum through an int, which GCC otherwise optimises away.
-    compile_args: ['-Wno-missing-field-initializers', '-fno-strict-aliasing'],
+    compile_args: ['-Wno-missing-field-initializers', '-fno-strict-aliasing', '-DGST_GPU_HAVE_D3D=1'],
     dependencies: directx_dep.partial_dependency(compile_args: true, includes: true),
   )
-  gpu_deps += d3d_dep
-  gpu_sources += files(
+  d3d_sources = files(
     'gst/gpu/d3d/adapter.cpp',
     'gst/gpu/d3d/api.cpp',
     'gst/gpu/d3d/device.cpp',
@@ -160,7 +168,6 @@ if have_d3d
     'gst/gpu/d3d/formats.cpp',
     'gst/gpu/d3d/frame_input.cpp',
     'gst/gpu/d3d/processor.cpp',
-    'gst/gpu/d3d/public_api.cpp',
     'gst/gpu/d3d/queue.cpp',
     'gst/gpu/d3d/stager.cpp',
     'gst/gpu/d3d/texture_memory.cpp',
@@ -168,27 +175,50 @@ if have_d3d
     'gst/gpu/d3d/upstream.cpp',
   )
   if host_machine.system() == 'windows'
-    gpu_sources += files('gst/gpu/d3d/bridge.cpp', 'gst/gpu/d3d/d3d11.cpp', 'gst/gpu/d3d/shared_texture.cpp')
+    d3d_sources += files('gst/gpu/d3d/bridge.cpp', 'gst/gpu/d3d/d3d11.cpp', 'gst/gpu/d3d/shared_texture.cpp')
   endif
+  d3d_needs = [d3d_dep]
   foreach api : ['d3d11', 'd3d12']
     upstream_dep = dependency('gstreamer-@0@-1.0'.format(api), required: false, kwargs: gst_options)
-    gpu_deps += upstream_dep
-    d3d_args += '-DGST_GPU_HAVE_GST_@0@=@1@'.format(api.to_upper(), upstream_dep.found().to_int())
+    flag = '-DGST_GPU_HAVE_GST_@0@=@1@'.format(api.to_upper(), upstream_dep.found().to_int())
+    d3d_needs += [upstream_dep, declare_dependency(compile_args: flag)]
   endforeach
-  install_headers('gst/gpu/gstgpud3d.h', subdir: 'gstreamer-1.0/gst/gpu')
+  parts += {'d3d': {'sources': d3d_sources, 'needs': d3d_needs}}
+  api_sources += files('gst/gpu/api/d3d.cpp')
+  api_headers += files('gst/gpu/gstgpud3d.h')
 endif
 
-# The plugins' shared code. Its C++ interface is not for applications: they get the C headers below.
+archives = []
+all_needs = [base_dep]
+foreach name, part : parts
+  needs = part.get('needs', [])
+  archives += static_library(name, part['sources'], dependencies: [base_dep, needs], kwargs: precompiled)
+  all_needs += needs
+endforeach
+
+# The plugins' shared code. Its C++ interface changes freely, so it is kept off the linker's path.
+private_dir = get_option('libdir') / meson.project_name()
+private_library = shared_library(
+  'gstgpu-private-' + meson.project_version(),
+  link_whole: archives,
+  dependencies: all_needs,
+  install: true,
+  install_dir: host_machine.system() == 'windows' ? get_option('bindir') : private_dir,
+)
+
+exports = meson.current_source_dir() / 'gst/gpu/api/exports.map'
 gpu_library = shared_library(
   'gstgpu-1.0',
-  gpu_sources,
-  cpp_args: d3d_args,
-  include_directories: gpu_include,
-  dependencies: gpu_deps,
+  api_sources,
+  dependencies: all_needs,
+  link_with: private_library,
+  link_args: host_machine.system() == 'windows' ? [] : '-Wl,--version-script=' + exports,
+  link_depends: exports,
   soversion: 0,
   install: true,
+  install_rpath: '$ORIGIN' / meson.project_name(),
 )
-install_headers('gst/gpu/gstgpuencodemeta.h', 'gst/gpu/gstgpuinfo.h', subdir: 'gstreamer-1.0/gst/gpu')
+install_headers(api_headers, subdir: 'gstreamer-1.0/gst/gpu')
 import('pkgconfig').generate(
   name: 'gstreamer-gpu-1.0',
   description: 'Capabilities of, buffers for, and metas from the elements of gst-plugins-gpu',
@@ -196,8 +226,29 @@ import('pkgconfig').generate(
   requires: ['gstreamer-1.0', 'gstreamer-video-1.0'],
   subdirs: 'gstreamer-1.0',
 )
-gpu_dep = declare_dependency(
-  link_with: gpu_library,
-  include_directories: gpu_include,
-  dependencies: gpu_deps,
-)
+
+gir = []
+if find_program('g-ir-scanner', required: get_option('introspection')).found()
+  gir = import('gnome').generate_gir(
+    gpu_library,
+    sources: bound_headers,
+    namespace: 'GstGpu',
+    nsversion: '1.0',
+    identifier_prefix: 'GstGpu',
+    symbol_prefix: ['gst_gpu', 'gst'],
+    includes: ['Gst-1.0'],
+    export_packages: 'gstreamer-gpu-1.0',
+    extra_args: ['--quiet', '--warn-all'],
+    fatal_warnings: true,
+    install: true,
+  )
+endif
+
+# What an application gets.
+api_dep = declare_dependency(link_with: gpu_library, dependencies: base_dep)
+gpu_dep = declare_dependency(link_with: private_library, dependencies: api_dep)
+# For each part, what a plugin that uses it adds to gpu_dep.
+part_deps = {'share': [], 'cuda': [], 'd3d': []}
+foreach name, part : parts
+  part_deps += {name: part.get('needs', [])}
+endforeach

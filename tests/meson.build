@@ -3,9 +3,12 @@ if plugins.keys().length() < 7 or not have_tools
   subdir_done()
 endif
 
+# Tests reach into every part.
+gpu_dep = declare_dependency(dependencies: [gpu_dep, all_needs])
 test_include = include_directories('.', '..')
 gtest_dep = dependency('gtest', include_type: 'system')
 check_dep = dependency('gstreamer-check-1.0', kwargs: gst_options)
+app_dep = dependency('gstreamer-app-1.0', kwargs: gst_options)
 libav_deps = [
   dependency('libavcodec', include_type: 'system'),
   dependency('libavutil', include_type: 'system'),
@@ -136,7 +139,8 @@ suites = {
     ),
     'needs': check_dep,
   },
-  'info': {'sources': files('check/tools/gst_gpu_info.cpp'), 'needs': json_dep},
+  'stress': {'sources': files('check/stress/stress.cpp', 'sanitizers/glib_for_tsan.cpp'), 'needs': []},
+  'info': {'sources': files('check/tools/gst_gpu_info.cpp', 'check/tools/released.cpp'), 'needs': json_dep},
   'va': {
     'sources': files('check/va/gpuenc.cpp', 'check/va/nodes.cpp', 'check/va/streams.cpp'),
     'needs': check_dep,
@@ -150,6 +154,7 @@ suites = {
       'check/elements/gpucudaconvert_caps.cpp',
       'check/elements/gpucudaconvert_upright.cpp',
       'check/elements/gpuenc.cpp',
+      'check/elements/gpunvdec_damage.cpp',
       'check/elements/gpunvdec_flow.cpp',
       'check/elements/gpunvdec_pictures.cpp',
       'check/elements/gpunvdec_streams.cpp',
@@ -165,8 +170,20 @@ share_peer = executable(
   link_with: support,
   kwargs: on_request,
 )
-test_programs = [test_clips, share_peer, demo, gpu_info, launcher]
+test_programs = [test_clips, fs.copyfile('released.txt'), share_peer, demo, gpu_info, launcher]
 test_programs += [simulated_nvcuvid, simulated_nvenc, simulated_vulkan, simulated_d3d12, simulated_va]
+foreach name : ['cuda_frames', 'frame_statistics', 'live_bitrate', 'transcode']
+  test_programs += executable(
+    'example-' + name,
+    'examples' / name + '.cpp',
+    dependencies: [api_dep, app_dep],
+    cpp_args: cuda_header_args,
+    # Not link_with, whose run path would hide a real driver.
+    link_args: name == 'cuda_frames' ? simulated_cuda.full_path() : [],
+    link_depends: simulated_cuda,
+    build_by_default: false,
+  )
+endforeach
 foreach _, plugin : plugins
   test_programs += plugin
 endforeach
@@ -177,6 +194,7 @@ foreach name, suite : suites
     objects: suite.get('objects', []),
     dependencies: [gpu_dep, gtest_dep, suite['needs']],
     link_with: [test_support, support],
+    cpp_pch: 'pch/testing.h',
     kwargs: on_request,
   )
 endforeach
@@ -204,12 +222,14 @@ alias_target(
     'benchmarks/main.cpp',
     'benchmarks/resolve.cpp',
     'benchmarks/share.cpp',
+    'benchmarks/soak.cpp',
     'benchmarks/vulkan.cpp',
     objects: plugins['vulkan'].extract_objects(vulkan_basics),
     cpp_args: vulkan_args,
-    dependencies: [gpu_dep, vulkan_headers_dep, check_dep, dependency('gstreamer-app-1.0', kwargs: gst_options)],
+    dependencies: [gpu_dep, vulkan_headers_dep, check_dep, app_dep],
     link_with: support,
     kwargs: on_request,
   ),
+  test_clips,
   custom_target(output: 'benchmark-clips', command: [make_clips, 'benchmarks', '@OUTPUT@']),
 )

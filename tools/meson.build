@@ -15,5 +15,5 @@ gpu_info = executable(
   import('gnome').compile_resources('clips', 'clips/clips.xml', source_dir: 'clips'),
   dependencies: [gpu_dep, gio_dep, json_dep, app_dep],
   install: true,
-  install_rpath: library_dir,
+  install_rpath: ':'.join([library_dir, library_dir / meson.project_name()]),
 )

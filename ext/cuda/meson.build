@@ -34,7 +34,7 @@ plugins += {
       'output_size.cpp',
       'plugin.cpp',
     ),
-    dependencies: gpu_dep,
+    dependencies: [gpu_dep, part_deps['cuda']],
     kwargs: plugin_options,
   ),
 }

@@ -181,6 +181,7 @@ CapsRef choose_output(GstCaps* input, GstCaps* candidates, const convert::Option
   CapsRef output(gst_caps_copy_nth(candidates, best.index));
   GstStructure* fields = gst_caps_get_structure(output.get(), 0);
   const auto [size, pixel] = best.shape;
+  convert::check_frame(*best.format, size.width, size.height);
   if (is_tensor(*best.format)) {
     prefer(fields, "types", best.format->name);
     prefer(fields, "dimensions",

@@ -24,7 +24,7 @@ plugins += {
       'video_encoder.cpp',
       'video_profile.cpp',
     ),
-    dependencies: gpu_dep,
+    dependencies: [gpu_dep, part_deps['d3d']],
     kwargs: plugin_options,
   ),
 }

@@ -48,7 +48,7 @@ plugins += {
     nvenc_engine,
     nvenc_d3d12,
     include_directories: '.',
-    dependencies: [gpu_dep, ffnvcodec_dep],
+    dependencies: [gpu_dep, part_deps['cuda'], part_deps['d3d'], ffnvcodec_dep],
     kwargs: plugin_options,
   ),
 }

@@ -67,7 +67,7 @@ plugins += {
       'video_session.cpp',
     ),
     cpp_args: vulkan_args,
-    dependencies: [vulkan_headers_dep, gpu_dep, gst_vulkan_dep],
+    dependencies: [vulkan_headers_dep, gpu_dep, part_deps['cuda'], gst_vulkan_dep],
     kwargs: plugin_options,
   ),
 }

@@ -36,6 +36,8 @@ void cuda_transcode(const cuda::ContextRef& context);
 void vulkan_inputs(const cuda::ContextRef& context);
 void vulkan_shader(const cuda::ContextRef& context);
 void share_latency(const cuda::ContextRef& context);
+void soak(const cuda::ContextRef& context);
+void transcode_lengths(const cuda::ContextRef& context);
 void resolve_latency();
 
 // The work of a child process: plays a pipeline and fails unless its sinks get `frames` in all.

@@ -14,7 +14,6 @@
 #include "support/pipeline.h"
 
 namespace gstgpu::bench {
-namespace {
 
 using test::location;
 using test::Pipeline;
@@ -26,8 +25,6 @@ double used_gpu_mib(const cuda::ContextRef& context) {
   cuda::check(cuda::driver().cuMemGetInfo(&free, &total), "read the free memory");
   return static_cast<double>(total - free) / (1 << 20);
 }
-
-}  // namespace
 
 Cost measure(const cuda::ContextRef& context, std::vector<std::string> command) {
   std::vector<char*> arguments(command.size() + 1);

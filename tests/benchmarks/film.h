@@ -14,6 +14,9 @@ struct Cost {
   double gpu_mib;
 };
 
+// By all processes.
+double used_gpu_mib(const cuda::ContextRef& context);
+
 // Of a program on the path. What it prints, if anything, becomes `seconds`.
 Cost measure(const cuda::ContextRef& context, std::vector<std::string> command);
 // Of a pipeline in a process of its own, as play().

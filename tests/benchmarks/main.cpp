@@ -59,6 +59,8 @@ constexpr Benchmark kBenchmarks[] = {
     {"upload", "gpuvkenc", vulkan_inputs},
     {"shader", "gpuvkenc", vulkan_shader},
     {"share", "cudaipcsink", share_latency},
+    {"length", "gpuenc", transcode_lengths},
+    {"soak", "gpuenc", soak},
     {"resolve", "gpud3d12enc", nullptr, resolve_latency},
 };
 

@@ -51,6 +51,15 @@ int gpu_count() {
   return count ? static_cast<int>(std::strtol(count, nullptr, 10)) : 1;
 }
 
+CUDA_MEMCPY2D one_row(CUmemorytype from, CUmemorytype to, size_t size) {
+  CUDA_MEMCPY2D copy{};
+  copy.srcMemoryType = from;
+  copy.dstMemoryType = to;
+  copy.srcPitch = copy.dstPitch = copy.WidthInBytes = size;
+  copy.Height = 1;
+  return copy;
+}
+
 CUresult copy_2d(const CUDA_MEMCPY2D& copy, CUstream stream) {
   const bool from_device = copy.srcMemoryType == CU_MEMORYTYPE_DEVICE;
   const bool to_device = copy.dstMemoryType == CU_MEMORYTYPE_DEVICE;
@@ -213,6 +222,18 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
 }
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D* copy) {
   return cuMemcpy2DAsync(copy, nullptr);
+}
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  CUDA_MEMCPY2D copy = one_row(CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE, size);
+  copy.srcHost = from;
+  copy.dstDevice = to;
+  return cuMemcpy2D(&copy);
+}
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
+  CUDA_MEMCPY2D copy = one_row(CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST, size);
+  copy.srcDevice = from;
+  copy.dstHost = to;
+  return cuMemcpy2D(&copy);
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) {

@@ -22,7 +22,7 @@ G_BEGIN_DECLS
 GstContext* gst_gpu_cuda_context_new_primary(gint device, GError** error);
 
 /**
- * gst_gpu_wrap_cuda_frame:
+ * gst_gpu_wrap_cuda_frame: (skip)
  * @context: the pipeline's CUDA context
  * @caps: fixed caps that describe the frame
  * @planes: (array): the device address of each plane. A tensor has three, which may lie anywhere.
@@ -39,6 +39,35 @@ GstContext* gst_gpu_cuda_context_new_primary(gint device, GError** error);
 GstBuffer* gst_gpu_wrap_cuda_frame(GstContext* context, const GstCaps* caps, const gpointer* planes,
                                    const gint* strides, gpointer stream, gpointer user_data,
                                    GDestroyNotify notify, GError** error);
+
+/**
+ * GstGpuReleaseFunc:
+ * @user_data: (closure): as it was given
+ */
+typedef void (*GstGpuReleaseFunc)(gpointer user_data);
+
+/**
+ * gst_gpu_wrap_cuda_planes:
+ * @context: the pipeline's CUDA context
+ * @caps: fixed caps that describe the frame
+ * @planes: (array length=n_planes): the device address of each plane
+ * @n_planes: as many as @caps have
+ * @strides: (array length=n_strides) (nullable): one for each plane, or none
+ * @n_strides: how many
+ * @stream: a stream's handle, or 0
+ * @release: (scope async) (closure user_data) (nullable): called once, as the notify of
+ *   gst_gpu_wrap_cuda_frame()
+ * @user_data: for @release
+ * @error: (nullable): why not
+ *
+ * gst_gpu_wrap_cuda_frame() with counted arrays of numbers, for bindings.
+ *
+ * Returns: (transfer full) (nullable): a read-only buffer
+ */
+GstBuffer* gst_gpu_wrap_cuda_planes(GstContext* context, const GstCaps* caps, const guint64* planes,
+                                    guint n_planes, const gint* strides, guint n_strides,
+                                    guint64 stream, GstGpuReleaseFunc release, gpointer user_data,
+                                    GError** error);
 
 /**
  * GstGpuCudaFrame:
@@ -72,6 +101,17 @@ typedef struct {
  */
 gboolean gst_gpu_cuda_frame_map(GstGpuCudaFrame* frame, GstContext* context, const GstCaps* caps,
                                 GstBuffer* buffer, gpointer stream, GError** error);
+
+/**
+ * gst_gpu_cuda_frame_get_plane:
+ * @frame: a mapped frame
+ * @plane: counts from 0
+ *
+ * For bindings.
+ *
+ * Returns: its device address, or 0 past the last plane
+ */
+guint64 gst_gpu_cuda_frame_get_plane(const GstGpuCudaFrame* frame, guint plane);
 
 /**
  * gst_gpu_cuda_frame_unmap:

@@ -88,7 +88,7 @@ gboolean gst_gpu_encode_meta_get_map(const GstGpuEncodeMeta* meta, GstGpuEncodeM
                                      GstGpuEncodeMap* map);
 
 /**
- * gst_gpu_encode_meta_get_psnr:
+ * gst_gpu_encode_meta_get_psnr: (skip)
  * @meta: a frame's statistics
  * @psnr: (out caller-allocates) (array fixed-size=3): of Y, Cb and Cr, in dB; NaN where the device
  * measures none
@@ -100,7 +100,7 @@ gboolean gst_gpu_encode_meta_get_map(const GstGpuEncodeMeta* meta, GstGpuEncodeM
 gboolean gst_gpu_encode_meta_get_psnr(const GstGpuEncodeMeta* meta, gdouble psnr[3]);
 
 /**
- * gst_gpu_encode_meta_get_slice_psnr:
+ * gst_gpu_encode_meta_get_slice_psnr: (skip)
  * @meta: a frame's statistics
  * @slice: counts the frame's slices, or its AV1 tiles, from 0
  * @psnr: (out caller-allocates) (array fixed-size=3): as for the whole frame
@@ -112,5 +112,28 @@ gboolean gst_gpu_encode_meta_get_psnr(const GstGpuEncodeMeta* meta, gdouble psnr
  */
 gboolean gst_gpu_encode_meta_get_slice_psnr(const GstGpuEncodeMeta* meta, guint slice,
                                             gdouble psnr[3]);
+
+/**
+ * gst_gpu_encode_meta_get_plane_psnr:
+ * @meta: a frame's statistics
+ * @slice: as for gst_gpu_encode_meta_get_slice_psnr(), or -1 for the whole frame
+ * @plane: 0 for Y, 1 for Cb, 2 for Cr
+ *
+ * One figure at a time, for bindings. May wait for the device.
+ *
+ * Returns: the PSNR in dB, or NaN if there is none
+ */
+gdouble gst_gpu_encode_meta_get_plane_psnr(const GstGpuEncodeMeta* meta, gint slice, guint plane);
+
+/**
+ * gst_gpu_encode_map_get_values:
+ * @map: a map whose meta still lives
+ * @count: (out): columns times rows
+ *
+ * For bindings.
+ *
+ * Returns: (transfer none) (array length=count): its values
+ */
+const gint32* gst_gpu_encode_map_get_values(const GstGpuEncodeMap* map, gsize* count);
 
 G_END_DECLS

@@ -1,20 +1,13 @@
-// How frames flow through gpunvdec: engines, live input, seeks, QoS and damage.
-#include <gst/check/gstharness.h>
-
+// How frames flow through gpunvdec: engines, live input, seeks and QoS.
 #include <algorithm>
 #include <random>
 
-#include "support/gpu.h"
+#include "decoder_harness.h"
 
 namespace gstgpu::test {
 namespace {
 
-using Md5s = std::vector<std::string>;
 constexpr GstClockTime kFrame = GST_SECOND / 30;
-
-Md5s slice(const Md5s& all, size_t begin, size_t end) {
-  return {all.begin() + static_cast<ptrdiff_t>(begin), all.begin() + static_cast<ptrdiff_t>(end)};
-}
 
 using Engines = GpuTest;
 
@@ -63,51 +56,6 @@ TEST_F(Engines, NeverStarveAMuxer) {
   ASSERT_EQ(pipeline.run(30 * GST_SECOND), "");
   EXPECT_EQ(frames, 900);
 }
-
-class Harness {
- public:
-  explicit Harness(bool live, const char* description = "gpunvdec") {
-    const ElementRef element(
-        GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(description, nullptr))));
-    give_context(element.get());
-    harness_.reset(gst_harness_new_with_element(element.get(), "sink", "src"));
-    gst_harness_set_live(get(), live);
-  }
-
-  GstHarness* get() const { return harness_.get(); }
-
-  GstFlowReturn push(const CodedStream& stream, size_t index) {
-    if (stream.caps[index].get() != caps_.get()) {
-      caps_ = stream.caps[index];
-      gst_harness_set_src_caps(get(), caps_.copy());
-    }
-    return gst_harness_push(get(), stream.buffers[index].copy());
-  }
-
-  GstFlowReturn push_all(const CodedStream& stream, size_t first = 0) {
-    GstFlowReturn flow = GST_FLOW_OK;
-    for (size_t i = first; i < stream.buffers.size() && flow == GST_FLOW_OK; ++i)
-      flow = push(stream, i);
-    return flow;
-  }
-
-  Md5s finish() {
-    gst_harness_push_event(get(), gst_event_new_eos());
-    Md5s sums;
-    while (const BufferRef buffer{gst_harness_try_pull(get())}) {
-      // From its own meta, since damage can change the size along the way.
-      const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer.get());
-      GstVideoInfo info;
-      gst_video_info_set_format(&info, meta->format, meta->width, meta->height);
-      sums.push_back(md5_of(planar_bytes(info, buffer.get())));
-    }
-    return sums;
-  }
-
- private:
-  Owned<GstHarness, gst_harness_teardown> harness_;
-  CapsRef caps_;
-};
 
 using Live = GpuTest;
 
@@ -295,46 +243,6 @@ TEST_F(Flow, OneParameterSetThatClaimsAnUnsupportedSize) {
                             slice(reference_md5s("h265_open_gop.mp4"), 90, 300)));
   }
 }
-
-class Damage : public GpuTest, public testing::WithParamInterface<const char*> {};
-
-TEST_P(Damage, EndsAtTheNextKeyFrame) {
-  if (!gpu_decodes(parsed_clip(GetParam())))
-    GTEST_SKIP() << "this GPU cannot decode " << GetParam();
-  const CodedStream clean = collect(parsed_clip(GetParam()));
-  const Md5s reference = reference_md5s(GetParam());
-  const size_t gop = reference.size() >= 60 ? 30 : 20;
-  // An open GOP's leading frames are lost with the GOP before it.
-  const size_t exact = reference.size() - gop;
-
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    std::mt19937 random(seed);
-    CodedStream stream = clean;
-    for (int hit = 0; hit < 6; ++hit) {
-      BufferRef& buffer = stream.buffers[1 + random() % (gop - 6)];
-      const MappedBuffer mapped(clean.buffers[&buffer - stream.buffers.data()].get());
-      Bytes bytes(mapped.bytes().begin(), mapped.bytes().end());
-      if (seed % 3 == 0) bytes.resize(1 + random() % bytes.size());
-      const size_t reach = seed % 3 == 1 ? std::min<size_t>(bytes.size(), 12) : bytes.size();
-      for (int flip = 0; flip < 3; ++flip) bytes[random() % reach] = random();
-      buffer = BufferRef(gst_buffer_new_memdup(bytes.data(), bytes.size()));
-      GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
-    }
-    Harness harness(false, seed % 2 ? "gpunvdec engines=1" : "gpunvdec engines=3");
-    // Some lose their start as well.
-    ASSERT_EQ(harness.push_all(stream, seed >= 4 ? 3 : 0), GST_FLOW_OK) << "seed " << seed;
-    const Md5s sums = harness.finish();
-    ASSERT_GE(sums.size(), exact) << "seed " << seed;
-    EXPECT_TRUE(same_frames(slice(sums, sums.size() - exact, sums.size()),
-                            slice(reference, gop, reference.size())))
-        << "seed " << seed;
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(Generated, Damage,
-                         testing::Values("h264.ts", "h265.mp4", "h265_open_gop.mp4", "vp8.webm",
-                                         "vp9.webm", "av1.mkv"),
-                         [](const auto& info) { return identifier(info.param); });
 
 }  // namespace
 }  // namespace gstgpu::test

@@ -30,6 +30,7 @@ GstVideoInfo tensor_info(const GstStructure* fields) {
   if (format == tensor_formats().end())
     throw Error(Cause::Settings, "A tensor's caps need types=float32 or types=float16.");
   const auto [width, height] = tensor_size(gst_structure_get_string(fields, "dimensions"));
+  check_frame(*format, width, height);
   GstVideoInfo info;
   gst_video_info_init(&info);
   info.finfo = &*format;
@@ -111,6 +112,19 @@ CapsRef tensor_caps() {
   return CapsRef(
       gst_caps_from_string("other/tensors, format=static, num_tensors=1, "
                            "types={float32,float16}, framerate=[0/1,2147483647/1]"));
+}
+
+void check_frame(const GstVideoFormatInfo& format, int width, int height) {
+  check_size(width, height);
+  GstVideoInfo info;
+  const bool fits = is_tensor(format)
+                        ? gint64{3} * format.pixel_stride[0] * width * height <= G_MAXUINT
+                        : gst_video_info_set_format(&info, format.format, width, height);
+  if (fits) return;
+  throw Error(Cause::Settings,
+              "Cannot convert frames of " + std::to_string(width) + "x" + std::to_string(height) +
+                  " in " + format.name +
+                  ": they are too large for GStreamer, which counts their bytes in 32 bits.");
 }
 
 GstVideoInfo info_of(const GstCaps* caps) {

@@ -30,6 +30,9 @@ std::array<int, 2> tensor_size(const char* dimensions);
 CapsRef video_caps();
 CapsRef tensor_caps();
 
+// Throws Cause::Settings if such a frame is too large.
+void check_frame(const GstVideoFormatInfo& format, int width, int height);
+
 // Of fixed caps of video or of a tensor. Throws Cause::Settings.
 GstVideoInfo info_of(const GstCaps* caps);
 

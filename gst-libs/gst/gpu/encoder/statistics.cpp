@@ -20,7 +20,7 @@ FullMeta& add_meta(GstBuffer* buffer);
 
 const GstMetaInfo* meta_info() {
   static const GstMetaInfo* info = gst_meta_register(
-      GST_GPU_ENCODE_META_API_TYPE, "GstGpuEncodeMeta", sizeof(FullMeta),
+      meta_api_type(), "GstGpuEncodeMeta", sizeof(FullMeta),
       [](GstMeta* meta, gpointer, GstBuffer*) -> gboolean {
         std::construct_at(&full(meta).details);
         return TRUE;
@@ -41,6 +41,14 @@ FullMeta& add_meta(GstBuffer* buffer) {
   return full(gst_buffer_add_meta(buffer, meta_info(), nullptr));
 }
 
+}  // namespace
+
+GType meta_api_type() {
+  static const gchar* no_tags[] = {nullptr};
+  static const GType type = gst_meta_api_type_register("GstGpuEncodeMetaAPI", no_tags);
+  return type;
+}
+
 const PictureDetails* details_of(const GstGpuEncodeMeta* meta) noexcept {
   try {
     const Details& details = full(meta).details;
@@ -50,8 +58,6 @@ const PictureDetails* details_of(const GstGpuEncodeMeta* meta) noexcept {
     return nullptr;
   }
 }
-
-}  // namespace
 
 const GstGpuEncodeMeta& add_encode_meta(GstBuffer* buffer, const CodedPicture& picture,
                                         GstClockTime encode_time) {
@@ -114,42 +120,3 @@ StructurePtr Totals::describe() const {
 }
 
 }  // namespace gstgpu::encoder
-
-GType gst_gpu_encode_meta_api_get_type(void) {
-  static const gchar* no_tags[] = {nullptr};
-  static const GType type = gst_meta_api_type_register("GstGpuEncodeMetaAPI", no_tags);
-  return type;
-}
-
-GstGpuEncodeMeta* gst_buffer_get_gpu_encode_meta(GstBuffer* buffer) {
-  return reinterpret_cast<GstGpuEncodeMeta*>(
-      gst_buffer_get_meta(buffer, GST_GPU_ENCODE_META_API_TYPE));
-}
-
-gboolean gst_gpu_encode_meta_get_map(const GstGpuEncodeMeta* meta, GstGpuEncodeMapKind kind,
-                                     GstGpuEncodeMap* map) {
-  g_return_val_if_fail(meta && map, FALSE);
-  const auto* details = gstgpu::encoder::details_of(meta);
-  if (!details || static_cast<unsigned>(kind) > GST_GPU_ENCODE_MAP_BITS) return FALSE;
-  const auto& found = *std::array{&details->qp, &details->satd, &details->bits}[kind];
-  *map = {static_cast<guint>(found.block_size), static_cast<guint>(found.blocks.width),
-          static_cast<guint>(found.blocks.height), found.values.data()};
-  return !found.values.empty();
-}
-
-gboolean gst_gpu_encode_meta_get_psnr(const GstGpuEncodeMeta* meta, gdouble psnr[3]) {
-  g_return_val_if_fail(meta && psnr, FALSE);
-  const auto* details = gstgpu::encoder::details_of(meta);
-  if (!details || !details->psnr) return FALSE;
-  std::ranges::copy(*details->psnr, psnr);
-  return TRUE;
-}
-
-gboolean gst_gpu_encode_meta_get_slice_psnr(const GstGpuEncodeMeta* meta, guint slice,
-                                            gdouble psnr[3]) {
-  g_return_val_if_fail(meta && psnr, FALSE);
-  const auto* details = gstgpu::encoder::details_of(meta);
-  if (!details || slice >= details->slice_psnr.size()) return FALSE;
-  std::ranges::copy(details->slice_psnr[slice], psnr);
-  return TRUE;
-}

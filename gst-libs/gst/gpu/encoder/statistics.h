@@ -9,6 +9,9 @@
 
 namespace gstgpu::encoder {
 
+GType meta_api_type();
+// May wait for the device. Null if it has none.
+const PictureDetails* details_of(const GstGpuEncodeMeta* meta) noexcept;
 const GstGpuEncodeMeta& add_encode_meta(GstBuffer* buffer, const CodedPicture& picture,
                                         GstClockTime encode_time);
 

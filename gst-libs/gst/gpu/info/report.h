@@ -75,5 +75,7 @@ StructurePtr to_structure(const char* api, const Report& report);
 
 // For a plugin's initialisation. It makes gst_gpu_query_capabilities() know the API.
 void register_api(const char* api, Describe describe);
+// Loads the plugin that the Meson option builds, and asks it.
+Report query(const char* api, const char* option);
 
 }  // namespace gstgpu::info

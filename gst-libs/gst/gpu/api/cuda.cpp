@@ -50,8 +50,11 @@ void check_reach(const ContextRef& context, const uint8_t* start, size_t size, u
   }
 }
 
-BufferRef wrap(const std::shared_ptr<Loan>& loan, GstVideoInfo info, const gpointer* planes,
-               const gint* strides) {
+BufferRef wrap(const std::shared_ptr<Loan>& loan, GstContext* context, GstVideoInfo info,
+               const gpointer* planes, const gint* strides, gpointer writer) {
+  const ContextRef cuda = context_in(context);
+  loan->stream = Stream::create_shared(cuda);
+  loan->stream->enqueue_wait(Stream::borrow(cuda, static_cast<CUstream>(writer))->signal());
   const FrameView shape{info.finfo, info.width, info.height};
   std::vector<std::span<uint8_t>> pieces;
   info.size = 0;
@@ -149,10 +152,28 @@ GstBuffer* gst_gpu_wrap_cuda_frame(GstContext* context, const GstCaps* caps, con
   return or_error<GstBuffer*>(error, nullptr, [&] {
     const auto loan = std::make_shared<Loan>(user_data, notify);
     if (!caps || !planes) throw Error(Cause::Settings, "A frame needs caps and planes.");
-    const ContextRef cuda = context_in(context);
-    loan->stream = Stream::create_shared(cuda);
-    loan->stream->enqueue_wait(Stream::borrow(cuda, static_cast<CUstream>(stream))->signal());
-    return wrap(loan, convert::info_of(caps), planes, strides).release();
+    return wrap(loan, context, convert::info_of(caps), planes, strides, stream).release();
+  });
+}
+
+GstBuffer* gst_gpu_wrap_cuda_planes(GstContext* context, const GstCaps* caps, const guint64* planes,
+                                    guint n_planes, const gint* strides, guint n_strides,
+                                    guint64 stream, GstGpuReleaseFunc release, gpointer user_data,
+                                    GError** error) {
+  return or_error<GstBuffer*>(error, nullptr, [&] {
+    const auto loan = std::make_shared<Loan>(user_data, release);
+    if (!caps) throw Error(Cause::Settings, "A frame needs caps and planes.");
+    const GstVideoInfo info = convert::info_of(caps);
+    if (n_planes != info.finfo->n_planes || (n_strides != 0 && n_strides != n_planes)) {
+      throw Error(Cause::Settings, "These caps need " + std::to_string(info.finfo->n_planes) +
+                                       " planes, and as many strides or none.");
+    }
+    const auto pointer = [](guint64 number) { return reinterpret_cast<gpointer>(number); };
+    std::array<gpointer, GST_VIDEO_MAX_PLANES> starts{};
+    std::transform(planes, planes + n_planes, starts.begin(), pointer);
+    return wrap(loan, context, info, starts.data(), n_strides != 0 ? strides : nullptr,
+                pointer(stream))
+        .release();
   });
 }
 
@@ -171,6 +192,11 @@ gboolean gst_gpu_cuda_frame_map(GstGpuCudaFrame* frame, GstContext* context, con
     frame->reserved[0] = reading.release();
     return TRUE;
   });
+}
+
+guint64 gst_gpu_cuda_frame_get_plane(const GstGpuCudaFrame* frame, guint plane) {
+  g_return_val_if_fail(frame, 0);
+  return plane < std::size(frame->planes) ? reinterpret_cast<guintptr>(frame->planes[plane]) : 0;
 }
 
 void gst_gpu_cuda_frame_unmap(GstGpuCudaFrame* frame) {

@@ -1,0 +1,114 @@
+// Whether anything grows with time. The peer of a long run is its own start.
+#include <malloc.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <random>
+
+#include "film.h"
+#include "support/pipeline.h"
+
+namespace gstgpu::bench {
+namespace {
+
+using test::Pipeline;
+
+constexpr int kTranscodes = 32;
+constexpr int kRounds = 10;
+constexpr double kRoundSeconds = 30;
+
+constexpr std::array kClips = {"h264.mp4",          "h264_open_gop.mkv", "h265.mp4",
+                               "h265_open_gop.mp4", "h265_hdr10.mp4",    "vp8.webm",
+                               "vp9.webm",          "mpeg4.mp4"};
+constexpr std::array kSizes = {"width=176,height=144", "width=256,height=144",
+                               "width=320,height=180"};
+constexpr std::array kSettings = {"preset=p1", "bitrate=300", "tune=low-latency bitrate=500"};
+
+// Plays it to its end, stops it early or seeks in it, as the dice say.
+void transcode(const cuda::ContextRef& context, std::mt19937& random, std::atomic<long>& frames) {
+  const auto any = [&](const auto& list) { return std::string(list[random() % list.size()]); };
+  std::string description = "filesrc " + test::location(test::test_file("clips/" + any(kClips)));
+  description +=
+      " ! parsebin ! gpunvdec ! gpucudaconvert ! " + (kCuda + (",format=NV12," + any(kSizes)));
+  Pipeline pipeline(description + " ! gpuenc " + any(kSettings) + " ! fakesink name=sink");
+  const MiniRef<GstContext> shared(gst_context_new_cuda_context(context.get()));
+  gst_element_set_context(pipeline.get(), shared.get());
+  pipeline.on_buffer("sink", "sink", [&](GstPad*, GstBuffer*) { ++frames; });
+  const unsigned fate = random() % 3;
+  if (fate > 0 && pipeline.set_state(GST_STATE_PLAYING)) {
+    g_usleep(random() % 20'000);
+    if (fate == 1) return;
+    gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                            static_cast<gint64>(random() % 300) * GST_MSECOND);
+  }
+  expect_success(pipeline.run(600 * GST_SECOND));
+}
+
+double entries_of(const char* folder) {
+  return static_cast<double>(std::ranges::distance(std::filesystem::directory_iterator(folder)));
+}
+
+// With no pipeline left.
+std::array<double, 4> use_at_rest(const cuda::ContextRef& context) {
+  // GLib keeps a few idle threads, and malloc what has been freed.
+  g_thread_pool_stop_unused_threads();
+  g_usleep(200'000);
+  malloc_trim(0);
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return {pages * getpagesize() / (1 << 20), used_gpu_mib(context), entries_of("/proc/self/task"),
+          entries_of("/proc/self/fd")};
+}
+
+}  // namespace
+
+void soak(const cuda::ContextRef& context) {
+  std::atomic<long> pipelines = 0;
+  std::atomic<long> frames = 0;
+  std::vector<std::array<double, 4>> uses;
+  const double start = seconds_now();
+  for (int round = 1; round <= kRounds && seconds_now() < start + kRounds * kRoundSeconds;
+       ++round) {
+    const double end = seconds_now() + kRoundSeconds;
+    std::array<std::future<void>, kTranscodes> workers;
+    for (int index = 0; index < kTranscodes; ++index) {
+      workers.at(index) = std::async(std::launch::async, [&, index] {
+        std::mt19937 random(round * kTranscodes + index);
+        for (; seconds_now() < end; ++pipelines) transcode(context, random, frames);
+      });
+    }
+    for (auto& worker : workers) worker.get();
+    const auto [host, gpu, threads, descriptors] = uses.emplace_back(use_at_rest(context));
+    std::printf(
+        "%4.0f s, %ld pipelines, %ld frames: %.1f MiB, %.1f on the GPU, %.0f threads, %.0f "
+        "descriptors\n",
+        seconds_now() - start, pipelines.load(), frames.load(), host, gpu, threads, descriptors);
+    std::fflush(stdout);
+  }
+  const std::array names = {"host MiB", "GPU MiB", "threads", "descriptors"};
+  for (size_t index = 0; index < names.size(); ++index) {
+    report(std::string("At the end, beside the first rest: ") + names.at(index), "", Better::Lower,
+           uses.back().at(index), uses.front().at(index));
+  }
+}
+
+void transcode_lengths(const cuda::ContextRef& context) {
+  const auto cost_of = [&](long frames) {
+    const Film film("h264", 60, frames);
+    return measure(context,
+                   "filesrc " + test::location(film.path()) +
+                       " ! qtdemux ! gpunvdec ! gpuenc ! fakesink name=sink0",
+                   frames);
+  };
+  const Cost once = cost_of(6000);
+  const Cost tenfold = cost_of(60000);
+  report("60,000 frames of 1080p, beside 6,000 ten times", "s", Better::Lower, tenfold.seconds,
+         once.seconds * 10);
+  report("  peak host memory, beside 6,000", "MiB", Better::Lower, tenfold.host_mib, once.host_mib);
+  report("  peak GPU memory, beside 6,000", "MiB", Better::Lower, tenfold.gpu_mib, once.gpu_mib);
+}
+
+}  // namespace gstgpu::bench

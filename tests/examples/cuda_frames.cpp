@@ -1,0 +1,67 @@
+// A frame goes from the application's CUDA memory through a pipeline and back, with no copy at
+// either end. Link with -lcuda as well.
+#include <cuda.h>
+#include <gst/gpu/gstgpucuda.h>
+
+#include <vector>
+
+#include "example.h"
+
+static void check(CUresult result) {
+  if (result != CUDA_SUCCESS) throw std::runtime_error("CUDA error " + std::to_string(result));
+}
+
+static void free_on_device(gpointer pointer) {
+  cuMemFree(reinterpret_cast<CUdeviceptr>(pointer));
+}
+
+// In place of a kernel: 64x64 pixels of red RGBA.
+static Handle<void, free_on_device> draw() {
+  const std::vector<guint32> red(4096, GUINT32_TO_BE(0xFF0000FF));
+  CUdeviceptr address = 0;
+  check(cuMemAlloc(&address, red.size() * 4));
+  Handle<void, free_on_device> drawing(reinterpret_cast<gpointer>(address));
+  check(cuMemcpyHtoD(address, red.data(), red.size() * 4));
+  return drawing;
+}
+
+static void round_trip(std::span<char*> /*arguments*/) {
+  GError* error = nullptr;
+  const Handle<GstContext, gst_context_unref> context(gst_gpu_cuda_context_new_primary(0, &error));
+  check(error);
+  CUcontext primary = nullptr;
+  check(cuDevicePrimaryCtxRetain(&primary, 0));
+  check(cuCtxPushCurrent(primary));
+  const auto drawing = draw();
+
+  const Pipeline pipeline(
+      "appsrc name=source ! gpucudaconvert "
+      "! video/x-raw(memory:CUDAMemory),format=NV12,colorimetry=bt709 ! appsink name=sink");
+  gst_element_set_context(pipeline.get(), context.get());
+  pipeline.play();
+
+  const Handle<GstCaps, gst_caps_unref> caps(gst_caps_from_string(
+      "video/x-raw(memory:CUDAMemory),format=RGBA,width=64,height=64,framerate=30/1"));
+  const gpointer planes[] = {drawing.get()};
+  const GDestroyNotify on_free = [](gpointer) { std::cout << "the drawing is free again\n"; };
+  GstBuffer* buffer = gst_gpu_wrap_cuda_frame(context.get(), caps.get(), planes, nullptr, nullptr,
+                                              nullptr, on_free, &error);
+  check(error);
+  const auto source = pipeline["source"];
+  gst_app_src_set_caps(GST_APP_SRC(source.get()), caps.get());
+  gst_app_src_push_buffer(GST_APP_SRC(source.get()), buffer);
+
+  const Sample sample = pipeline.pull();
+  GstGpuCudaFrame mapped;
+  gst_gpu_cuda_frame_map(&mapped, context.get(), gst_sample_get_caps(sample.get()),
+                         gst_sample_get_buffer(sample.get()), nullptr, &error);
+  check(error);
+  const Handle<GstGpuCudaFrame, gst_gpu_cuda_frame_unmap> frame(&mapped);
+  guint8 luma = 0;
+  check(cuMemcpyDtoH(&luma, reinterpret_cast<CUdeviceptr>(frame->planes[0]), 1));
+  std::cout << "red has the luma " << int{luma} << "\n";
+}
+
+int main(int argc, char** argv) {
+  return run(round_trip, argc, argv);
+}

@@ -1,0 +1,53 @@
+#!/usr/bin/env python3
+"""A frame goes from the application's CUDA memory through a pipeline and back, with no copy at
+either end. With PyTorch, an address is tensor.data_ptr(), and a stream is stream.cuda_stream.
+"""
+
+import ctypes as c
+import sys
+
+from example import Gst, GstGpu, playing, samples
+
+DEFAULT_STREAM = 0
+
+
+def cuda(function: str, *arguments: object) -> None:
+    if result := getattr(c.CDLL("libcuda.so.1"), function)(*arguments):
+        sys.exit(f"CUDA error {result}")
+
+
+context = GstGpu.cuda_context_new_primary(0)
+primary = c.c_void_p()
+cuda("cuDevicePrimaryCtxRetain", c.byref(primary), 0)
+cuda("cuCtxPushCurrent_v2", primary)
+
+# In place of a kernel: 64x64 pixels of red RGBA.
+red = bytes([255, 0, 0, 255]) * 4096
+drawing = c.c_uint64()
+cuda("cuMemAlloc_v2", c.byref(drawing), c.c_size_t(len(red)))
+cuda("cuMemcpyHtoD_v2", drawing, red, c.c_size_t(len(red)))
+
+pipeline = Gst.parse_launch(
+    "appsrc name=source ! gpucudaconvert"
+    " ! video/x-raw(memory:CUDAMemory),format=NV12,colorimetry=bt709 ! appsink name=sink"
+)
+pipeline.set_context(context)
+with playing(pipeline):
+    caps = Gst.Caps.from_string(
+        "video/x-raw(memory:CUDAMemory),format=RGBA,width=64,height=64,framerate=30/1"
+    )
+    buffer = GstGpu.wrap_cuda_planes(
+        context, caps, [drawing.value], [], DEFAULT_STREAM, print, "the drawing is free again"
+    )
+    source = pipeline.get_by_name("source")
+    source.set_property("caps", caps)
+    source.emit("push-buffer", buffer)
+    del buffer
+
+    sample = next(samples(pipeline))
+    _, frame = GstGpu.cuda_frame_map(context, sample.get_caps(), sample.get_buffer(), None)
+    luma = c.c_uint8()
+    cuda("cuMemcpyDtoH_v2", c.byref(luma), c.c_uint64(frame.get_plane(0)), c.c_size_t(1))
+    frame.unmap()
+    print(f"red has the luma {luma.value}")
+cuda("cuMemFree_v2", drawing)

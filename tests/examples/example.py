@@ -1,0 +1,41 @@
+"""What the examples share. They need PyGObject, and the typelib GstGpu-1.0."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import gi
+
+gi.require_versions({"Gst": "1.0", "GstGpu": "1.0"})
+from gi.repository import Gst, GstGpu  # noqa: E402
+
+__all__ = ["Gst", "GstGpu", "has_ended", "playing", "samples"]
+
+Gst.init([])
+
+
+@contextmanager
+def playing(pipeline: Gst.Element) -> Iterator[None]:
+    pipeline.set_state(Gst.State.PLAYING)
+    try:
+        yield
+    finally:
+        pipeline.set_state(Gst.State.NULL)
+
+
+def has_ended(pipeline: Gst.Element, patience: int) -> bool:
+    """Exits with the pipeline's error."""
+    ends = Gst.MessageType.EOS | Gst.MessageType.ERROR
+    end = pipeline.get_bus().timed_pop_filtered(patience, ends)
+    if end and end.type == Gst.MessageType.ERROR:
+        sys.exit(end.parse_error()[0].message)
+    return end is not None
+
+
+def samples(pipeline: Gst.Element) -> Iterator[Gst.Sample]:
+    """From the appsink named "sink"."""
+    while True:
+        if sample := pipeline.get_by_name("sink").emit("try-pull-sample", Gst.SECOND // 10):
+            yield sample
+        elif has_ended(pipeline, 0):
+            return
