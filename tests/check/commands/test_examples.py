@@ -1,0 +1,38 @@
+import re
+import sys
+
+from commands import PROGRAMS, ROOT, CommandTest, quoted
+
+
+class CppExamples(CommandTest):
+    def example(self, name):
+        return quoted(PROGRAMS / f"example-{name}")
+
+    def test_transcode(self):
+        command = f"{self.example('transcode')} in.mp4 'out ! 1.mp4'"
+        self.assertTrue(self.output_of(command).endswith("100%\n"))
+        self.assertEqual(self.frames_in("'out ! 1.mp4'"), 60)
+        self.assertIn("exists already", self.output_of(command, 1))
+        self.assertIn("not found", self.output_of(f"{self.example('transcode')} none b.mp4", 1))
+
+    def test_live_bitrate(self):
+        output = self.output_of(self.example("live_bitrate"))
+        rates = re.findall(r"asked for (\d+) kbit/s, got (\d+)", output)
+        self.assertEqual([asked for asked, _ in rates], ["300", "1200"])
+        for asked, got in rates:
+            self.assertAlmostEqual(int(got) / int(asked), 1, delta=0.25)
+
+    def test_cuda_frames(self):
+        lines = self.output_of(self.example("cuda_frames")).splitlines()
+        luma = round(16 + 219 * 0.2126)  # ITU-R BT.709
+        self.assertCountEqual(lines, [f"red has the luma {luma}", "the drawing is free again"])
+
+    def test_frame_statistics(self):
+        output = self.output_of(self.example("frame_statistics"))
+        line = r"(\w+) frame, [1-9]\d* bytes, [34]\d dB, 144 blocks at QP 30\n"
+        self.assertEqual(re.findall(line, output), ["key"] + ["delta"] * 4, output)
+
+
+class PythonExamples(CppExamples):
+    def example(self, name):
+        return f"{quoted(sys.executable)} {quoted(ROOT / 'tests/examples' / name)}.py"
