@@ -4,5 +4,4 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - gstreamer=1.24.6
   - gst-plugins-base=1.24.6
-  - gst-plugins-good=1.24.7
   - gst-plugins-bad=1.24.6

@@ -58,4 +58,5 @@ class Limits(CommandTest):
         self.output_of("ffmpeg -v error -f lavfi -i color=s=16000x64 -frames:v 1 wide.h264")
         caps = "video/x-h264,stream-format=byte-stream,alignment=au,width=64,height=64"
         source = "filesrc location=wide.h264 blocksize=1000000"
-        self.assertIn("16000x64", self.refusal_of(f"{source} ! {caps} ! gpunvdec ! fakesink"))
+        lie = f"{source} ! h264parse ! capssetter caps={caps}"
+        self.assertIn("16000x64", self.refusal_of(f"{lie} ! gpunvdec ! fakesink"))

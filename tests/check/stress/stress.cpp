@@ -127,9 +127,9 @@ class Stress : public testing::TestWithParam<Subject> {
     ElementRef filter = pipeline.element("size");
     if (!filter && other_end) filter = other_end->element("size");
     if (!filter) return;
-    const std::string caps = std::string("video/x-raw,format=") +
-                             (number % 2 == 0 ? "NV12" : "I420") +
-                             ",width=" + std::to_string(192 + number % 3 * 16) + ",height=144";
+    const std::string caps =
+        take_string(g_strdup_printf("video/x-raw,format=%s,width=%u,height=144",
+                                    number % 2 == 0 ? "NV12" : "I420", 192 + number % 3 * 16));
     gst_util_set_object_arg(G_OBJECT(filter.get()), "caps", caps.c_str());
   }
 
