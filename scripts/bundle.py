@@ -27,6 +27,7 @@ EXTRAS = [
     "tests/test-cudaenc",
     "tests/test-encoders",
     "tests/test-scheduler",
+    "tests/test-stress",
     "tests/simulators/libnvcuvid.so.1",
     "tests/simulators/nvenc/libnvidia-encode.so.1",
     "tests/simulators/d3d12/*.so",
@@ -41,7 +42,10 @@ PLUGINS = [
     *["isomp4", "matroska", "avi", "mpegtsdemux", "mpegpsdemux", "ivfparse", "audioparsers"],
     *["videoparsersbad", "jpegformat", "videoconvertscale", "x264", "vpx", "nvcodec"],
 ]
-EXTRA_PLUGINS = ["encoding", "flv", "mpegtsmux", "rawparse", "rtp", "videorate", "videocrop"]
+EXTRA_PLUGINS = [
+    *["encoding", "flv", "mpegtsmux", "rawparse", "videorate", "videocrop"],
+    *["rtp", "rtpmanager", "udp"],
+]
 # The simulators link to the simulated libcuda, which must not hide the real one.
 HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda))\.so")
 
@@ -107,7 +111,7 @@ def main() -> None:
         copy_stripped(binaries, top)
         for data in DATA:
             shutil.copytree(build / data, top / data)
-        for name in ["tests/launch", "tests/simulators/libnvrtc.so"]:
+        for name in ["tests/launch", "tests/released.txt", "tests/simulators/libnvrtc.so"]:
             shutil.copy(build / name, top / name)
         shutil.copy(Path(__file__).parent.parent / "tests/examples/torch_frames.py", top / "tests")
         if pack(top.parent, build / f"{NAME}.tar.xz") > LIMIT:
