@@ -199,6 +199,8 @@ foreach name, suite : suites
   )
 endforeach
 alias_target('test-programs', test_programs)
+# fuzz/ is a project of its own. This tells clang-tidy and editors how to read it.
+static_library('fuzzers', 'fuzz/cut_finder.cpp', 'fuzz/share_protocol.cpp', dependencies: gpu_dep, kwargs: on_request)
 test(
   'all',
   find_program('sh'),

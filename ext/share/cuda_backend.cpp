@@ -159,7 +159,7 @@ class CudaBackend final : public Backend {
 
   bool follow(GstBuffer* input) override {
     GstMemory* first = gst_buffer_n_memory(input) > 0 ? gst_buffer_peek_memory(input, 0) : nullptr;
-    if (!gst_is_cuda_memory(first)) return false;
+    if (!first || !gst_is_cuda_memory(first)) return false;
     const auto context = cuda::ContextRef::share(GST_CUDA_MEMORY_CAST(first)->context);
     if (context.get() == stream_->context().get()) return true;
     if (cuda::device_of(context) != device_) return false;

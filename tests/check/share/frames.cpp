@@ -179,7 +179,7 @@ TEST_F(Frames, AReceiverThatWritesGetsACopy) {
 TEST_F(Frames, ASlotThatACpuWroteMayBeSentManyTimes) {
   const Pair pair(sink("slots=3"), source(), kCuda);
   gst_harness_set_src_caps(pair.in.get(), cuda::in_cuda_memory(caps_of(kGrey)).release());
-  const BufferRef still(gst_harness_create_buffer(pair.in.get(), 512 * 16));
+  const BufferRef still(gst_harness_create_buffer(pair.in.get(), gsize{512} * 16));
   gst_buffer_memset(still.get(), 0, 5, gst_buffer_get_size(still.get()));
   std::vector<BufferRef> kept;
   for (int round = 0; round < 10; ++round) {

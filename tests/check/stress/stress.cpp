@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "support/clips.h"
+#include "support/properties.h"
 
 namespace gstgpu::test {
 namespace {
@@ -57,11 +58,9 @@ constexpr Subject kSubjects[] = {
 
 // The element's own, and not those of its base classes.
 std::vector<GParamSpec*> properties_of(GstElement* element) {
-  guint count = 0;
-  const Owned<GParamSpec*, g_free> all(
-      g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count));
+  const std::vector<GParamSpec*> all = all_properties(G_OBJECT_TYPE(element));
   std::vector<GParamSpec*> own;
-  std::copy_if(all.get(), all.get() + count, std::back_inserter(own), [](const GParamSpec* spec) {
+  std::copy_if(all.begin(), all.end(), std::back_inserter(own), [](const GParamSpec* spec) {
     // Texts say where the other end of a channel is.
     const bool is_address =
         spec->value_type == G_TYPE_STRING && (spec->flags & G_PARAM_WRITABLE) != 0;

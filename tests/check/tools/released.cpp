@@ -9,6 +9,7 @@
 
 #include "gst/gpu/gstgpuinfo.h"
 #include "support/pipeline.h"
+#include "support/properties.h"
 #include "support/shell.h"
 
 namespace gstgpu::test {
@@ -51,9 +52,7 @@ void add_class(Lines& lines, GType type) {
   const Owned<GType, g_free> interfaces(g_type_interfaces(type, &count));
   for (const GType one : std::span(interfaces.get(), count))
     lines.insert("interface " + name + " " + g_type_name(one));
-  const Owned<GParamSpec*, g_free> properties(
-      g_object_class_list_properties(G_OBJECT_CLASS(g_type_class_peek(type)), &count));
-  for (GParamSpec* spec : std::span(properties.get(), count)) {
+  for (GParamSpec* spec : all_properties(type)) {
     if (spec->owner_type == type) add_property(lines, name, spec);
   }
   add_class(lines, g_type_parent(type));
