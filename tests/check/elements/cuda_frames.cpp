@@ -154,13 +154,16 @@ TEST_F(CudaFrames, AreRefusedWithTheReason) {
   EXPECT_FALSE(wrap(tensor, {base, host.data(), base}));
   EXPECT_TRUE(says(error, "Plane 1 does not start in memory that this CUDA context can read"));
   EXPECT_FALSE(
-      wrap(caps_of("other/tensors,types=float32,dimensions=20000:20000:3"), {base, base, base}));
+      wrap(caps_of("other/tensors,types=float32,dimensions=10000:10000:3"), {base, base, base}));
   EXPECT_TRUE(says(error, "Plane 0 does not end in memory"));
+  EXPECT_FALSE(
+      wrap(caps_of("other/tensors,types=float32,dimensions=20000:20000:3"), {base, base, base}));
+  EXPECT_TRUE(says(error, "too large for GStreamer"));
   EXPECT_FALSE(wrap(tensor, {base, base, base}, strides.data()));
   EXPECT_TRUE(says(error, "cannot have a stride of 256"));
   EXPECT_FALSE(wrap(caps_of("video/x-raw,format=RGBA"), {base}));
   EXPECT_TRUE(says(error, "describe no frame"));
-  EXPECT_EQ(released, 4);
+  EXPECT_EQ(released, 5);
 
   const CapsRef video = caps_of("video/x-raw,format=RGB,width=33,height=10,framerate=30/1");
   for (const BufferRef& buffer : {any_frame(video), to_cuda(video, any_frame(video))}) {
