@@ -238,7 +238,12 @@ if find_program('g-ir-scanner', required: get_option('introspection')).found()
     symbol_prefix: ['gst_gpu', 'gst'],
     includes: ['Gst-1.0'],
     export_packages: 'gstreamer-gpu-1.0',
-    extra_args: ['--quiet', '--warn-all'],
+    extra_args: [
+      '--quiet',
+      '--warn-all',
+      # The scanner registers the meta's type, which needs GStreamer, but none of its plugins.
+      '--add-init-section=void gst_init(int*, char***); g_setenv("GST_REGISTRY_DISABLE", "yes", TRUE); gst_init(NULL, NULL);',
+    ],
     fatal_warnings: true,
     install: true,
   )

@@ -154,11 +154,11 @@ Feedback Session::encode(const Encode& command) {
     filled_.insert(command.output);
   }
   steering_.spent(bytes.size());
-  options_.trace(
-      std::string("encode type=") + "KIPB"[static_cast<int>(job.type)] +
-      " qp=" + std::to_string(qp) + " references=" + std::to_string(job.references.size()) +
-      " slices=" + std::to_string(job.slices) + " image=" + to_string(command.source.image->size) +
-      command.notes + (command.map.image ? describe_map(*command.map.image) : ""));
+  const std::string type(1, "KIPB"[static_cast<int>(job.type)]);
+  options_.trace("encode type=" + type + " qp=" + std::to_string(qp) + " references=" +
+                 std::to_string(job.references.size()) + " slices=" + std::to_string(job.slices) +
+                 " image=" + to_string(command.source.image->size) + command.notes +
+                 (command.map.image ? describe_map(*command.map.image) : ""));
 
   const size_t room = command.range - offset;
   if (is_due("overflow")) bytes.resize(room + 1, 0x55);
