@@ -101,11 +101,15 @@ GstFlowReturn DecodePipeline::drain() {
   return flow();
 }
 
+void DecodePipeline::halt() {
+  scheduler_.interrupt();
+  scheduler_.resume();
+}
+
 void DecodePipeline::flush() {
   {
     const StreamUnlock unlock(element_);
-    scheduler_.interrupt();
-    scheduler_.resume();
+    halt();
   }
   output_.reset();
 }

@@ -24,6 +24,9 @@ class DecodePipeline {
   GstFlowReturn drain();
   void flush();
 
+  // Drops all work, and waits for the frame that is leaving. Called without the stream lock.
+  void halt();
+
   // These are safe on any thread.
   FrameStore& frames() { return frames_; }
   DecodeScheduler& scheduler() { return scheduler_; }

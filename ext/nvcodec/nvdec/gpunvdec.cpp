@@ -170,6 +170,8 @@ gboolean sink_event(GstVideoDecoder* element, GstEvent* event) {
   if (const auto pipeline = members_of(element).pipeline()) {
     switch (GST_EVENT_TYPE(event)) {
       case GST_EVENT_FLUSH_START: pipeline->scheduler().interrupt(); break;
+      // The base class takes the segment from waiting frames before it calls flush().
+      case GST_EVENT_FLUSH_STOP: pipeline->halt(); break;
       // The base class acts on these at once, so the frames before them go first.
       case GST_EVENT_GAP: pipeline->scheduler().settle(); break;
       case GST_EVENT_STREAM_START:

@@ -1,6 +1,7 @@
 // How frames flow through gpunvdec: engines, live input, seeks and QoS.
 #include <algorithm>
 #include <random>
+#include <semaphore>
 
 #include "decoder_harness.h"
 
@@ -198,6 +199,38 @@ CodedStream stream_of(const char* caps, const std::vector<Bytes>& frames) {
   for (const Bytes& bytes : frames)
     stream.buffers.emplace_back(gst_buffer_new_memdup(bytes.data(), bytes.size()));
   return stream;
+}
+
+// The first frame carries the segment, which a flush takes from it. The criticals of a frame that
+// then leaves without one are fatal here.
+TEST_F(Flow, AFlushWhileTheFirstFrameIsLeaving) {
+  std::vector<Bytes> frames;
+  for (const auto& frame : read_clip("vp9.webm")) frames.push_back(frame->data);
+  const CodedStream stream = stream_of("video/x-vp9", frames);
+  std::counting_semaphore<> negotiating(0);
+  Harness harness(false);
+  const auto linger = [](GstPad*, GstPadProbeInfo* info, gpointer semaphore) {
+    if (GST_QUERY_TYPE(GST_PAD_PROBE_INFO_QUERY(info)) != GST_QUERY_ALLOCATION)
+      return GST_PAD_PROBE_OK;
+    static_cast<std::counting_semaphore<>*>(semaphore)->release();
+    g_usleep(100'000);
+    return GST_PAD_PROBE_REMOVE;
+  };
+  gst_pad_add_probe(
+      GST_PAD_PEER(harness.get()->sinkpad),
+      static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PULL),
+      linger, &negotiating, nullptr);
+  ASSERT_EQ(harness.push(stream, 0), GST_FLOW_OK);
+  ASSERT_TRUE(negotiating.try_acquire_for(std::chrono::minutes(1)));
+
+  gst_harness_push_event(harness.get(), gst_event_new_flush_start());
+  gst_harness_push_event(harness.get(), gst_event_new_flush_stop(TRUE));
+  while (const BufferRef early{gst_harness_try_pull(harness.get())}) continue;
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_harness_push_event(harness.get(), gst_event_new_segment(&segment));
+  ASSERT_EQ(harness.push_all(stream), GST_FLOW_OK);
+  EXPECT_TRUE(same_frames(harness.finish(), reference_md5s("vp9.webm")));
 }
 
 // As with spatial layers: a small key frame and larger pictures in one buffer, of which one is
