@@ -21,7 +21,8 @@ class QpSteering {
     debt_ = std::max(debt_, 0.0);
   }
 
-  double next_qp(double least, double most) { return qp_ = std::clamp(qp_, least, most); }
+  // An upper limit of 0 overrides the usual lower one of 1.
+  double next_qp(double least, double most) { return qp_ = std::min(std::max(qp_, least), most); }
 
   void spent(size_t bytes) {
     if (budget_ == 0) return;

@@ -135,6 +135,8 @@ class Stress : public testing::TestWithParam<Subject> {
   // With its default settings. Returns the error, or nothing.
   std::string play_some() {
     pipeline.set_state(GST_STATE_NULL);
+    // A start that failed leaves its error on the bus.
+    while (const MessageRef stale{gst_bus_pop(GST_ELEMENT_BUS(pipeline.get()))}) continue;
     write_defaults(subject.get());
     choose_size(0);
     frames = 0;
