@@ -8,6 +8,7 @@
 #include "convert_properties.h"
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/core/orientation_tags.h"
+#include "gst/gpu/core/query_gate.h"
 #include "gst/gpu/cuda/converter.h"
 #include "output_caps.h"
 #include "output_size.h"
@@ -286,6 +287,7 @@ void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*
 
 void gst_gpu_cuda_convert_init(GstGpuCudaConvert* self) {
   self->members = new Members(GST_ELEMENT(self));
+  refuse_serialized_queries_while_inactive(self->parent.sinkpad);
 }
 
 void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {

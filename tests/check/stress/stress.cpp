@@ -191,6 +191,24 @@ TEST_P(Stress, LeavesAnElementThatWorks) {
   EXPECT_EQ(play_some(), "") << "with seed " << seed;
 }
 
+// Upstream may still ask, as it stops later.
+TEST_P(Stress, OffersNoPoolOnceStopped) {
+  if (!pipeline.set_state(GST_STATE_READY))
+    GTEST_SKIP() << "needs a device for " << GetParam().name;
+  ASSERT_EQ(play_some(), "");
+  const CapsRef caps(gst_caps_from_string("video/x-raw,format=NV12,width=192,height=144"));
+  for (const GstState state : {GST_STATE_READY, GST_STATE_NULL}) {
+    pipeline.set_state(state);
+    const PadRef sink(gst_element_get_static_pad(subject.get(), "sink"));
+    if (!sink) continue;
+    const QueryRef allocation(gst_query_new_allocation(caps.get(), TRUE));
+    gst_pad_query(sink.get(), allocation.get());
+    gst_pad_query(sink.get(), QueryRef(gst_query_new_drain()).get());
+    EXPECT_EQ(gst_query_get_n_allocation_pools(allocation.get()), 0U);
+  }
+  EXPECT_EQ(play_some(), "");
+}
+
 INSTANTIATE_TEST_SUITE_P(Elements, Stress, testing::ValuesIn(kSubjects),
                          [](const auto& info) { return info.param.name; });
 

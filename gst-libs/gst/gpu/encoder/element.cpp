@@ -1,6 +1,7 @@
 #include "gst/gpu/encoder/element.h"
 
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/query_gate.h"
 #include "gst/gpu/encoder/encoding.h"
 #include "gst/gpu/encoder/properties.h"
 
@@ -186,6 +187,7 @@ static void gst_gpu_encoder_init(GstGpuEncoder* self) {
   self->members->base_chain = GST_PAD_CHAINFUNC(sink);
   gst_pad_set_chain_function(sink, chain);
   gst_pad_add_probe(sink, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, explain_refusal, self, nullptr);
+  refuse_serialized_queries_while_inactive(sink);
   // Raw caps may lack fields that ours name, such as the frame rate.
   GST_PAD_SET_ACCEPT_INTERSECT(sink);
 }
