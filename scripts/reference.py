@@ -65,7 +65,8 @@ def page(factory: Gst.ElementFactory) -> Iterator[str]:
     yield "`scripts/reference.py` writes this page."
     yield "With a GPU, `gst-inspect-1.0` shows its limits.\n"
     yield row("Pad", "Media type", "Fields") + "\n|---|---|---|"
-    for pad in factory.get_static_pad_templates():
+    # Their order changes with the state of the registry's cache.
+    for pad in sorted(factory.get_static_pad_templates(), key=lambda pad: pad.name_template):
         yield from pad_rows(pad)
     yield "\n" + row("Property", "Values", "Default", "While playing", "Meaning")
     yield "|---|---|---|---|---|"
