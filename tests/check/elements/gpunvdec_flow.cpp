@@ -204,9 +204,7 @@ CodedStream stream_of(const char* caps, const std::vector<Bytes>& frames) {
 // The first frame carries the segment, which a flush takes from it. The criticals of a frame that
 // then leaves without one are fatal here.
 TEST_F(Flow, AFlushWhileTheFirstFrameIsLeaving) {
-  std::vector<Bytes> frames;
-  for (const auto& frame : read_clip("vp9.webm")) frames.push_back(frame->data);
-  const CodedStream stream = stream_of("video/x-vp9", frames);
+  const CodedStream stream = collect(parsed_clip("vp9.webm"));
   std::counting_semaphore<> negotiating(0);
   Harness harness(false);
   const auto linger = [](GstPad*, GstPadProbeInfo* info, gpointer semaphore) {

@@ -122,6 +122,12 @@ class Stress : public testing::TestWithParam<Subject> {
     }
   }
 
+  void SetUp() override {
+    if (!pipeline.set_state(GST_STATE_READY))
+      GTEST_SKIP() << "needs a device for " << GetParam().name;
+    ASSERT_EQ(play_some(), "");
+  }
+
   void choose_size(unsigned number) {
     ElementRef filter = pipeline.element("size");
     if (!filter && other_end) filter = other_end->element("size");
@@ -174,9 +180,6 @@ class Stress : public testing::TestWithParam<Subject> {
 };
 
 TEST_P(Stress, LeavesAnElementThatWorks) {
-  if (!pipeline.set_state(GST_STATE_READY))
-    GTEST_SKIP() << "needs a device for " << GetParam().name;
-  ASSERT_EQ(play_some(), "");
   // --gtest_random_seed gives others.
   const auto seed = static_cast<unsigned>(GTEST_FLAG_GET(random_seed));
   auto shaking = std::async(std::launch::async, [&] {
@@ -193,9 +196,6 @@ TEST_P(Stress, LeavesAnElementThatWorks) {
 
 // Upstream may still ask, as it stops later.
 TEST_P(Stress, OffersNoPoolOnceStopped) {
-  if (!pipeline.set_state(GST_STATE_READY))
-    GTEST_SKIP() << "needs a device for " << GetParam().name;
-  ASSERT_EQ(play_some(), "");
   const CapsRef caps(gst_caps_from_string("video/x-raw,format=NV12,width=192,height=144"));
   for (const GstState state : {GST_STATE_READY, GST_STATE_NULL}) {
     pipeline.set_state(state);
