@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <gst/gpu/gstgpucuda.h>
 
+#include <atomic>
 #include <vector>
 
 #include "example.h"
@@ -33,6 +34,8 @@ static void round_trip(std::span<char*> /*arguments*/) {
   check(cuDevicePrimaryCtxRetain(&primary, 0));
   check(cuCtxPushCurrent(primary));
   const auto drawing = draw();
+  // Set from any thread.
+  static std::atomic_flag is_free;
 
   const Pipeline pipeline(
       "appsrc name=source ! gpucudaconvert "
@@ -43,7 +46,10 @@ static void round_trip(std::span<char*> /*arguments*/) {
   const Handle<GstCaps, gst_caps_unref> caps(gst_caps_from_string(
       "video/x-raw(memory:CUDAMemory),format=RGBA,width=64,height=64,framerate=30/1"));
   const gpointer planes[] = {drawing.get()};
-  const GDestroyNotify on_free = [](gpointer) { std::cout << "the drawing is free again\n"; };
+  const GDestroyNotify on_free = [](gpointer) {
+    is_free.test_and_set();
+    is_free.notify_one();
+  };
   GstBuffer* buffer = gst_gpu_wrap_cuda_frame(context.get(), caps.get(), planes, nullptr, nullptr,
                                               nullptr, on_free, &error);
   check(error);
@@ -60,6 +66,10 @@ static void round_trip(std::span<char*> /*arguments*/) {
   guint8 luma = 0;
   check(cuMemcpyDtoH(&luma, reinterpret_cast<CUdeviceptr>(frame->planes[0]), 1));
   std::cout << "red has the luma " << int{luma} << "\n";
+
+  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+  is_free.wait(false);
+  std::cout << "the drawing is free again\n";
 }
 
 int main(int argc, char** argv) {

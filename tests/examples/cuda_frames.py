@@ -5,6 +5,7 @@ either end. With PyTorch, an address is tensor.data_ptr(), and a stream is strea
 
 import ctypes as c
 import sys
+from threading import Event
 
 from example import Gst, GstGpu, playing, samples
 
@@ -27,6 +28,9 @@ drawing = c.c_uint64()
 cuda("cuMemAlloc_v2", c.byref(drawing), c.c_size_t(len(red)))
 cuda("cuMemcpyHtoD_v2", drawing, red, c.c_size_t(len(red)))
 
+# Set from any thread.
+is_free = Event()
+
 pipeline = Gst.parse_launch(
     "appsrc name=source ! gpucudaconvert"
     " ! video/x-raw(memory:CUDAMemory),format=NV12,colorimetry=bt709 ! appsink name=sink"
@@ -37,7 +41,7 @@ with playing(pipeline):
         "video/x-raw(memory:CUDAMemory),format=RGBA,width=64,height=64,framerate=30/1"
     )
     buffer = GstGpu.wrap_cuda_planes(
-        context, caps, [drawing.value], [], DEFAULT_STREAM, print, "the drawing is free again"
+        context, caps, [drawing.value], [], DEFAULT_STREAM, Event.set, is_free
     )
     source = pipeline.get_by_name("source")
     source.set_property("caps", caps)
@@ -50,4 +54,6 @@ with playing(pipeline):
     cuda("cuMemcpyDtoH_v2", c.byref(luma), c.c_uint64(frame.get_plane(0)), c.c_size_t(1))
     frame.unmap()
     print(f"red has the luma {luma.value}")
+is_free.wait()
+print("the drawing is free again")
 cuda("cuMemFree_v2", drawing)

@@ -25,7 +25,7 @@ class CppExamples(CommandTest):
     def test_cuda_frames(self):
         lines = self.output_of(self.example("cuda_frames")).splitlines()
         luma = round(16 + 219 * 0.2126)  # ITU-R BT.709
-        self.assertCountEqual(lines, [f"red has the luma {luma}", "the drawing is free again"])
+        self.assertEqual(lines, [f"red has the luma {luma}", "the drawing is free again"])
 
     def test_frame_statistics(self):
         output = self.output_of(self.example("frame_statistics"))
