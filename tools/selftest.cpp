@@ -1,7 +1,11 @@
 #include "selftest.h"
 
 #include <gio/gio.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
+#include <csignal>
 #include <iostream>
 
 #include "gst/gpu/info/report.h"
@@ -107,6 +111,10 @@ std::string line(const info::Words& cells) {
 }  // namespace
 
 void print_trial(const char* trial) {
+#ifdef __linux__
+  // Only the parent watches the time, so without it a trial that hangs would hold the GPU for good.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
   const StructurePtr test(gst_structure_from_string(trial, nullptr));
   if (!test) throw Error(Cause::Settings, "That is no test.");
   const std::string answer = take_string(gst_structure_to_string(run_trial(test.get()).get()));
