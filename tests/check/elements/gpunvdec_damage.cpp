@@ -95,7 +95,7 @@ struct RtpStream {
   std::string clip;
   std::string codec;
   size_t gop;
-  // Between the depayloader and the decoder.
+  // On both sides of the network: an older payloader does not take every MP4's framing.
   std::string parser = "identity";
   std::string payloader_options{};
 };
@@ -118,8 +118,8 @@ TEST_P(LostPackets, EndAtTheNextKeyFrame) {
   g_object_get(receiver.element("network").get(), "port", &port, nullptr);
 
   Pipeline sender(
-      parsed_clip(clip) + " ! identity name=frames eos-after=" + std::to_string(2 * gop + 1) +
-      " ! rtp" + codec + "pay mtu=200 " + options +
+      parsed_clip(clip) + " ! " + parser + " ! identity name=frames eos-after=" +
+      std::to_string(2 * gop + 1) + " ! rtp" + codec + "pay mtu=200 " + options +
       " ! valve name=gate ! udpsink name=network host=127.0.0.1 port=" + std::to_string(port));
   size_t frames = 0;
   int lost = 0;
