@@ -151,6 +151,28 @@ TEST_P(Conformance, ForcesKeyFramesFromEitherSide) {
   }
 }
 
+TEST_P(Conformance, TimesForcedKeyFramesBeforeAnyFrameHasLeft) {
+  for (const std::string b_frames : {"0", "3"}) {
+    EncoderRun run(encoder("b-frames=" + b_frames));
+    ASSERT_TRUE(run.start());
+    constexpr int kSkipped = 100;
+    run.start_segment(kSkipped * kFrame);
+    for (const int frame : {1, 9}) {
+      gst_element_send_event(run.element("sink").get(), gst_video_event_new_upstream_force_key_unit(
+                                                            frame * kFrame, TRUE, frame));
+    }
+    for (int frame = 0; frame < 12; ++frame) {
+      BufferRef buffer = run.next_frame();
+      GST_BUFFER_PTS(buffer.get()) = (kSkipped + frame) * kFrame;
+      ASSERT_EQ(run.push(std::move(buffer)), GST_FLOW_OK);
+    }
+    ASSERT_EQ(run.finish(), "");
+    std::string types = play(run.output()).types();
+    std::ranges::replace(types, 'B', 'P');
+    EXPECT_EQ(types, "KKPPPPPPPKPP");
+  }
+}
+
 TEST_P(Conformance, GivesBackAllOnADrainAndGoesOn) {
   EncoderRun run(encoder("b-frames=3"));
   ASSERT_TRUE(run.start());

@@ -18,6 +18,22 @@ GstClockTime duration_or_guess(GstClockTime duration, const Plan& plan) {
   return GST_CLOCK_TIME_IS_VALID(duration) && duration > 0 ? duration : frame_duration_of(plan);
 }
 
+void start_times(GstVideoEncoder* element, const Plan& plan, GstClockTime first_pts) {
+  // Decoding times before the first frame must not be negative, so times and segments move up.
+  constexpr GstClockTime kUsualShift = GST_SECOND * 60 * 60 * 1000;
+  const bool reorders = plan.settings.b_frames > 0 && plan.codec != Codec::Av1;
+  gst_video_encoder_set_min_pts(element, reorders ? kUsualShift : GST_CLOCK_TIME_NONE);
+
+  // GStreamer 1.24 times force-key-unit events by the output's segment, which it sets only when the
+  // first frame leaves. One event before that would make it ignore all timed ones.
+  GstSegment& segment = element->output_segment = element->input_segment;
+  const GstClockTime first =
+      std::max<GstClockTime>(GST_CLOCK_TIME_IS_VALID(first_pts) ? first_pts : 0, segment.start);
+  if (!reorders || first >= kUsualShift) return;
+  segment.start += kUsualShift - first;
+  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop += kUsualShift - first;
+}
+
 void announce_tags(GstVideoEncoder* element, const Plan& plan) {
   const GstElementFactory* factory = gst_element_get_factory(GST_ELEMENT(element));
   const MiniRef<GstTagList> tags(gst_tag_list_new(GST_TAG_ENCODER, GST_OBJECT_NAME(factory),
@@ -96,10 +112,7 @@ void Encoding::prepare(BufferRef& buffer) {
   if (!input_) return;
   const Plan& plan = renegotiate().plan;
   if (!std::exchange(has_seen_buffer_, true)) {
-    // Decoding times before the first frame must not be negative, so times and segments move up.
-    constexpr GstClockTime kUsualShift = GST_SECOND * 60 * 60 * 1000;
-    const bool reorders = plan.settings.b_frames > 0 && plan.codec != Codec::Av1;
-    gst_video_encoder_set_min_pts(element_, reorders ? kUsualShift : GST_CLOCK_TIME_NONE);
+    start_times(element_, plan, GST_BUFFER_PTS(buffer.get()));
   }
   const GstSegment& segment = element_->input_segment;
   const GstClockTime given = GST_BUFFER_PTS(buffer.get());
