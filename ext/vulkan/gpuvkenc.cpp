@@ -46,7 +46,8 @@ void gst_gpu_vk_enc_class_init(GstGpuVkEncClass* klass) {
 
 bool register_elements(GstPlugin* plugin) {
   // Above the software encoders, and below gpunvenc.
-  const guint rank = load_offer(plugin) ? GST_RANK_PRIMARY + 1 : GST_RANK_NONE;
+  const guint rank =
+      load_offer(plugin) ? encoder::rank_for_encodebin(GST_RANK_PRIMARY + 1) : guint{GST_RANK_NONE};
   return gst_element_register(plugin, "gpuvkenc", rank, gst_gpu_vk_enc_get_type());
 }
 

@@ -94,7 +94,8 @@ void gst_gpu_nv_enc_class_init(GstGpuNvEncClass* klass) {
 
 bool register_encoder(GstPlugin* plugin, bool has_gpu) {
   // Upstream's NVENC elements are at primary + 1.
-  const guint rank = load_offer(plugin, has_gpu) ? GST_RANK_PRIMARY + 2 : GST_RANK_NONE;
+  const guint rank = load_offer(plugin, has_gpu) ? encoder::rank_for_encodebin(GST_RANK_PRIMARY + 2)
+                                                 : guint{GST_RANK_NONE};
   return gst_element_register(plugin, "gpunvenc", rank, gst_gpu_nv_enc_get_type());
 }
 

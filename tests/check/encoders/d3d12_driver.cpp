@@ -199,7 +199,9 @@ TEST_F(D3d12Driver, SaysWhatTheMachineLacks) {
   simulate("no-video-device");
   EXPECT_TRUE(says(EncoderRun(encoder()).encode(1), "encoding takes Windows 11"));
   const TemporaryFile registry;
-  const std::string without = "LD_LIBRARY_PATH= GST_REGISTRY_1_0=" + registry.path;
+  // The simulator's folder is the first.
+  const std::string without =
+      "LD_LIBRARY_PATH=${LD_LIBRARY_PATH#*:} GST_REGISTRY_1_0=" + registry.path;
   const std::string output = run_shell(without + " gst-launch-1.0 gpud3d12enc; " + without +
                                        " gst-inspect-1.0 gpud3d12enc")
                                  .second;

@@ -234,11 +234,17 @@ TEST_P(Conformance, LinksStraightToRtp) {
 }
 
 TEST_P(Conformance, WorksInEncodebin) {
-  // gpucudaenc ranks below x264enc, so a user has to raise it.
   const ObjectRef<GstPluginFeature> own(
       gst_registry_lookup_feature(gst_registry_get(), GetParam().element));
   const guint rank = gst_plugin_feature_get_rank(own.get());
-  if (is_cuda()) gst_plugin_feature_set_rank(own.get(), GST_RANK_PRIMARY + 10);
+  const bool picks_parser_by_codec = GST_CHECK_VERSION(1, 25, 0);
+  if (!picks_parser_by_codec && codec() != Codec::H264) {
+    ASSERT_EQ(rank, GST_RANK_MARGINAL);
+    GTEST_SKIP() << "encodebin takes only H.264 from our encoders before GStreamer 1.26";
+  }
+  // Where it ranks below x264enc, a user has to raise it.
+  if (is_cuda() || !picks_parser_by_codec)
+    gst_plugin_feature_set_rank(own.get(), GST_RANK_PRIMARY + 10);
   const TemporaryFile file;
   Pipeline pipeline(
       "videotestsrc num-buffers=12 ! video/x-raw,format=I420 ! encodebin2 "

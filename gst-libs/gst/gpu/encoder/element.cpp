@@ -232,6 +232,15 @@ static void gst_gpu_encoder_class_init(GstGpuEncoderClass* klass) {
   encoder.propose_allocation = propose_allocation;
 }
 
+guint rank_for_encodebin(guint wanted) {
+  guint major = 0;
+  guint minor = 0;
+  guint unused = 0;
+  gst_version(&major, &minor, &unused, &unused);
+  // Before 1.26 it puts h264parse behind such an encoder, whichever codec it was asked for.
+  return major == 1 && minor < 26 ? guint{GST_RANK_MARGINAL} : wanted;
+}
+
 void add_pad_templates(GstElementClass* klass, const Offer& offer) {
   const CapsRef coded = source_caps(offer);
   const CapsRef raw = sink_caps(offer, {}, coded.get());

@@ -17,6 +17,8 @@ struct GstGpuEncoderClass {
 
 GType gst_gpu_encoder_get_type();
 
+// The rank of an encoder of several codecs: `wanted`, unless that would break encodebin.
+guint rank_for_encodebin(guint wanted);
 // For a subclass's class_init.
 void add_pad_templates(GstElementClass* klass, const Offer& offer);
 // For its instance_init.
