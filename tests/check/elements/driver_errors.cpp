@@ -84,6 +84,9 @@ TEST_F(Machine, ThatGetsADriverAfterItsRegistryWasMade) {
   expect_in("gst-launch-1.0 gpunvdec device=1", {"There is no CUDA device 1"});
 }
 
+// An older encodebin cannot use an encoder of several codecs.
+constexpr const char* kUsableRank = GST_CHECK_VERSION(1, 25, 0) ? "primary + 2" : "marginal";
+
 class NvencMachine : public Machine {
  protected:
   void SetUp() override {
@@ -103,7 +106,7 @@ class NvencMachine : public Machine {
 };
 
 TEST_F(NvencMachine, ShowsWhatItsGpuCanDo) {
-  expect_with("gpu=old", "gst-inspect-1.0 gpunvenc", {"primary + 2", "width: [ 129, 4096 ]"});
+  expect_with("gpu=old", "gst-inspect-1.0 gpunvenc", {kUsableRank, "width: [ 129, 4096 ]"});
   EXPECT_EQ(run("GST_GPU_SIMULATE_NVENC=gpu=old gst-inspect-1.0 gpunvenc").find("x-av1"),
             std::string::npos);
 }
@@ -127,7 +130,7 @@ TEST_F(NvencMachine, WithAnOldDriver) {
 
 TEST_F(NvencMachine, ThatHadNoFreeSessionWhenItsRegistryWasMade) {
   expect_with("sessions=0", "gst-launch-1.0 gpunvenc", {"session limit is reached"});
-  expect_in("gst-inspect-1.0 gpunvenc", {"primary + 2"});
+  expect_in("gst-inspect-1.0 gpunvenc", {kUsableRank});
   expect_in("timeout -s INT 1 gst-launch-1.0 gpunvenc", {"Setting pipeline to PLAYING"});
 }
 
