@@ -101,10 +101,17 @@ if have_cuda
     nvcc_targets += '--compress-mode=size'
   endif
 
+  # nvcc's own choice comes first: it cannot read the headers of a much newer compiler, such as Debian 13's.
+  empty_kernel = configure_file(output: 'empty.cu', configuration: {})
+  host_compiler = []
+  if run_command(nvcc, '-E', empty_kernel, check: false).returncode() != 0
+    host_compiler = ['-ccbin', cpp.cmd_array()[-1], '-allow-unsupported-compiler']
+  endif
+
   make_fatbin = [
     nvcc,
     ['--fatbin', '-std=c++20', '-O3', '--expt-relaxed-constexpr', '-Xfatbin=-compress-all', '--threads=0'],
-    ['-ccbin', cpp.cmd_array()[-1], '-allow-unsupported-compiler'],
+    host_compiler,
     nvcc_targets,
     ['-I', meson.current_source_dir(), '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
   ]
