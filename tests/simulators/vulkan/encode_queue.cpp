@@ -9,9 +9,9 @@ void must(VkResult result) {
   insist(result == VK_SUCCESS, "the driver below does what the simulator asks");
 }
 
-// The loader does this for objects that pass through it.
+// The loader does this for objects that pass through it. Other threads read a queue that has.
 void give_key(void* object, VkDevice device) {
-  *static_cast<void**>(object) = key_of(device);
+  if (key_of(object) != key_of(device)) *static_cast<void**>(object) = key_of(device);
 }
 
 }  // namespace
