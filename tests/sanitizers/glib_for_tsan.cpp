@@ -16,6 +16,8 @@ NEXT(g_mutex_lock)
 NEXT(g_mutex_unlock)
 NEXT(g_cond_wait)
 NEXT(g_object_unref)
+NEXT(g_async_queue_push)
+NEXT(g_async_queue_timeout_pop)
 
 void g_mutex_lock(GMutex* mutex) {
   REAL(g_mutex_lock)(mutex);
@@ -37,5 +39,16 @@ void g_object_unref(gpointer object) {
   __tsan_release(object);
   __tsan_acquire(object);
   REAL(g_object_unref)(object);
+}
+
+void g_async_queue_push(GAsyncQueue* queue, gpointer item) {
+  __tsan_release(queue);
+  REAL(g_async_queue_push)(queue, item);
+}
+
+gpointer g_async_queue_timeout_pop(GAsyncQueue* queue, guint64 timeout) {
+  gpointer item = REAL(g_async_queue_timeout_pop)(queue, timeout);
+  __tsan_acquire(queue);
+  return item;
 }
 #endif
