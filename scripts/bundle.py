@@ -46,8 +46,8 @@ EXTRA_PLUGINS = [
     *["encoding", "flv", "mpegtsmux", "rawparse", "videorate", "videocrop"],
     *["rtp", "rtpmanager", "udp"],
 ]
-# The simulators link to the simulated libcuda, which must not hide the real one.
-HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda))\.so")
+# The simulators link to the simulated libcuda and libdxcore, which must not hide the real ones.
+HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda|dxcore))\.so")
 
 
 def output_of(*command: str | Path) -> str:

@@ -187,14 +187,28 @@ endforeach
 foreach _, plugin : plugins
   test_programs += plugin
 endforeach
+# One target compiles them all, as each target precompiles its header anew.
+suite_sources = []
+suite_needs = [gpu_dep, gtest_dep]
+foreach _, suite : suites
+  suite_sources += suite['sources']
+  suite_needs += suite['needs']
+endforeach
+compiled_suites = static_library(
+  'suites',
+  suite_sources,
+  dependencies: suite_needs,
+  cpp_pch: 'pch/testing.h',
+  # Optimising the tests themselves takes longer than it saves.
+  override_options: ['optimization=g'],
+  kwargs: on_request,
+)
 foreach name, suite : suites
   test_programs += executable(
     'test-' + name,
-    suite['sources'],
-    objects: suite.get('objects', []),
+    objects: [compiled_suites.extract_objects(suite['sources']), suite.get('objects', [])],
     dependencies: [gpu_dep, gtest_dep, suite['needs']],
     link_with: [test_support, support],
-    cpp_pch: 'pch/testing.h',
     kwargs: on_request,
   )
 endforeach

@@ -38,7 +38,7 @@ configure_file(
 folders = [root / 'gst-libs', root / 'ext/d3d12', root / 'ext/nvcodec', root / 'ext/share', root / 'ext/auto']
 wanted = ['-name', '*.cpp', '!', '-path', '*/share/cuda_backend.cpp']
 sources = run_command('find', folders, wanted, check: true).stdout().strip().split('\n')
-product = static_library('product', sources)
+product = static_library('product', sources, cpp_pch: root / 'gst-libs/pch/common.h')
 
 googletest = '/usr/src/googletest/googletest'
 executable(
