@@ -97,6 +97,9 @@ void cuda_encoder_speed(const cuda::ContextRef& context) {
          {std::pair{"median", 250}, {"99th percentile", 494}, {"worst", 499}})
       report(std::string("  latency with cbr, ") + name, "ms", Better::Lower, times.at(index),
              peer.at(index));
+    report("  the worst with slices=8", "ms", Better::Lower,
+           latencies_of(context, ours(), clip, "tune=low-latency bitrate=8000 slices=8").back(),
+           peer.back());
   }
 }
 

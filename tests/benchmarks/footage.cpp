@@ -73,17 +73,31 @@ double psnr_between(const GstVideoInfo& info, GstBuffer* first, GstBuffer* secon
   return sum / 8;
 }
 
-// Of the cubic through the four points.
-double log_size_at(const RateCurve& curve, double psnr) {
-  double sum = 0;
-  for (const RatePoint& point : curve) {
-    double term = point.log_size;
-    for (const RatePoint& other : curve) {
-      if (&other != &point) term *= (psnr - other.psnr) / (point.psnr - other.psnr);
-    }
-    sum += term;
+// Fritsch and Carlson's, which keeps the curve between its points.
+double slope_at(const RateCurve& curve, size_t point) {
+  const auto width = [&](size_t i) { return curve.at(i + 1).psnr - curve.at(i).psnr; };
+  const auto chord = [&](size_t i) {
+    return (curve.at(i + 1).log_size - curve.at(i).log_size) / width(i);
+  };
+  if (point == 0 || point == curve.size() - 1) {
+    const size_t near = point == 0 ? 0 : point - 1;
+    const size_t far = point == 0 ? 1 : point - 2;
+    return std::max(
+        0.0, chord(near) + (chord(near) - chord(far)) * width(near) / (width(near) + width(far)));
   }
-  return sum;
+  const double before = width(point - 1) + 2 * width(point);
+  const double after = 2 * width(point - 1) + width(point);
+  return (before + after) / (before / chord(point - 1) + after / chord(point));
+}
+
+// Piecewise cubic (PCHIP): one cubic through all four points swings wide where they are uneven.
+double log_size_at(const RateCurve& curve, double psnr) {
+  size_t i = 0;
+  while (i + 2 < curve.size() && psnr < curve.at(i + 1).psnr) ++i;
+  const double width = curve.at(i + 1).psnr - curve.at(i).psnr;
+  const double t = (psnr - curve.at(i).psnr) / width;
+  return std::lerp(curve.at(i).log_size, curve.at(i + 1).log_size, t * t * (3 - 2 * t)) +
+         width * t * (1 - t) * ((1 - t) * slope_at(curve, i) - t * slope_at(curve, i + 1));
 }
 
 }  // namespace
