@@ -178,12 +178,12 @@ std::string what_software_keeps(const GstVideoInfo& input, const GstCaps* downst
 
 ElementRef make_chain(const EncoderCandidate& candidate, const GstCaps* upstream,
                       const GstCaps* downstream) {
-  const auto comes_as = [&](const char* caps) {
-    return gst_caps_can_intersect(upstream, CapsRef(gst_caps_from_string(caps)).get()) != FALSE;
-  };
-  const bool takes_cuda = candidate.kind != Software && !candidate.factory.starts_with("va");
-  const bool download =
-      !takes_cuda && !comes_as("video/x-raw") && comes_as("video/x-raw(memory:CUDAMemory)");
+  const CapsRef on_host(gst_caps_from_string("video/x-raw"));
+  const CapsRef in_cuda(gst_caps_from_string("video/x-raw(memory:CUDAMemory)"));
+  const ObjectRef<GstElementFactory> factory(gst_element_factory_find(candidate.factory.c_str()));
+  const bool download = !gst_caps_can_intersect(upstream, on_host.get()) &&
+                        gst_caps_can_intersect(upstream, in_cuda.get()) &&
+                        !gst_element_factory_can_sink_any_caps(factory.get(), in_cuda.get());
   const std::string chain =
       (download ? "gpucudaconvert ! " : "") + describe_chain(candidate, downstream);
   return sunk(gst_parse_bin_from_description(chain.c_str(), TRUE, nullptr));

@@ -24,10 +24,6 @@ struct Text {
 };
 using Properties = std::map<std::string, Text>;
 
-unsigned on_av1_scale(unsigned qp) {
-  return (qp * 63 + encoder::kMaxQp / 2) / encoder::kMaxQp;
-}
-
 int finite_gop(const Settings& s) {
   return s.gop_size < 0 ? 1 << 30 : s.gop_size;
 }
@@ -89,7 +85,7 @@ Properties for_x265(const Settings& s) {
   if (r.mode == ConstantQuality) add("crf", r.quality);
   if (r.max_bitrate > 0) {
     add("vbv-maxrate", r.max_bitrate);
-    add("vbv-bufsize", r.vbv_size > 0 ? r.vbv_size : r.max_bitrate);
+    add("vbv-bufsize", r.buffer_size());
   }
   Properties p = {
       {"speed-preset", x26x_preset(s)}, {"key-int-max", finite_gop(s)}, {"option-string", options}};
@@ -120,10 +116,11 @@ Properties for_svt_av1(const Settings& s) {
   Properties p = {{"preset", 14 - s.preset}, {"intra-period-length", std::max(s.gop_size - 1, -1)}};
   if (r.bitrate > 0) {
     p.insert({{"target-bitrate", r.bitrate},
-              {"min-qp-allowed", std::clamp(on_av1_scale(r.qp_min), 1U, 62U)},
-              {"max-qp-allowed", std::max(on_av1_scale(r.qp_max), 2U)}});
+              {"min-qp-allowed", std::clamp(encoder::av1_quality_of(r.qp_min), 1U, 62U)},
+              {"max-qp-allowed", std::max(encoder::av1_quality_of(r.qp_max), 2U)}});
   } else {
-    p.emplace(r.mode == ConstantQp ? "cqp" : "crf", std::max(on_av1_scale(r.quality), 1U));
+    p.emplace(r.mode == ConstantQp ? "cqp" : "crf",
+              std::max(encoder::av1_quality_of(r.quality), 1U));
   }
   return p;
 }
@@ -135,8 +132,8 @@ Properties for_aom(const Settings& s) {
                   {"end-usage", r.mode == Cbr ? "cbr"
                                 : by_rate     ? "vbr"
                                               : "q"},
-                  {"min-quantizer", on_av1_scale(by_rate ? r.qp_min : r.quality)},
-                  {"max-quantizer", on_av1_scale(by_rate ? r.qp_max : r.quality)},
+                  {"min-quantizer", encoder::av1_quality_of(by_rate ? r.qp_min : r.quality)},
+                  {"max-quantizer", encoder::av1_quality_of(by_rate ? r.qp_max : r.quality)},
                   {"keyframe-max-dist", finite_gop(s)}};
   if (by_rate) p.emplace("target-bitrate", r.bitrate);
   if (s.tune == Tune::LowLatency) p.emplace("lag-in-frames", 0);
@@ -146,7 +143,7 @@ Properties for_aom(const Settings& s) {
 template <Codec kCodec>
 Properties for_upstream_nvenc(const Settings& s) {
   const Rate& r = s.rate;
-  const unsigned qp_scale = kCodec == Codec::Av1 ? 5 : 1;
+  const unsigned qp_scale = encoder::qp_scale_of(kCodec);
   // Its kilobit has 1024 bits.
   const auto kibits = [](unsigned kbits) { return (uint64_t{kbits} * 1000 + 512) / 1024; };
   Properties p = {{"preset", "p" + std::to_string(s.preset)},

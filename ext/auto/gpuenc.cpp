@@ -6,6 +6,7 @@
 #include "encoder_choice.h"
 #include "foreign_settings.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/encoder/properties.h"
 #include "gst/gpu/encoder/statistics.h"
 
@@ -307,27 +308,20 @@ void gst_gpu_enc_class_init(GstGpuEncClass* klass) {
   g_object_class_install_property(
       object, kEncoder,
       g_param_spec_string("encoder", "Encoder", "The encoder in use, known from PAUSED on", nullptr,
-                          static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+                          kReadOnly));
   g_object_class_install_property(
-      object, kDevice,
-      g_param_spec_int("device", "Device", "The device of a hardware encoder (-1 = its own choice)",
-                       -1, G_MAXINT, -1,
-                       static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS)));
+      object, kDevice, device_property("The device of a hardware encoder (-1 = its own choice)"));
   g_object_class_install_property(object, kStats, encoder::stats_property());
   shared_properties().install(object);
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->change_state = change_state;
-  gst_element_class_set_static_metadata(
-      element, "Automatic video encoder", "Codec/Encoder/Video/Bin",
-      "Uses the best encoder that works here, with software as the last resort",
-      "The gst-plugins-gpu authors");
+  describe_element(element, "Automatic video encoder", "Codec/Encoder/Video/Bin",
+                   "Uses the best encoder that works here, with software as the last resort");
   const CapsRef raw(gst_caps_from_string("video/x-raw(memory:CUDAMemory); video/x-raw"));
   const CapsRef coded(gst_caps_from_string("video/x-h264; video/x-h265; video/x-av1"));
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, raw.get()));
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, coded.get()));
+  add_pad_template(element, GST_PAD_SINK, raw.get());
+  add_pad_template(element, GST_PAD_SRC, coded.get());
 }
 
 }  // namespace

@@ -9,11 +9,6 @@ namespace {
 using convert::kTensors;
 using convert::video_formats;
 
-CapsRef in_both_memories(CapsRef system) {
-  CapsRef device = in_cuda_memory(system);
-  return CapsRef(gst_caps_merge(device.release(), system.release()));
-}
-
 }  // namespace
 
 std::span<const GstVideoFormat> common_formats() {

@@ -7,9 +7,11 @@
 #include "convert_metas.h"
 #include "convert_properties.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/orientation_tags.h"
 #include "gst/gpu/core/query_gate.h"
 #include "gst/gpu/cuda/converter.h"
+#include "gst/gpu/pool/host_pool.h"
 #include "output_caps.h"
 #include "output_size.h"
 
@@ -224,8 +226,7 @@ void offer_pool(const Members& self, GstQuery* query) {
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
   if (!caps) return;
-  while (gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_remove_nth_allocation_pool(query, 0);
+  remove_pools(query);
   add_allocation_pool(query, *self.stream, caps, 0);
 }
 
@@ -308,15 +309,12 @@ void gst_gpu_cuda_convert_class_init(GstGpuCudaConvertClass* klass) {
     members_of(self).context.offer(context);
     base().parent_class.set_context(self, context);
   };
-  gst_element_class_set_static_metadata(
+  describe_element(
       element, "CUDA video converter", "Filter/Converter/Video/Scaler/Hardware",
-      "Converts format, colour, size and orientation in one pass, to and from tensors too",
-      "The gst-plugins-gpu authors");
+      "Converts format, colour, size and orientation in one pass, to and from tensors too");
   const CapsRef caps = convertible_caps();
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
+  add_pad_template(element, GST_PAD_SINK, caps.get());
+  add_pad_template(element, GST_PAD_SRC, caps.get());
 
   GstBaseTransformClass& filter = klass->parent;
   filter.start = start;

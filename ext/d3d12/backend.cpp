@@ -2,10 +2,10 @@
 
 #include "engine.h"
 #include "gst/gpu/core/error.h"
-#include "gst/gpu/core/registry_cache.h"
 #include "gst/gpu/d3d/frame_input.h"
 #include "gst/gpu/d3d/upstream.h"
 #include "gst/gpu/encoder/abilities.h"
+#include "gst/gpu/encoder/device_scan.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 
 namespace gstgpu::d3d12 {
@@ -104,24 +104,9 @@ class Session final : public encoder::Session {
 bool load_offer(GstPlugin* plugin) {
   watch_for_drivers(plugin);
   info::register_api("d3d12", describe);
-  Codecs all = read_cache<encoder::CodecCapabilities>(plugin, "encoders").value_or(Codecs());
-  const auto noting_errors = [&](auto step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      gst_plugin_add_status_info(plugin, error.what());
-    }
-  };
-  if (all.empty()) {
-    noting_errors([&] {
-      for (const d3d::Adapter& adapter : d3d::all_adapters()) {
-        noting_errors([&] {
-          std::ranges::copy(codecs_of(adapter, Device(adapter.open())), std::back_inserter(all));
-        });
-      }
-    });
-    if (!all.empty()) write_cache(plugin, "encoders", all);
-  }
+  const Codecs all = encoder::scan_devices(
+      plugin, d3d::all_adapters,
+      [](const d3d::Adapter& adapter) { return codecs_of(adapter, Device(adapter.open())); });
   all_devices = {every_input(), all.empty() ? encoder::planned_capabilities() : all};
   return !all.empty();
 }

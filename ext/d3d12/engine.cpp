@@ -1,8 +1,6 @@
 #include "engine.h"
 
-#include "gst/gpu/codec/av1_picture.h"
 #include "gst/gpu/codec/emission.h"
-#include "gst/gpu/codec/units.h"
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 #include "layout.h"
@@ -49,8 +47,7 @@ Engine::Engine(const Device& device, const encoder::Plan& plan,
       most_lanes_(encoder::planned_pacing_of(plan).capacity + kDetailsBehind),
       video_(device, plan, capabilities, resolve, most_lanes_, notices),
       queue_(device, D3D12_COMMAND_LIST_TYPE_VIDEO_ENCODE),
-      // Its first key picture must not have the number of the last session's last.
-      planner_(video_.setup().sequence.gop, number % 2 * 0x8000) {}
+      planner_(video_.setup().sequence.gop, number) {}
 
 Engine::~Engine() = default;
 
@@ -116,13 +113,9 @@ bool Engine::change_rate(const encoder::Rate& rate, encoder::Notices& notices) {
 }
 
 ByteSpan Engine::assemble(const Output& output) {
-  const PlannedPicture& planned = output.lane->planned;
   const Codec codec = video_.setup().profile.codec;
-  const int refresh = codec == Codec::Av1 ? 0 : video_.refresh_starting_at(planned);
-  assembled_.clear();
-  if (planned.type == PictureType::Key) append(assembled_, video_.parameter_sets());
-  if (refresh > 0) append(assembled_, recovery_point_unit(codec, refresh - 1));
-  if (output.parts.empty()) append(assembled_, av1_show_existing(planned.slot));
+  start_emission(assembled_, codec, output.lane->planned, !output.parts.empty(),
+                 video_.parameter_sets(), video_.setup().refresh_wave());
 
   Resolver& resolver = video_.resolver();
   for (Lane* lane : output.parts) {

@@ -1,5 +1,6 @@
 // The gpud3d12enc element, and its plugin: the shared base class on a D3D12 back end.
 #include "backend.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/plugin.h"
 #include "gst/gpu/encoder/element.h"
 
@@ -48,37 +49,31 @@ void gst_gpu_d3d12_enc_class_init(GstGpuD3D12EncClass* klass) {
   GObjectClass* object = G_OBJECT_CLASS(klass);
   object->set_property = set_property;
   object->get_property = get_property;
-  constexpr auto kFlags = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS);
   g_object_class_install_property(
       object, kDevice,
-      g_param_spec_int(
-          "device", "Device",
-          "Adapter number (-1 = the one that holds the frames, else the first that encodes)", -1,
-          G_MAXINT, -1, kFlags));
+      device_property(
+          "Adapter number (-1 = the one that holds the frames, else the first that encodes)"));
   g_object_class_install_property(
       object, kAdapterLuid,
       g_param_spec_int64("adapter-luid", "Adapter LUID",
                          "The adapter's LUID, which overrides its number (0 = none)", G_MININT64,
-                         G_MAXINT64, 0, kFlags));
+                         G_MAXINT64, 0, kReadWrite));
   g_object_class_install_property(
       object, kResolve,
       g_param_spec_enum("resolve", "Resolve", "Where each frame's metadata is made readable",
                         g_enum_register_static("GstGpuD3D12EncResolve", kResolves),
                         static_cast<int>(Resolve::Auto),
-                        static_cast<GParamFlags>(kFlags | GST_PARAM_MUTABLE_PLAYING)));
+                        static_cast<GParamFlags>(kReadWrite | GST_PARAM_MUTABLE_PLAYING)));
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(
-      element, "Direct3D 12 video encoder", "Codec/Encoder/Video/Hardware",
-      "Encodes H.264, H.265 or AV1 with Direct3D 12, as downstream asks",
-      "The gst-plugins-gpu authors");
+  describe_element(element, "Direct3D 12 video encoder", "Codec/Encoder/Video/Hardware",
+                   "Encodes H.264, H.265 or AV1 with Direct3D 12, as downstream asks");
   encoder::add_pad_templates(element, offer_of_all_devices());
 }
 
 bool register_elements(GstPlugin* plugin) {
   // Above the software encoders, and below gpunvenc.
-  const guint rank =
-      load_offer(plugin) ? encoder::rank_for_encodebin(GST_RANK_PRIMARY + 1) : guint{GST_RANK_NONE};
+  const guint rank = encoder::rank_of(load_offer(plugin), GST_RANK_PRIMARY + 1);
   return gst_element_register(plugin, "gpud3d12enc", rank, gst_gpu_d3d12_enc_get_type());
 }
 

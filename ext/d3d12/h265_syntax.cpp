@@ -85,12 +85,10 @@ class H265Syntax final : public NalSyntax {
                                           const Quantisers& quantisers) override {
     auto picture = std::make_unique<Picture>();
     for (const StoredPicture& other : planned.kept) {
-      const bool used =
-          std::ranges::count(planned.earlier, other) + std::ranges::count(planned.later, other) > 0;
-      if (!used && std::ranges::count(planned.dropped, other) > 0) continue;
+      if (!planned.needs_stored(other)) continue;
       picture->descriptors.push_back(
           {.ReconstructedPictureResourceIndex = static_cast<UINT>(picture->stored.size()),
-           .IsRefUsedByCurrentPic = used,
+           .IsRefUsedByCurrentPic = planned.refers_to(other),
            .PictureOrderCountNumber = static_cast<UINT>(other.order)});
       picture->stored.push_back(other);
     }

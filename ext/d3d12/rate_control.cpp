@@ -39,7 +39,7 @@ void RateControl::describe_limits(auto& own, unsigned least_qp) {
     use(GST_GPU_OFFER(ADJUSTABLE_QP_RANGE_AVAILABLE), GST_GPU_ENABLE(QP_RANGE));
     lacks_qp_limits_ = !has(desc_.Flags, GST_GPU_ENABLE(QP_RANGE));
   }
-  own.VBVCapacity = UINT64{1000} * (rate_.vbv_size > 0 ? rate_.vbv_size : rate_.max_bitrate);
+  own.VBVCapacity = UINT64{1000} * rate_.buffer_size();
   own.InitialVBVFullness = own.VBVCapacity * 3 / 4;
   if (desc_.Mode != GST_GPU_MODE(QVBR) || has(desc_.Flags, GST_GPU_ENABLE(EXTENSION1_SUPPORT))) {
     use(GST_GPU_OFFER(VBV_SIZE_CONFIG_AVAILABLE), GST_GPU_ENABLE(VBV_SIZES));
@@ -51,7 +51,7 @@ RateControl::RateControl(const encoder::Plan& plan, const Limits& limits,
     : rate_(plan.settings.rate),
       codec_(plan.codec),
       options_(options),
-      quality_(((plan.settings.preset - 1) * options.best_quality + 2) / 6) {
+      quality_(encoder::quality_level_of(plan.settings.preset, options.best_quality)) {
   desc_.TargetFrameRate = {static_cast<UINT>(plan.frame_rate.numerator),
                            static_cast<UINT>(plan.frame_rate.denominator)};
   // Any frame may bring a region of interest.
@@ -73,7 +73,7 @@ RateControl::RateControl(const encoder::Plan& plan, const Limits& limits,
   } else if (by_quality && limits.rate_controls.has(GST_GPU_MODE(QVBR))) {
     qvbr_.TargetAvgBitRate = qvbr_.PeakBitRate = peak;
     qvbr_.ConstantQualityTarget =
-        codec_ == Codec::Av1 ? (rate_.quality * 63 + 25) / encoder::kMaxQp : rate_.quality;
+        codec_ == Codec::Av1 ? encoder::av1_quality_of(rate_.quality) : rate_.quality;
     describe<D3D12_VIDEO_ENCODER_RATE_CONTROL_QVBR>(GST_GPU_MODE(QVBR), qvbr_);
     describe_limits(qvbr_, rate_.qp_min);
   } else {

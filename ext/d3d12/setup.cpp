@@ -13,9 +13,8 @@ Limits required_limits(ID3D12VideoDevice* video, const VideoProfile& profile) {
 }
 
 encoder::SequenceWishes wishes_of(const encoder::Plan& plan, const Limits& limits, int block_size) {
-  // Each preset from p5 on may look at one more picture. A refreshed part must not.
-  const int references = plan.settings.intra_refresh ? 1 : std::max(plan.settings.preset - 3, 1);
-  return {references, std::max(limits.b_references, 1),
+  // Each preset from p5 on may look at one more picture.
+  return {std::max(plan.settings.preset - 3, 1), std::max(limits.b_references, 1),
           plan.codec == Codec::H265 ? limits.h265_alignment(block_size) : limits.multiple};
 }
 
@@ -104,9 +103,7 @@ void Setup::drop_refused_options(const encoder::CodecCapabilities& capabilities,
     }
   }
 #undef GST_GPU_OFFER
-  if (capabilities.qp_maps && !takes_qp_maps())
-    notices.emplace_back(
-        "Regions of interest are ignored: the device lacks them with these settings.");
+  if (capabilities.qp_maps && !takes_qp_maps()) notices.emplace_back(encoder::kNoRegionsHere);
 }
 
 bool Setup::takes_qp_maps() const {
@@ -164,14 +161,13 @@ Setup::Answer Setup::require_support() const {
 }
 
 void Setup::fit_intra_refresh() {
-  // During a wave each frame has as many slices as the wave has frames. H.264 counts the frames to
-  // a recovery point as it does frame_num.
+  // During a wave each frame has as many slices as the wave has frames.
   const UINT rows = divide_up(size.height, block_size());
   intra_refresh.IntraRefreshDuration =
       std::min({static_cast<UINT>(plan.settings.gop_size), at_size.MaxIntraRefreshFrameDuration,
-                at_size.MaxSubregionsNumber, rows, 256U});
+                at_size.MaxSubregionsNumber, rows, RefreshWave::kMostFrames});
   // A wave of one frame is just an intra picture.
-  if (at_size.MaxIntraRefreshFrameDuration < 2) {
+  if (std::min(at_size.MaxIntraRefreshFrameDuration, at_size.MaxSubregionsNumber) < 2) {
     throw Error(Cause::Settings, "Cannot use intra-refresh: the device lacks it at this size.");
   }
 }

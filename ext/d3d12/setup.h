@@ -1,6 +1,7 @@
 // A plan in D3D12's terms, as the driver has agreed to it.
 #pragma once
 
+#include "gst/gpu/codec/refresh_wave.h"
 #include "rate_control.h"
 #include "syntax.h"
 
@@ -21,6 +22,9 @@ class Setup {
   size_t most_parts() const { return std::max(at_size.MaxSubregionsNumber, 1U); }
   // False if the driver or the level does not let the sequence go on at that rate.
   bool change_rate(const encoder::Rate& next, encoder::Notices& notices);
+  RefreshWave refresh_wave() const {
+    return {plan.settings.gop_size, static_cast<int>(intra_refresh.IntraRefreshDuration)};
+  }
 
   const Com<ID3D12VideoDevice3> video;
   encoder::Plan plan;

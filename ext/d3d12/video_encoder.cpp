@@ -74,20 +74,6 @@ bool VideoEncoder::change_rate(const encoder::Rate& rate, encoder::Notices& noti
   return true;
 }
 
-int VideoEncoder::refresh_index_of(const StoredPicture& picture) const {
-  const int period = setup_.plan.settings.gop_size;
-  const int duration = static_cast<int>(setup_.intra_refresh.IntraRefreshDuration);
-  return duration > 0 && picture.order >= period && picture.order % period < duration
-             ? picture.order % period
-             : -1;
-}
-
-int VideoEncoder::refresh_starting_at(const StoredPicture& picture) const {
-  return refresh_index_of(picture) == 0
-             ? static_cast<int>(setup_.intra_refresh.IntraRefreshDuration)
-             : 0;
-}
-
 std::vector<int16_t> VideoEncoder::qp_map_of(const std::vector<int8_t>& offsets) const {
   if (!has(setup_.rate->desc().Flags, D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAG_ENABLE_DELTA_QP))
     return {};
@@ -124,7 +110,7 @@ D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_DESC VideoEncoder::sequence_control(
   has_started_ = true;
   if (std::exchange(rate_has_changed_, false))
     control.Flags |= D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_FLAG_RATE_CONTROL_CHANGE;
-  if (refresh_index_of(picture) >= 0)
+  if (setup_.refresh_wave().step_of(picture))
     control.Flags |= D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_FLAG_REQUEST_INTRA_REFRESH;
   return control;
 }
@@ -179,7 +165,7 @@ std::unique_ptr<PictureSyntax> VideoEncoder::record(ID3D12VideoEncodeCommandList
   transitions.add(metadata.pBuffer, D3D12_RESOURCE_STATE_VIDEO_ENCODE_WRITE);
 
   const auto sequence = sequence_control(planned);
-  const UINT refresh_index = std::max(refresh_index_of(planned), 0);
+  const UINT refresh_index = setup_.refresh_wave().step_of(planned).value_or(0);
   const UINT header_bytes = planned.type == PictureType::Key ? parameter_sets_.size() : 0;
   ID3D12Resource* input = job.input.resource.Get();
   transitions.around(list, [&] {

@@ -23,8 +23,6 @@ class VideoEncoder {
   const Setup& setup() const { return setup_; }
   Resolver& resolver() const { return *resolver_; }
   const Bytes& parameter_sets() const { return parameter_sets_; }
-  // The frames of a wave of intra refresh that starts with this picture, or zero.
-  int refresh_starting_at(const StoredPicture& picture) const;
 
   // In coding order.
   std::unique_ptr<PictureSyntax> record(ID3D12VideoEncodeCommandList2* list, const Job& job);
@@ -33,8 +31,6 @@ class VideoEncoder {
  private:
   void create_heap();
   void create_references();
-  // Negative outside a wave.
-  int refresh_index_of(const StoredPicture& picture) const;
   std::vector<int16_t> qp_map_of(const std::vector<int8_t>& offsets) const;
   D3D12_VIDEO_ENCODER_SEQUENCE_CONTROL_DESC sequence_control(const PlannedPicture& picture);
   const d3d::Texture& texture_of(const StoredPicture& picture) const;

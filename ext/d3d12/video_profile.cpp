@@ -25,15 +25,14 @@ D3D12_VIDEO_ENCODER_PROFILE_DESC VideoProfile::desc() const {
 
 // Levels are ordinals. H.264's count level 1b, which our table lacks.
 VideoLevel::VideoLevel(Codec codec, int code, bool high_tier) : codec_(codec) {
-  const Level& level = level_of(codec, code);
-  const auto ordinal = &level - levels_of(codec).data();
+  const int ordinal = level_ordinal(codec, code);
   if (codec == Codec::H264) {
     h264_ = static_cast<D3D12_VIDEO_ENCODER_LEVELS_H264>(ordinal + (ordinal > 0 ? 1 : 0));
   } else if (codec == Codec::H265) {
     h265_ = {static_cast<D3D12_VIDEO_ENCODER_LEVELS_HEVC>(ordinal),
              high_tier ? D3D12_VIDEO_ENCODER_TIER_HEVC_HIGH : D3D12_VIDEO_ENCODER_TIER_HEVC_MAIN};
   } else {
-    av1_ = {static_cast<D3D12_VIDEO_ENCODER_AV1_LEVELS>(level.code),
+    av1_ = {static_cast<D3D12_VIDEO_ENCODER_AV1_LEVELS>(level_of(codec, code).code),
             high_tier ? D3D12_VIDEO_ENCODER_AV1_TIER_HIGH : D3D12_VIDEO_ENCODER_AV1_TIER_MAIN};
   }
 }
@@ -45,10 +44,9 @@ D3D12_VIDEO_ENCODER_LEVEL_SETTING VideoLevel::desc() {
 }
 
 int VideoLevel::code() const {
-  const auto levels = levels_of(codec_);
-  if (codec_ == Codec::Av1) return std::min<int>(av1_.Level, levels.back().code);
+  if (codec_ == Codec::Av1) return std::min<int>(av1_.Level, levels_of(codec_).back().code);
   const size_t ordinal = codec_ == Codec::H264 ? std::max<int>(h264_, 1) - 1 : h265_.Level;
-  return levels[std::min(ordinal, levels.size() - 1)].code;
+  return level_at(codec_, ordinal).code;
 }
 
 }  // namespace gstgpu::d3d12

@@ -15,7 +15,7 @@ using StreamPtr = std::shared_ptr<cuda::Stream>;
 
 std::string id_of(int device) {
   CUuuid uuid;
-  cuda::check(cuda::driver().cuDeviceGetUuid(&uuid, device), "identify the GPU");
+  cuda::check(cuda::driver().cuDeviceGetUuid_v2(&uuid, device), "identify the GPU");
   // As nvidia-smi -L prints it.
   std::string id = "GPU";
   for (size_t at = 0; at < sizeof(uuid.bytes); ++at) {
@@ -169,6 +169,8 @@ class CudaBackend final : public Backend {
 
   BufferRef copy_on_gpu(GstBuffer* frame, const GstVideoInfo& info) override {
     BufferRef slot = ring_for(info)->acquire();
+    // A receiver's last copy in that memory may still be read.
+    if (reading_.all_streams) stream_->enqueue_wait(reading_.all_streams->signal());
     copier_for(info).converter.convert(frame, slot.get(), stream_);
     return slot;
   }

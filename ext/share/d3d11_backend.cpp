@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "backend.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/mapped_frame.h"
 #include "gst/gpu/d3d/adapter.h"
 #include "gst/gpu/d3d/texture_memory.h"
@@ -261,9 +262,7 @@ std::unique_ptr<Device> Device::create(GstElement* element) {
 }
 
 GParamSpec* Device::property() {
-  return g_param_spec_int(
-      "device", "Device", "Adapter number (-1 = the one that the pipeline uses, else the first)",
-      -1, G_MAXINT, -1, static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS));
+  return device_property("Adapter number (-1 = the one that the pipeline uses, else the first)");
 }
 
 const char* Device::memory() {

@@ -1,6 +1,7 @@
 #include "endpoint.h"
 
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 
 namespace gstgpu::share {
 
@@ -26,10 +27,8 @@ void Endpoint::install(GObjectClass* klass, const Properties& properties,
   properties.install(klass);
 }
 
-void Endpoint::add_pad(GstElementClass* klass, const char* name, GstPadDirection direction) {
-  gst_element_class_add_pad_template(
-      klass, gst_pad_template_new(name, direction, GST_PAD_ALWAYS,
-                                  in_both_memories(Device::frames()).get()));
+void Endpoint::add_pad(GstElementClass* klass, GstPadDirection direction) {
+  add_pad_template(klass, direction, in_both_memories(Device::frames()).get());
 }
 
 Endpoint::Endpoint(GstElement* element, const Properties& properties)
@@ -60,8 +59,7 @@ Settings Endpoint::settings() const {
 }
 
 GParamSpec* counter_property(const char* name, const char* nick, const char* blurb) {
-  return g_param_spec_uint64(name, nick, blurb, 0, G_MAXUINT64, 0,
-                             static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+  return g_param_spec_uint64(name, nick, blurb, 0, G_MAXUINT64, 0, kReadOnly);
 }
 
 CapsRef in_gpu_memory(const CapsRef& caps) {

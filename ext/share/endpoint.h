@@ -33,7 +33,7 @@ class Endpoint {
   // `timeout_blurb` says what the element waits for.
   static Properties common_properties(const char* timeout_blurb);
   static void install(GObjectClass* klass, const Properties& properties, const char* copied_blurb);
-  static void add_pad(GstElementClass* klass, const char* name, GstPadDirection direction);
+  static void add_pad(GstElementClass* klass, GstPadDirection direction);
 
   Endpoint(GstElement* element, const Properties& properties);
 

@@ -4,6 +4,7 @@
 #include "elements.h"
 #include "endpoint.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/orientation_tags.h"
 #include "gst/gpu/share/sender.h"
 #include "gst/gpu/share/stamps.h"
@@ -218,8 +219,7 @@ void gst_gpu_share_sink_class_init(GstGpuShareSinkClass* klass) {
   g_object_class_install_property(
       object, kReceivers,
       g_param_spec_uint("receivers", "Receivers", "The receivers that are connected", 0,
-                        kMostReceivers, 0,
-                        static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+                        kMostReceivers, 0, kReadOnly));
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->change_state = change_state;
@@ -227,11 +227,9 @@ void gst_gpu_share_sink_class_init(GstGpuShareSinkClass* klass) {
     members_of(self).endpoint.device->offer(context);
     base().parent_class.set_context(self, context);
   };
-  gst_element_class_set_static_metadata(
-      element, "GPU frame sender", "Sink/Video/Hardware",
-      "Shares frames on the GPU with gpusharesrc in other processes",
-      "The gst-plugins-gpu authors");
-  Endpoint::add_pad(element, "sink", GST_PAD_SINK);
+  describe_element(element, "GPU frame sender", "Sink/Video/Hardware",
+                   "Shares frames on the GPU with gpusharesrc in other processes");
+  Endpoint::add_pad(element, GST_PAD_SINK);
 
   GstBaseSinkClass& sink = klass->parent;
   sink.start = [](GstBaseSink* self) -> gboolean { return members_of(self).endpoint.open(); };

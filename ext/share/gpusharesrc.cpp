@@ -4,7 +4,9 @@
 #include "elements.h"
 #include "endpoint.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/orientation_tags.h"
+#include "gst/gpu/pool/host_pool.h"
 #include "gst/gpu/share/receiver.h"
 #include "gst/gpu/share/stamps.h"
 #include "replaceable.h"
@@ -140,8 +142,7 @@ gboolean decide_allocation(GstBaseSrc* element, GstQuery* query) {
   return guarded(element, false, [&] {
     if (const auto stream = members_of(element).stream.get())
       stream->backend->adopt_queue(query, stream->on_gpu);
-    while (gst_query_get_n_allocation_pools(query) > 0)
-      gst_query_remove_nth_allocation_pool(query, 0);
+    remove_pools(query);
     return true;
   });
 }
@@ -269,11 +270,9 @@ void gst_gpu_share_src_class_init(GstGpuShareSrcClass* klass) {
     members_of(self).endpoint.device->offer(context);
     base().parent_class.set_context(self, context);
   };
-  gst_element_class_set_static_metadata(
-      element, "GPU frame receiver", "Source/Video/Hardware",
-      "Reads the frames of a gpusharesink in another process, on the GPU",
-      "The gst-plugins-gpu authors");
-  Endpoint::add_pad(element, "src", GST_PAD_SRC);
+  describe_element(element, "GPU frame receiver", "Source/Video/Hardware",
+                   "Reads the frames of a gpusharesink in another process, on the GPU");
+  Endpoint::add_pad(element, GST_PAD_SRC);
 
   klass->parent.create = create;
   GstBaseSrcClass& source = klass->parent.parent_class;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/plugin.h"
 #include "gst/gpu/info/table.h"
 #include "probe.h"
@@ -204,9 +205,8 @@ void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*
 }
 
 void install_properties(GObjectClass* klass) {
-  constexpr auto kResult = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
   constexpr auto kSetting =
-      static_cast<GParamFlags>(kResult | G_PARAM_WRITABLE | GST_PARAM_MUTABLE_READY);
+      static_cast<GParamFlags>(kReadOnly | G_PARAM_WRITABLE | GST_PARAM_MUTABLE_READY);
   std::array specs = {
       static_cast<GParamSpec*>(nullptr),
       g_param_spec_string("device", "Device",
@@ -219,8 +219,8 @@ void install_properties(GObjectClass* klass) {
       g_param_spec_string("codec", "Codec", "The one codec that counts, such as h264 (none = all)",
                           nullptr, kSetting),
       g_param_spec_boxed("capabilities", "Capabilities", "What each node can do, or why it cannot",
-                         GST_TYPE_STRUCTURE, kResult),
-      g_param_spec_string("summary", "Summary", "The capabilities as a table", nullptr, kResult)};
+                         GST_TYPE_STRUCTURE, kReadOnly),
+      g_param_spec_string("summary", "Summary", "The capabilities as a table", nullptr, kReadOnly)};
   g_object_class_install_properties(klass, specs.size(), specs.data());
 }
 
@@ -241,15 +241,11 @@ void gst_gpu_vaapi_probe_class_init(GstGpuVaapiProbeClass* klass) {
   install_properties(object);
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(
-      element, "VA-API probe", "Filter/Analyzer/Video/Hardware",
-      "Says what VA-API can do on this machine, and with the stream that passes",
-      "The gst-plugins-gpu authors");
+  describe_element(element, "VA-API probe", "Filter/Analyzer/Video/Hardware",
+                   "Says what VA-API can do on this machine, and with the stream that passes");
   const CapsRef any(gst_caps_new_any());
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, any.get()));
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, any.get()));
+  add_pad_template(element, GST_PAD_SINK, any.get());
+  add_pad_template(element, GST_PAD_SRC, any.get());
 
   klass->passthrough_on_same_caps = TRUE;
   klass->start = start;

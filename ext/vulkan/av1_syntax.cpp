@@ -158,7 +158,7 @@ class Av1Syntax final : public Syntax {
                    static_cast<StdVideoAV1TransferCharacteristics>(h.colour.transfer),
                .matrix_coefficients = static_cast<StdVideoAV1MatrixCoefficients>(h.colour.matrix),
                .chroma_sample_position =
-                   static_cast<StdVideoAV1ChromaSamplePosition>(h.chroma_sample_position())};
+                   static_cast<StdVideoAV1ChromaSamplePosition>(h.colour.av1_chroma_position())};
 
     point_.seq_level_idx = h.seq_level_idx;
     point_.seq_tier = h.seq_tier;

@@ -3,8 +3,8 @@
 #include "cuda_input.h"
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/log.h"
-#include "gst/gpu/core/registry_cache.h"
 #include "gst/gpu/encoder/abilities.h"
+#include "gst/gpu/encoder/device_scan.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 #include "gst/gpu/pool/host_pool.h"
 #include "host_input.h"
@@ -59,10 +59,21 @@ std::string obstacle_of(const Gpu& gpu) {
   throw Error(Cause::MissingDevice, text + cure + "gpuenc finds an encoder that works.");
 }
 
-void describe(info::Report& report) {
-  const std::vector<Gpu> gpus = all_gpus();
+// These two throw rather than return nothing.
+std::vector<Gpu> some_gpus() {
+  std::vector<Gpu> gpus = all_gpus();
   if (gpus.empty()) throw_no_encoder(gpus, -1);
-  for (int index = 0; const Gpu& gpu : gpus) {
+  return gpus;
+}
+
+Codecs codecs_of(const Gpu& gpu) {
+  Codecs codecs = capabilities_of(gpu);
+  if (codecs.empty()) throw_no_encoder({gpu}, -1);
+  return codecs;
+}
+
+void describe(info::Report& report) {
+  for (int index = 0; const Gpu& gpu : some_gpus()) {
     const std::string version = "Vulkan 1." + std::to_string(VK_API_VERSION_MINOR(gpu.api_version));
     report.add_device(
         {.index = index++, .name = gpu.name, .driver = gpu.driver_name, .version = version},
@@ -98,17 +109,7 @@ void watch_for_drivers(GstPlugin* plugin) {
 bool load_offer(GstPlugin* plugin) {
   watch_for_drivers(plugin);
   info::register_api("vulkan", describe);
-  Codecs all = read_cache<encoder::CodecCapabilities>(plugin, "encoders").value_or(Codecs());
-  try {
-    if (all.empty()) {
-      const std::vector<Gpu> gpus = all_gpus();
-      for (const Gpu& gpu : gpus) std::ranges::copy(capabilities_of(gpu), std::back_inserter(all));
-      if (all.empty()) throw_no_encoder(gpus, -1);
-      write_cache(plugin, "encoders", all);
-    }
-  } catch (const Error& error) {
-    gst_plugin_add_status_info(plugin, error.what());
-  }
+  const Codecs all = encoder::scan_devices(plugin, some_gpus, codecs_of);
   all_devices = {every_input(), all.empty() ? every_capability() : all};
   return !all.empty();
 }

@@ -120,7 +120,8 @@ class CudaOrigin final : public Origin {
  public:
   explicit CudaOrigin(cuda::ContextRef context) : context_(std::move(context)) {
     CUuuid id;
-    cuda::check(cuda::driver().cuDeviceGetUuid(&id, cuda::device_of(context_)), "identify the GPU");
+    cuda::check(cuda::driver().cuDeviceGetUuid_v2(&id, cuda::device_of(context_)),
+                "identify the GPU");
     std::ranges::copy(id.bytes, uuid_.begin());
   }
 

@@ -1,5 +1,6 @@
 // The gpuvkenc element, and its plugin: the shared base class on a Vulkan back end.
 #include "backend.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/plugin.h"
 #include "gst/gpu/encoder/element.h"
 
@@ -29,25 +30,19 @@ void gst_gpu_vk_enc_class_init(GstGpuVkEncClass* klass) {
   object->get_property = [](GObject* element, guint /*id*/, GValue* value, GParamSpec*) {
     g_value_set_int(value, backend_of(element).wanted_device);
   };
-  g_object_class_install_property(
-      object, kDevice,
-      g_param_spec_int(
-          "device", "Device",
-          "Vulkan device number (-1 = the one that holds the frames, else the first that encodes)",
-          -1, G_MAXINT, -1, static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS)));
+  g_object_class_install_property(object, kDevice,
+                                  device_property("Vulkan device number (-1 = the one that holds "
+                                                  "the frames, else the first that encodes)"));
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(
-      element, "Vulkan video encoder", "Codec/Encoder/Video/Hardware",
-      "Encodes H.264, H.265 or AV1 with Vulkan Video, as downstream asks",
-      "The gst-plugins-gpu authors");
+  describe_element(element, "Vulkan video encoder", "Codec/Encoder/Video/Hardware",
+                   "Encodes H.264, H.265 or AV1 with Vulkan Video, as downstream asks");
   encoder::add_pad_templates(element, offer_of_all_devices());
 }
 
 bool register_elements(GstPlugin* plugin) {
   // Above the software encoders, and below gpunvenc.
-  const guint rank =
-      load_offer(plugin) ? encoder::rank_for_encodebin(GST_RANK_PRIMARY + 1) : guint{GST_RANK_NONE};
+  const guint rank = encoder::rank_of(load_offer(plugin), GST_RANK_PRIMARY + 1);
   return gst_element_register(plugin, "gpuvkenc", rank, gst_gpu_vk_enc_get_type());
 }
 

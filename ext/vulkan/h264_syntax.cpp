@@ -1,4 +1,5 @@
 #include "gst/gpu/codec/h264_picture.h"
+#include "gst/gpu/codec/levels.h"
 #include "syntax.h"
 
 namespace gstgpu::vulkan {

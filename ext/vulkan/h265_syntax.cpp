@@ -1,5 +1,6 @@
 #include "gst/gpu/codec/h265_headers.h"
 #include "gst/gpu/codec/h265_picture.h"
+#include "gst/gpu/codec/levels.h"
 #include "syntax.h"
 
 namespace gstgpu::vulkan {

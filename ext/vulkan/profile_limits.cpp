@@ -4,6 +4,7 @@
 
 #include "gst/gpu/codec/av1_picture.h"
 #include "gst/gpu/codec/levels.h"
+#include "gst/gpu/codec/refresh_wave.h"
 
 namespace gstgpu::vulkan {
 namespace {
@@ -11,8 +12,7 @@ namespace {
 int level_code(Codec codec, size_t ordinal) {
   // RADV passes on a zero from the kernel, which would be level 1.
   if (ordinal == 0) return codec == Codec::H264 ? 52 : 183;
-  const auto levels = levels_of(codec);
-  return levels[std::min(ordinal, levels.size() - 1)].code;
+  return level_at(codec, ordinal).code;
 }
 
 // The two codecs' structures have these members in common.
@@ -219,9 +219,8 @@ std::optional<Limits> limits_of(const Gpu& gpu, const VideoProfile& profile) {
   // The other mode takes a slice for each frame of the cycle.
   if ((refresh.intraRefreshModes & VK_VIDEO_ENCODE_INTRA_REFRESH_MODE_BLOCK_BASED_BIT_KHR) != 0 &&
       refresh.maxIntraRefreshActiveReferencePictures > 0 && !limits.p_as_b) {
-    // H.264 counts the frames to a recovery point as it does frame_num.
     limits.max_refresh_cycle =
-        static_cast<int>(std::min(refresh.maxIntraRefreshCycleDuration, 256U));
+        static_cast<int>(std::min(refresh.maxIntraRefreshCycleDuration, RefreshWave::kMostFrames));
     limits.refreshes_slices = refresh.partitionIndependentIntraRefreshRegions;
   }
 #endif
@@ -233,7 +232,7 @@ Quality quality_of(const Gpu& gpu, const VideoProfile& profile, const Limits& li
   const VkPhysicalDeviceVideoEncodeQualityLevelInfoKHR info{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VIDEO_ENCODE_QUALITY_LEVEL_INFO_KHR,
       .pVideoProfile = profile.info(),
-      .qualityLevel = ((preset - 1) * highest + 2) / 6};
+      .qualityLevel = encoder::quality_level_of(preset, highest)};
   VkVideoEncodeQualityLevelPropertiesKHR properties{
       .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUALITY_LEVEL_PROPERTIES_KHR};
   VkVideoEncodeH264QualityLevelPropertiesKHR h264{
@@ -254,10 +253,6 @@ Quality quality_of(const Gpu& gpu, const VideoProfile& profile, const Limits& li
                         av1.preferredMaxSingleReferenceCount})),
           // CABAC saves a tenth of the bits, and some drivers leave their preference blank.
           h264.preferredStdEntropyCodingModeFlag || preset > 1};
-}
-
-int level_ordinal(Codec codec, int code) {
-  return static_cast<int>(&level_of(codec, code) - levels_of(codec).data());
 }
 
 }  // namespace gstgpu::vulkan

@@ -67,7 +67,4 @@ struct Quality {
 
 Quality quality_of(const Gpu& gpu, const VideoProfile& profile, const Limits& limits, int preset);
 
-// Vulkan numbers the levels of H.264 and H.265 from zero.
-int level_ordinal(Codec codec, int code);
-
 }  // namespace gstgpu::vulkan

@@ -37,7 +37,7 @@ void RateControl::describe_layer(const encoder::Plan& plan) {
                                                   : VK_VIDEO_ENCODE_RATE_CONTROL_MODE_VBR_BIT_KHR;
   info_.layerCount = 1;
   info_.pLayers = &layer_;
-  const uint64_t buffer = rate_.vbv_size > 0 ? rate_.vbv_size : rate_.max_bitrate;
+  const uint64_t buffer = rate_.buffer_size();
   // Vulkan counts that time at the average rate.
   info_.virtualBufferSizeInMs =
       std::max<uint64_t>(1000 * buffer / (layer_.averageBitrate / 1000), 1);

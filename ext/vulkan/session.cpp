@@ -1,8 +1,6 @@
 #include "session.h"
 
-#include "gst/gpu/codec/av1_picture.h"
 #include "gst/gpu/codec/emission.h"
-#include "gst/gpu/codec/units.h"
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/log.h"
 #include "qp_map.h"
@@ -101,8 +99,7 @@ Session::Session(DeviceRef device, const Origin* origin,
       uploader_(device_, formats_of(configuration), video_.padded_size(),
                 importer_for(origin, device_, formats_of(configuration), notices)),
       reader_(HeaderReader::create(codec_)),
-      // Its first key picture must not have the number of the last session's last.
-      planner_(video_.gop(), number % 2 * 0x8000),
+      planner_(video_.gop(), number),
       output_size_(output_size_of(video_)) {
   const Size shown = reader_->read_parameter_sets(video_.parameter_sets());
   if (shown == configuration.plan.size) return;
@@ -251,12 +248,8 @@ void Session::encode_again_with_more_room() {
 }
 
 ByteSpan Session::assemble(const Output& output) {
-  const PlannedPicture& planned = output.lane->planned;
-  const int refresh = codec_ == Codec::Av1 ? 0 : video_.refresh_starting_at(planned);
-  assembled_.clear();
-  if (planned.type == PictureType::Key) append(assembled_, video_.parameter_sets());
-  if (refresh > 0) append(assembled_, recovery_point_unit(codec_, refresh - 1));
-  if (output.parts.empty()) append(assembled_, av1_show_existing(planned.slot));
+  start_emission(assembled_, codec_, output.lane->planned, !output.parts.empty(),
+                 video_.parameter_sets(), video_.refresh_wave());
   if (assembled_.empty() && output.parts.size() == 1) return output.parts[0]->bits;
   for (const Lane* part : output.parts) append(assembled_, part->bits);
   return assembled_;

@@ -49,6 +49,7 @@ VideoSession::VideoSession(DeviceRef device, uint32_t family, const encoder::Pla
       (limits_.qp_maps && !limits_.qp_maps->max_extent.holds(map_extent()))) {
     limits_.qp_maps.reset();
   }
+  if (capabilities.qp_maps && !limits_.qp_maps) notices.emplace_back(encoder::kNoRegionsHere);
   next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
   position_ = std::make_unique<GopPosition>(plan.codec, gop());
 
@@ -64,8 +65,6 @@ void VideoSession::fit_intra_refresh(encoder::Notices& notices) {
   if (refresh_cycle_ < 2) {
     throw Error(Cause::Settings, "Cannot use intra-refresh: the device lacks it for this tune.");
   }
-  encoder::limit_setting(notices, "ref-frames", settings.ref_frames, 1, "intra-refresh is on");
-  settings.ref_frames = 1;
   if (!limits_.refreshes_slices) {
     encoder::limit_setting(notices, "slices", settings.slices, 1,
                            "the device allows no more with intra-refresh");
@@ -188,18 +187,6 @@ bool VideoSession::change_rate(const encoder::Rate& rate) {
   return true;
 }
 
-// The key picture stands in for the first cycle.
-std::optional<int> VideoSession::refresh_index_of(const StoredPicture& picture) const {
-  const int period = plan_.settings.gop_size;
-  if (refresh_cycle_ == 0 || picture.order < period) return std::nullopt;
-  const int index = picture.order % period;
-  return index < refresh_cycle_ ? std::optional(index) : std::nullopt;
-}
-
-int VideoSession::refresh_starting_at(const StoredPicture& picture) const {
-  return refresh_index_of(picture) == 0 ? refresh_cycle_ : 0;
-}
-
 VkVideoPictureResourceInfoKHR VideoSession::resource_of(const Image& image, uint32_t layer) const {
   return {.sType = VK_STRUCTURE_TYPE_VIDEO_PICTURE_RESOURCE_INFO_KHR,
           .codedExtent = extent_of(syntax_->coded_size()),
@@ -283,7 +270,7 @@ void VideoSession::record_encode(const Commands& commands, const Job& job,
       .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_INTRA_REFRESH_INFO_KHR};
   VkVideoReferenceIntraRefreshInfoKHR dirty{
       .sType = VK_STRUCTURE_TYPE_VIDEO_REFERENCE_INTRA_REFRESH_INFO_KHR};
-  if (const auto index = refresh_index_of(picture)) {
+  if (const auto index = refresh_wave().step_of(picture)) {
     info.flags |= VK_VIDEO_ENCODE_INTRA_REFRESH_BIT_KHR;
     refresh.intraRefreshCycleDuration = refresh_cycle_;
     refresh.intraRefreshIndex = *index;

@@ -2,6 +2,7 @@
 // encode one picture, and needs no GStreamer.
 #pragma once
 
+#include "gst/gpu/codec/refresh_wave.h"
 #include "rate_control.h"
 #include "syntax.h"
 #include "work.h"
@@ -25,8 +26,7 @@ class VideoSession {
 
   // False if the level does not allow it.
   bool change_rate(const encoder::Rate& rate);
-  // The pictures that a cycle of intra refresh takes, if one starts with `picture`. Else zero.
-  int refresh_starting_at(const StoredPicture& picture) const;
+  RefreshWave refresh_wave() const { return {plan_.settings.gop_size, refresh_cycle_}; }
 
   struct Job {
     const PlannedPicture& picture;
@@ -46,7 +46,6 @@ class VideoSession {
   void create_references();
   VkVideoPictureResourceInfoKHR resource_of(const Image& image, uint32_t layer) const;
   VkVideoPictureResourceInfoKHR resource_of(int slot) const;
-  std::optional<int> refresh_index_of(const StoredPicture& picture) const;
   void record_begin(const Commands& commands, const PlannedPicture& picture,
                     const PictureSyntax& syntax);
   void record_control(const Commands& commands, bool reset);

@@ -115,7 +115,7 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   std::memcpy(uuid->bytes, kGpuUuid, sizeof(uuid->bytes));
   uuid->bytes[15] = static_cast<char>(device);
   return CUDA_SUCCESS;

@@ -6,6 +6,10 @@
 
 namespace gstgpu::nvdec {
 
+// For each cudaVideoChromaFormat.
+inline constexpr std::array<std::string_view, 4> kChromaNames = {"4:0:0", "4:2:0", "4:2:2",
+                                                                 "4:4:4"};
+
 struct Capability {
   Codec codec{};
   cudaVideoChromaFormat chroma{};

@@ -13,8 +13,6 @@ constexpr auto k420 = cudaVideoChromaFormat_420;
 constexpr auto k422 = cudaVideoChromaFormat_422;
 constexpr auto k444 = cudaVideoChromaFormat_444;
 
-constexpr std::array<std::string_view, 4> kChromaNames = {"4:0:0", "4:2:0", "4:2:2", "4:4:4"};
-
 // The values of a caps field that need a chroma format and a depth.
 struct Profiles {
   Codec codec;
@@ -195,9 +193,7 @@ CapsRef source_caps(const Capabilities& capabilities) {
       if (std::ranges::find(formats, format) == formats.end()) formats.push_back(format);
     }
   }
-  CapsRef system(gst_video_make_raw_caps(formats.data(), formats.size()));
-  CapsRef device = cuda::in_cuda_memory(system);
-  return CapsRef(gst_caps_merge(device.release(), system.release()));
+  return cuda::in_both_memories(CapsRef(gst_video_make_raw_caps(formats.data(), formats.size())));
 }
 
 Capabilities every_capability() {

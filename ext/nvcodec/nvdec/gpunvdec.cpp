@@ -4,6 +4,8 @@
 #include "decode_pipeline.h"
 #include "decoder_caps.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
+#include "gst/gpu/pool/host_pool.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -236,8 +238,7 @@ gboolean decide_allocation(GstVideoDecoder* element, GstQuery* query) {
     }
     const ObjectRef<GstBufferPool> unused(gst_buffer_pool_new());
     gst_buffer_pool_set_config(unused.get(), gst_buffer_pool_get_config(unused.get()));
-    while (gst_query_get_n_allocation_pools(query) > 0)
-      gst_query_remove_nth_allocation_pool(query, 0);
+    remove_pools(query);
     gst_query_add_allocation_pool(query, unused.get(), 0, 0, 0);
     return true;
   });
@@ -270,8 +271,7 @@ void install_properties(GObjectClass* klass) {
       klass, kStats,
       g_param_spec_boxed("stats", "Statistics",
                          "decoders, peak-decoders, segments and peak-memory (bytes) of the stream",
-                         GST_TYPE_STRUCTURE,
-                         static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+                         GST_TYPE_STRUCTURE, kReadOnly));
 }
 
 void gst_gpu_nv_dec_init(GstGpuNvDec* self) {
@@ -296,15 +296,10 @@ void gst_gpu_nv_dec_class_init(GstGpuNvDecClass* klass) {
     members_of(self).context.offer(context);
     base().element_class.set_context(self, context);
   };
-  gst_element_class_set_static_metadata(
-      element, "NVDEC video decoder", "Codec/Decoder/Video/Hardware",
-      "Decodes one stream on all the NVDEC engines of a GPU", "The gst-plugins-gpu authors");
-  gst_element_class_add_pad_template(element,
-                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
-                                                          sink_caps(all_capabilities).get()));
-  gst_element_class_add_pad_template(element,
-                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS,
-                                                          source_caps(all_capabilities).get()));
+  describe_element(element, "NVDEC video decoder", "Codec/Decoder/Video/Hardware",
+                   "Decodes one stream on all the NVDEC engines of a GPU");
+  add_pad_template(element, GST_PAD_SINK, sink_caps(all_capabilities).get());
+  add_pad_template(element, GST_PAD_SRC, source_caps(all_capabilities).get());
 
   GstVideoDecoderClass& decoder = klass->parent;
   decoder.open = open;

@@ -9,10 +9,6 @@
 namespace gstgpu::nvdec {
 namespace {
 
-std::string size_text(int width, int height) {
-  return std::to_string(width) + "x" + std::to_string(height);
-}
-
 Ratio reduced(int64_t numerator, int64_t denominator) {
   if (numerator <= 0 || denominator <= 0) return {};
   const int64_t divisor = std::gcd(numerator, denominator);
@@ -24,7 +20,6 @@ Ratio reduced(int64_t numerator, int64_t denominator) {
 
 const Capability& capability_for(const Capabilities& capabilities, Codec codec,
                                  const CUVIDEOFORMAT& format) {
-  constexpr std::array kChromaNames = {"4:0:0", "4:2:0", "4:2:2", "4:4:4"};
   constexpr const char* kCure = ". Use a software decoder; decodebin picks one by itself.";
   const int depth = format.bit_depth_luma_minus8 + 8;
   const Capability* found = find(capabilities, codec, format.chroma_format, depth);
@@ -33,19 +28,20 @@ const Capability& capability_for(const Capabilities& capabilities, Codec codec,
   if (!found || !one_depth || (!found->keeps_chroma && codec != Codec::Jpeg)) {
     throw Error(Cause::Unsupported,
                 std::string("This GPU cannot decode ") + name_of(codec) + " in " +
-                    kChromaNames.at(format.chroma_format & 3) + " at " + std::to_string(depth) +
-                    " bits" + (one_depth ? "" : " with another depth for chroma") + kCure);
+                    std::string(kChromaNames.at(format.chroma_format & 3)) + " at " +
+                    std::to_string(depth) + " bits" +
+                    (one_depth ? "" : " with another depth for chroma") + kCure);
   }
   const auto width = static_cast<int>(format.coded_width);
   const auto height = static_cast<int>(format.coded_height);
   if (width < found->min_width || height < found->min_height || width > found->max_width ||
       height > found->max_height || !found->takes_area(width, height)) {
-    throw Error(Cause::Unsupported, std::string("This GPU decodes ") + name_of(codec) + " from " +
-                                        size_text(found->min_width, found->min_height) + " to " +
-                                        size_text(found->max_width, found->max_height) +
-                                        " and up to " + std::to_string(found->max_macroblocks) +
-                                        " macroblocks, and the stream is " +
-                                        size_text(width, height) + kCure);
+    throw Error(Cause::Unsupported,
+                std::string("This GPU decodes ") + name_of(codec) + " from " +
+                    to_string(Size{found->min_width, found->min_height}) + " to " +
+                    to_string(Size{found->max_width, found->max_height}) + " and up to " +
+                    std::to_string(found->max_macroblocks) + " macroblocks, and the stream is " +
+                    to_string(Size{width, height}) + kCure);
   }
   return *found;
 }

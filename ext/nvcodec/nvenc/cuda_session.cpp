@@ -3,7 +3,6 @@
 #include <map>
 
 #include "gst/gpu/core/log.h"
-#include "gst/gpu/core/mapped_frame.h"
 
 namespace gstgpu::nvenc {
 namespace {
@@ -145,16 +144,10 @@ Engine::Resource* CudaSession::register_once(GstCudaMemory* memory, const cuda::
 }
 
 Engine::Resource* CudaSession::resource_in_place(GstBuffer* buffer) {
-  GstCudaMemory* memory = cuda::cuda_memory_of(buffer, stream_->context());
-  if (!memory || !converter_.is_copy() || coded_size_ != Size{input_.width, input_.height}) {
-    return nullptr;
-  }
-  // For every frame, since it is the mapping that uploads what a CPU wrote.
-  const MappedFrame mapped(input_, buffer, GST_MAP_READ | GST_MAP_CUDA);
-  const auto frame = cuda::FrameView::of(*mapped.get());
-  if (!planes_follow_each_other(frame)) return nullptr;
-  writer_.enqueue_wait(*stream_, memory);
-  return register_once(memory, frame);
+  if (coded_size_ != Size{input_.width, input_.height}) return nullptr;
+  const std::optional<cuda::FrameView> frame = converter_.in_place(buffer, *stream_);
+  if (!frame || !planes_follow_each_other(*frame)) return nullptr;
+  return register_once(cuda::cuda_memory_of(buffer), *frame);
 }
 
 std::shared_ptr<CudaSession::Staging> CudaSession::stage(GstBuffer* buffer) {

@@ -39,7 +39,6 @@ class CudaSession final : public encoder::Session {
   // What NVENC reads, at the input's size.
   const GstVideoInfo surface_;
   cuda::Converter converter_;
-  cuda::WriterWatch writer_;
   // A pointer, so that the destructor can end it while the context is current.
   std::unique_ptr<Engine> engine_;
   std::shared_ptr<Registrations> registrations_;

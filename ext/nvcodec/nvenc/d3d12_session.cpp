@@ -102,10 +102,12 @@ bool propose_for_textures(GstQuery* query, const GstCaps* caps, unsigned min_buf
 encoder::Backend::Started start_d3d12_session(int64_t adapter,
                                               const encoder::Configuration& configuration,
                                               const Options& options, encoder::Notices& notices) {
-  std::string reason = "from D3D12 we code only 4:2:0.";
+  const bool is_420 = configuration.plan.sampling.chroma == Chroma::C420;
+  std::string reason =
+      is_420 ? "D3D12 does not list their adapter." : "from D3D12 we code only 4:2:0.";
   try {
     for (const d3d::Adapter& one : d3d::all_adapters()) {
-      if (one.luid != adapter || configuration.plan.sampling.chroma != Chroma::C420) continue;
+      if (one.luid != adapter || !is_420) continue;
       reason = "NVENC does not open on " + one.name + " through D3D12, as in WSL2.";
       auto session =
           std::make_unique<D3d12Session>(d3d::Device(one.open()), configuration, options, notices);

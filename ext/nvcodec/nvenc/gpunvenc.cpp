@@ -2,6 +2,7 @@
 #include "gpunvenc.h"
 
 #include "cuda_backend.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/property_table.h"
 #include "gst/gpu/encoder/element.h"
 
@@ -84,9 +85,8 @@ void gst_gpu_nv_enc_class_init(GstGpuNvEncClass* klass) {
   own_properties().install(object);
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(
-      element, "NVENC video encoder", "Codec/Encoder/Video/Hardware",
-      "Encodes H.264, H.265 or AV1, as downstream asks", "The gst-plugins-gpu authors");
+  describe_element(element, "NVENC video encoder", "Codec/Encoder/Video/Hardware",
+                   "Encodes H.264, H.265 or AV1, as downstream asks");
   encoder::add_pad_templates(element, offer_of_all_devices());
 }
 
@@ -94,8 +94,7 @@ void gst_gpu_nv_enc_class_init(GstGpuNvEncClass* klass) {
 
 bool register_encoder(GstPlugin* plugin, bool has_gpu) {
   // Upstream's NVENC elements are at primary + 1.
-  const guint rank = load_offer(plugin, has_gpu) ? encoder::rank_for_encodebin(GST_RANK_PRIMARY + 2)
-                                                 : guint{GST_RANK_NONE};
+  const guint rank = encoder::rank_of(load_offer(plugin, has_gpu), GST_RANK_PRIMARY + 2);
   return gst_element_register(plugin, "gpunvenc", rank, gst_gpu_nv_enc_get_type());
 }
 

@@ -183,8 +183,7 @@ void set_av1(NV_ENC_CONFIG_AV1& av1, const Handle& handle, const Plan& plan) {
   av1.transferCharacteristics = static_cast<NV_ENC_VUI_TRANSFER_CHARACTERISTIC>(colour.transfer);
   av1.matrixCoefficients = static_cast<NV_ENC_VUI_MATRIX_COEFFS>(colour.matrix);
   av1.colorRange = colour.full_range;
-  // It can name the left and the top left only.
-  av1.chromaSamplePosition = colour.chroma_location == 0 ? 1 : colour.chroma_location == 2 ? 2 : 0;
+  av1.chromaSamplePosition = colour.av1_chroma_position();
 }
 
 // A ratio for H.264 and H.265, and a size in pixels for AV1.

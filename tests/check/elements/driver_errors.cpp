@@ -85,7 +85,7 @@ TEST_F(Machine, ThatGetsADriverAfterItsRegistryWasMade) {
 }
 
 // An older encodebin cannot use an encoder of several codecs.
-constexpr const char* kUsableRank = GST_CHECK_VERSION(1, 25, 0) ? "primary + 2" : "marginal";
+constexpr const char* kUsableRank = GST_CHECK_VERSION(1, 26, 0) ? "primary + 2" : "marginal";
 
 class NvencMachine : public Machine {
  protected:

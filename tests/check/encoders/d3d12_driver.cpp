@@ -244,5 +244,14 @@ TEST_F(D3d12Driver, IsWhatGpuencTakes) {
   EXPECT_EQ(play(run.output()).types(), "KPK");
 }
 
+TEST_F(D3d12Driver, GetsCudaFramesThroughGpuenc) {
+  const auto [succeeded, output] = run_shell(
+      "LD_LIBRARY_PATH=$GST_GPU_TEST_FOLDER/simulators:$LD_LIBRARY_PATH "
+      "GST_REGISTRY_1_0=$GST_REGISTRY_1_0.cuda gst-launch-1.0 -v videotestsrc num-buffers=2 ! "
+      "gpucudaconvert ! 'video/x-raw(memory:CUDAMemory),format=NV12' ! gpuenc ! fakesink");
+  EXPECT_TRUE(succeeded) << output;
+  EXPECT_TRUE(says(output, "GstGpuD3D12Enc"));
+}
+
 }  // namespace
 }  // namespace gstgpu::test

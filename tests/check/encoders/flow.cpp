@@ -344,5 +344,18 @@ TEST_P(Conformance, RefusesABufferThatIsTooSmall) {
   EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 2)));
 }
 
+TEST_P(Conformance, RefusesStridesThatLeaveTheBuffer) {
+  for (const int stride : {1 << 20, -(1 << 20)}) {
+    EncoderRun run(encoder());
+    ASSERT_TRUE(run.start());
+    BufferRef frame(gst_buffer_new_allocate(nullptr, run.info.size, nullptr));
+    gst_buffer_add_video_meta(frame.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12,
+                              run.info.width, run.info.height)
+        ->stride[1] = stride;
+    EXPECT_EQ(run.push(std::move(frame)), GST_FLOW_ERROR);
+    EXPECT_TRUE(says(run.error(), "does not hold the 256x144 NV12 frame"));
+  }
+}
+
 }  // namespace
 }  // namespace gstgpu::test

@@ -237,7 +237,7 @@ TEST_P(Conformance, WorksInEncodebin) {
   const ObjectRef<GstPluginFeature> own(
       gst_registry_lookup_feature(gst_registry_get(), GetParam().element));
   const guint rank = gst_plugin_feature_get_rank(own.get());
-  const bool picks_parser_by_codec = GST_CHECK_VERSION(1, 25, 0);
+  const bool picks_parser_by_codec = GST_CHECK_VERSION(1, 26, 0);
   if (!picks_parser_by_codec && codec() != Codec::H264) {
     ASSERT_EQ(rank, GST_RANK_MARGINAL);
     GTEST_SKIP() << "encodebin takes only H.264 from our encoders before GStreamer 1.26";

@@ -165,6 +165,14 @@ TEST_P(Conformance, RefreshesWithoutKeyFrames) {
   for (size_t i = 0; i < 20; ++i) EXPECT_EQ(has_parameter_sets(run.output(), i), i % 8 == 0) << i;
 }
 
+TEST_P(Conformance, RefreshesFromOneReference) {
+  if (!plans_pictures()) GTEST_SKIP() << "the driver chooses the references";
+  EncoderRun run(encoder("intra-refresh=true gop-size=8 ref-frames=2"));
+  ASSERT_EQ(run.encode(3), "");
+  if (says(run.warnings(), "intra-refresh=true becomes false")) GTEST_SKIP() << run.warnings();
+  EXPECT_TRUE(says(run.warnings(), "ref-frames=2 becomes 1"));
+}
+
 TEST_P(Conformance, LeavesOutHeadersAndDelimitersOnRequest) {
   if (codec() == Codec::Av1) GTEST_SKIP() << "AV1 leaves no choice of headers or delimiters";
   const int delimiter = codec() == Codec::H264 ? 9 : 35;

@@ -158,6 +158,25 @@ TEST_F(Frames, AReceiversQueuedReadEndsBeforeItsSlotIsWrittenAgain) {
   }
 }
 
+TEST_F(Frames, AQueuedReadOfACopyEndsBeforeTheNextCopy) {
+  constexpr const char* kRgba = "video/x-raw,format=RGBA,width=8,height=8,framerate=30/1";
+  const auto stream = cuda::Stream::create_shared(shared_context());
+  const GstVideoInfo info = info_of(caps_of(kRgba));
+  const BufferRef read = cuda::PinnedPool(shared_context(), info).acquire();
+  const Pair pair(sink("slots=3"), source(), kCuda);
+  gst_harness_set_src_caps_str(pair.in.get(), kRgba);
+  // While downstream holds this, it gets copies.
+  const BufferRef lent = pair.cross(grey_frame(0));
+  BufferRef copy = pair.cross(grey_frame(1));
+  cuda::copy_frame(cuda::MappedPicture(info, copy.get(), GST_MAP_READ, shared_context()).view(),
+                   cuda::MappedPicture(info, read.get(), GST_MAP_WRITE, shared_context()).view(),
+                   *stream);
+  copy = {};
+  for (int round = 0; round < 6; ++round) MappedBuffer(pair.cross(grey_frame(2)).get());
+  stream->signal().wait();
+  EXPECT_EQ(MappedBuffer(read.get()).bytes()[255], 1);
+}
+
 TEST_F(Frames, AReceiverThatWritesGetsACopy) {
   const Pair pair(sink(), source(), kCuda);
   const Harness other = harness_for(source(), nullptr, "src");

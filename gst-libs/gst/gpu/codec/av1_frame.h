@@ -1,5 +1,5 @@
 // A whole frame of AV1, for encoders that write only its tiles. Members have the names of the
-// standard, and what has no member is zero or absent.
+// standard, and what has no member is fixed.
 #pragma once
 
 #include "gst/gpu/codec/av1_picture.h"

@@ -7,11 +7,6 @@
 
 namespace gstgpu {
 
-int Av1Headers::chroma_sample_position() const {
-  // Of H.273's sites, AV1 has the left and the top left one.
-  return colour.chroma_location == 0 ? 1 : colour.chroma_location == 2 ? 2 : 0;
-}
-
 Size Av1Headers::size_bits() const {
   const auto bits = [](unsigned side) { return static_cast<int>(std::bit_width((side - 1) | 1)); };
   return {bits(max_frame_size.width), bits(max_frame_size.height)};
@@ -93,7 +88,7 @@ Bytes write_sequence_header(const Av1Headers& h) {
       out.bits(code, 8);
   }
   out.flag(h.colour.full_range);
-  out.bits(h.chroma_sample_position(), 2);
+  out.bits(h.colour.av1_chroma_position(), 2);
   out.flag(h.separate_uv_delta_q);
   out.flag(false);  // film_grain_params_present
   out.trailing_bits();

@@ -31,7 +31,6 @@ struct Av1Headers {
   bool separate_uv_delta_q = false;
   bool operator==(const Av1Headers&) const = default;
 
-  int chroma_sample_position() const;
   // frame_width_bits_minus_1 + 1, and the same for the height.
   Size size_bits() const;
 };

@@ -1,7 +1,9 @@
 // What leaves an encoder for each picture of a group that was planned together.
 #pragma once
 
-#include "gst/gpu/codec/gop_planner.h"
+#include "gst/gpu/codec/av1_picture.h"
+#include "gst/gpu/codec/refresh_wave.h"
+#include "gst/gpu/codec/units.h"
 
 namespace gstgpu {
 
@@ -25,6 +27,16 @@ inline std::vector<Emission> emissions_of(Codec codec, const std::vector<Planned
     emission.end_part = next = std::max(next, emission.picture + 1);
   }
   return emissions;
+}
+
+// Replaces `units` with what comes before an emission's parts, or stands in for them.
+inline void start_emission(Bytes& units, Codec codec, const PlannedPicture& picture, bool has_parts,
+                           ByteSpan parameter_sets, const RefreshWave& wave) {
+  units.clear();
+  if (picture.type == PictureType::Key) append(units, parameter_sets);
+  if (codec != Codec::Av1 && wave.step_of(picture) == 0)
+    append(units, recovery_point_unit(codec, wave.frames - 1));
+  if (!has_parts) append(units, av1_show_existing(picture.slot));
 }
 
 }  // namespace gstgpu

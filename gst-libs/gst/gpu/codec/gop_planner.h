@@ -54,12 +54,22 @@ struct PlannedPicture : StoredPicture {
   // All references at its start, oldest first, and those of them that no later picture needs.
   StoredPictures kept;
   StoredPictures dropped;
+
+  bool refers_to(const StoredPicture& other) const {
+    return std::ranges::count(earlier, other) + std::ranges::count(later, other) > 0;
+  }
+  // Of those kept: whether it, or a later picture, needs it.
+  bool needs_stored(const StoredPicture& other) const {
+    return refers_to(other) || std::ranges::count(dropped, other) == 0;
+  }
 };
 
 class GopPlanner {
  public:
-  explicit GopPlanner(const GopShape& shape, unsigned first_gop_number = 0)
-      : shape_(shape), gops_(first_gop_number) {}
+  // `session` counts a stream's planners: a first key picture must not have the number of the one
+  // before it.
+  explicit GopPlanner(const GopShape& shape, unsigned session = 0)
+      : shape_(shape), gops_(session % 2 * 0x8000) {}
 
   // Takes the next picture on screen. Returns those that can now be coded, in coding order.
   std::vector<PlannedPicture> push(uint64_t id, bool force_key);

@@ -1,5 +1,5 @@
 // The parameter sets of progressive 8-bit 4:2:0 H.264. Members have the names of the standard, and
-// what has no member is zero or absent, apart from frame_mbs_only_flag.
+// what has no member is fixed.
 #pragma once
 
 #include "gst/gpu/codec/vui.h"

@@ -1,5 +1,5 @@
 // The parameter sets of progressive 4:2:0 H.265 with one temporal layer. Members have the names of
-// the standard, and what has no member is zero or absent. Reference sets go in slice headers.
+// the standard, and what has no member is fixed. Reference sets go in slice headers.
 #pragma once
 
 #include "gst/gpu/codec/vui.h"

@@ -28,10 +28,10 @@ inline H265ReferenceSet h265_reference_set(const PlannedPicture& picture) {
   int last_positive = 0;
   for (const StoredPicture& other : kept) {
     const bool before = other.order < picture.order;
-    const bool used = std::ranges::count(before ? picture.earlier : picture.later, other) > 0;
-    if (!used && std::ranges::count(picture.dropped, other) > 0) continue;
+    if (!picture.needs_stored(other)) continue;
     int& last = before ? last_negative : last_positive;
-    (before ? set.negative : set.positive).push_back({distance(other) - last - 1, used});
+    (before ? set.negative : set.positive)
+        .push_back({distance(other) - last - 1, picture.refers_to(other)});
     last = distance(other);
   }
   return set;

@@ -28,6 +28,15 @@ std::span<const Level> levels_of(Codec codec);
 // The lowest from `code` up.
 const Level& level_of(Codec codec, int code);
 
+// Drivers' APIs count the levels of H.264 and H.265.
+inline int level_ordinal(Codec codec, int code) {
+  return static_cast<int>(&level_of(codec, code) - levels_of(codec).data());
+}
+// The highest, for one beyond the table.
+inline const Level& level_at(Codec codec, size_t ordinal) {
+  return levels_of(codec)[std::min(ordinal, levels_of(codec).size() - 1)];
+}
+
 struct LevelDemand {
   Profile profile;
   bool high_tier;

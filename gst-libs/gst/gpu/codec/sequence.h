@@ -18,6 +18,10 @@ struct Colour {
   bool operator==(const Colour&) const = default;
 
   bool is_described() const { return primaries != 2 || transfer != 2 || matrix != 2; }
+  // Of H.273's sites, AV1 has the left and the top left one.
+  int av1_chroma_position() const {
+    return chroma_location == 0 ? 1 : chroma_location == 2 ? 2 : 0;
+  }
 };
 
 // Of 4:2:0 frames.

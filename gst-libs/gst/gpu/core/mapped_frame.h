@@ -24,6 +24,21 @@ inline unsigned component_shift(const GstVideoFormatInfo& format, unsigned compo
                                                       : format.shift[component];
 }
 
+inline size_t row_bytes_of(const GstVideoFormatInfo& format, unsigned plane, int width) {
+  size_t bytes = 0;
+  for (unsigned component = 0; component < format.n_components; ++component) {
+    if (format.plane[component] != plane) continue;
+    const size_t samples = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(&format, component, width);
+    bytes = std::max(bytes, samples * format.pixel_stride[component]);
+  }
+  return bytes;
+}
+
+inline int rows_of(const GstVideoFormatInfo& format, unsigned plane, int height) {
+  const auto component = std::ranges::find(format.plane, plane) - format.plane;
+  return GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(&format, component, height);
+}
+
 inline bool has_fields(const GstVideoInfo& info, GstBuffer* buffer) {
   return info.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED ||
          (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
@@ -68,6 +83,9 @@ class MappedFrame {
     // The meta may describe a padded frame.
     frame_.info.width = info.width;
     frame_.info.height = info.height;
+    if (rows_lie_within_maps()) return;
+    gst_video_frame_unmap(&frame_);
+    throw_too_small(info, buffer);
   }
   MappedFrame(const MappedFrame&) = delete;
   MappedFrame& operator=(const MappedFrame&) = delete;
@@ -84,6 +102,22 @@ class MappedFrame {
   const GstVideoFrame* operator->() const { return &frame_; }
 
  private:
+  // GStreamer checks a video meta's offsets, and not its strides.
+  bool rows_lie_within_maps() const {
+    const GstVideoInfo& info = frame_.info;
+    for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
+      const GstMapInfo& map = frame_.map[frame_.meta ? plane : 0];
+      if (!map.memory) continue;
+      const ptrdiff_t first = static_cast<const uint8_t*>(frame_.data[plane]) - map.data;
+      const ptrdiff_t last =
+          first + ptrdiff_t{info.stride[plane]} * (rows_of(*info.finfo, plane, info.height) - 1);
+      if (last < 0 ||
+          std::max(first, last) + row_bytes_of(*info.finfo, plane, info.width) > map.size)
+        return false;
+    }
+    return true;
+  }
+
   GstVideoFrame frame_{};
 };
 

@@ -1,5 +1,6 @@
 #include "gst/gpu/cuda/context.h"
 
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/error.h"
 
 namespace gstgpu::cuda {
@@ -44,10 +45,8 @@ int device_of(const ContextRef& context) {
 }
 
 GParamSpec* ElementContext::device_property() {
-  return g_param_spec_int(
-      "device", "Device",
-      "CUDA device number (-1 = the one that the pipeline uses, else the first)", -1, G_MAXINT, -1,
-      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS));
+  return gstgpu::device_property(
+      "CUDA device number (-1 = the one that the pipeline uses, else the first)");
 }
 
 int ElementContext::device() const {

@@ -93,6 +93,16 @@ void Converter::transform(FrameView from, Rect shown, bool fields, const FrameVi
   if (!to.on_device) copy_frame(target, to, *stream_);
 }
 
+std::optional<FrameView> Converter::in_place(GstBuffer* input, Stream& stream) {
+  GstCudaMemory* memory = cuda_memory_of(input, stream.context());
+  if (!memory || !is_copy_ || shown_area(from_, input) != Rect{0, 0, from_.width, from_.height})
+    return std::nullopt;
+  // For every frame, since it is the mapping that uploads what a CPU wrote.
+  const MappedPicture mapped(from_, input, GST_MAP_READ, stream.context());
+  writer_.enqueue_wait(stream, memory);
+  return mapped.view();
+}
+
 void Converter::convert(GstBuffer* input, const FrameView& output,
                         const std::shared_ptr<Stream>& stream) {
   use(stream);

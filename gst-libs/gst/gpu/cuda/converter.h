@@ -25,7 +25,12 @@ class Converter {
   void set_options(convert::Options options);
   bool is_copy() const { return is_copy_; }
 
-  // Queues the work on `stream`. It waits only if `output` is not CUDA memory on that stream.
+  // The input itself, if it needs no conversion and `stream` can read it where it lies. That then
+  // waits for its writer.
+  std::optional<FrameView> in_place(GstBuffer* input, Stream& stream);
+
+  // Queues the work on `stream`. It waits if `output` is not CUDA memory on that stream, for input
+  // that stays only while it is mapped, and when the GPU is 16 inputs behind.
   void convert(GstBuffer* input, GstBuffer* output, const std::shared_ptr<Stream>& stream);
   // The same into a frame on the device. The caller keeps `input` until the work is done.
   void convert(GstBuffer* input, const FrameView& output, const std::shared_ptr<Stream>& stream);

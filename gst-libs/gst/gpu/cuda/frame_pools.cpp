@@ -84,12 +84,6 @@ GstCudaMemory* cuda_memory_of(GstBuffer* buffer, const ContextRef& context) {
   return memory && memory->context == context.get() ? memory : nullptr;
 }
 
-ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* caps) {
-  ObjectRef<GstBufferPool> pool(gst_cuda_buffer_pool_new(stream.context().get()));
-  configure(pool.get(), caps, stream.shared());
-  return pool;
-}
-
 void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, guint min_buffers) {
   const GstVideoInfo info = convert::info_of(caps);
   if (!names_cuda_memory(caps, 0)) {
@@ -100,7 +94,8 @@ void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, g
                                            : add_host_pool(query, caps, min_buffers, pinned);
   }
   if (!upstream_allocates(info)) return add_own_device_pool(query, stream, caps, min_buffers, info);
-  const auto pool = make_device_buffer_pool(stream, caps);
+  const ObjectRef<GstBufferPool> pool(gst_cuda_buffer_pool_new(stream.context().get()));
+  configure(pool.get(), caps, stream.shared());
   gst_query_add_allocation_pool(query, pool.get(), buffer_size_of(pool.get()), min_buffers, 0);
 }
 
@@ -119,6 +114,10 @@ CapsRef in_cuda_memory(const CapsRef& caps) {
   gst_caps_set_features_simple(copy.get(),
                                gst_caps_features_new_single(GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY));
   return copy;
+}
+
+CapsRef in_both_memories(const CapsRef& caps) {
+  return CapsRef(gst_caps_merge(in_cuda_memory(caps).release(), caps.copy()));
 }
 
 bool names_cuda_memory(const GstCaps* caps, guint index) {

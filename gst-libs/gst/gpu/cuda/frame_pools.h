@@ -42,8 +42,6 @@ GstCudaMemory* cuda_memory_of(GstBuffer* buffer);
 // The same, if work on `context` can reach it.
 GstCudaMemory* cuda_memory_of(GstBuffer* buffer, const ContextRef& context);
 
-// Configured for `caps`.
-ObjectRef<GstBufferPool> make_device_buffer_pool(const Stream& stream, GstCaps* caps);
 // Adds a pool for `caps` to an allocation query: of CUDA memory on `stream`, or else pinned.
 // They may be a tensor's.
 void add_allocation_pool(GstQuery* query, const Stream& stream, GstCaps* caps, guint min_buffers);
@@ -53,6 +51,8 @@ std::shared_ptr<Ring> proposed_ring(GstQuery* allocation, const ContextRef& cont
 
 // `caps` with every structure in CUDA memory.
 CapsRef in_cuda_memory(const CapsRef& caps);
+// Those first, and then `caps`.
+CapsRef in_both_memories(const CapsRef& caps);
 // Whether a structure names CUDA memory. Caps that take anything do not.
 bool names_cuda_memory(const GstCaps* caps, guint index);
 

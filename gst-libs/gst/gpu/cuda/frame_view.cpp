@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gst/gpu/core/error.h"
+#include "gst/gpu/core/mapped_frame.h"
 
 namespace gstgpu::cuda {
 
@@ -34,18 +34,11 @@ FrameView FrameView::of(GstMemory* device_frame, GstMapFlags access) {
 }
 
 size_t FrameView::row_bytes(unsigned plane) const {
-  size_t bytes = 0;
-  for (unsigned component = 0; component < format->n_components; ++component) {
-    if (format->plane[component] != plane) continue;
-    const size_t samples = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, component, width);
-    bytes = std::max(bytes, samples * format->pixel_stride[component]);
-  }
-  return bytes;
+  return row_bytes_of(*format, plane, width);
 }
 
 size_t FrameView::rows(unsigned plane) const {
-  const auto component = std::ranges::find(format->plane, plane) - format->plane;
-  return GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, component, height);
+  return rows_of(*format, plane, height);
 }
 
 std::array<convert::Plane, GST_VIDEO_MAX_PLANES> FrameView::for_kernels() const {

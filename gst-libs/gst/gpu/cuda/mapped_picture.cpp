@@ -90,12 +90,10 @@ MappedPicture::MappedPicture(const GstVideoInfo& info, GstBuffer* buffer, GstMap
 }
 
 void MappedPicture::map_for_cpu(const GstVideoInfo& info, GstBuffer* buffer, GstMapFlags access) {
-  const GstVideoFrame& frame = *video_.emplace(info, buffer, access).get();
-  view_ = FrameView::of(frame);
+  view_ = FrameView::of(*video_.emplace(info, buffer, access).get());
+  // CUDA copies no rows that overlap or run upwards.
   for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
-    const GstMapInfo& map = frame.map[frame.meta ? plane : 0];
-    if (map.memory && extent_of(view_, plane) > map.size - (view_.planes[plane] - map.data))
-      throw_too_small(info, buffer);
+    if (std::cmp_less(view_.strides[plane], view_.row_bytes(plane))) throw_too_small(info, buffer);
   }
 }
 

@@ -141,14 +141,10 @@ BufferRef wrap(HeldTexture texture) {
   const ObjectRef<GstAllocator> allocator(GST_ALLOCATOR(
       gst_object_ref_sink(g_object_new(gst_gpu_texture_allocator_get_type(), nullptr))));
   const GstVideoInfo info = host_layout_of(texture);
-  const bool has_layout = !texture.format->video.empty();
   GstMemory* memory = &(new TextureMemory{{}, new Contents{std::move(texture)}})->parent;
   gst_memory_init(memory, GST_MEMORY_FLAG_READONLY, allocator.get(), nullptr, info.size, 0, 0,
                   info.size);
-  if (has_layout) return buffer_with_layout(MemoryRef(memory), info);
-  BufferRef buffer(gst_buffer_new());
-  gst_buffer_append_memory(buffer.get(), memory);
-  return buffer;
+  return buffer_with_layout(MemoryRef(memory), info);
 }
 
 std::optional<HeldTexture> texture_in(GstBuffer* buffer) {

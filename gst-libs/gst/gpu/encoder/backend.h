@@ -34,7 +34,7 @@ class Session {
   Session& operator=(const Session&) = delete;
   virtual ~Session() = default;
 
-  // Does not wait for the device.
+  // Does not wait for the picture to be coded.
   virtual Submitted submit(Picture picture) = 0;
   // Makes all pictures ready, and returns how many were not.
   virtual unsigned flush() = 0;

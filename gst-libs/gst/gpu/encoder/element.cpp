@@ -1,6 +1,7 @@
 #include "gst/gpu/encoder/element.h"
 
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/query_gate.h"
 #include "gst/gpu/encoder/encoding.h"
 #include "gst/gpu/encoder/properties.h"
@@ -232,22 +233,21 @@ static void gst_gpu_encoder_class_init(GstGpuEncoderClass* klass) {
   encoder.propose_allocation = propose_allocation;
 }
 
-guint rank_for_encodebin(guint wanted) {
+guint rank_of(bool usable, guint wanted) {
+  if (!usable) return GST_RANK_NONE;
   guint major = 0;
   guint minor = 0;
   guint unused = 0;
   gst_version(&major, &minor, &unused, &unused);
-  // Before 1.26 it puts h264parse behind such an encoder, whichever codec it was asked for.
+  // Before 1.26 encodebin puts h264parse behind such an encoder, whichever codec it was asked for.
   return major == 1 && minor < 26 ? guint{GST_RANK_MARGINAL} : wanted;
 }
 
 void add_pad_templates(GstElementClass* klass, const Offer& offer) {
   const CapsRef coded = source_caps(offer);
   const CapsRef raw = sink_caps(offer, {}, coded.get());
-  gst_element_class_add_pad_template(
-      klass, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, raw.get()));
-  gst_element_class_add_pad_template(
-      klass, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, coded.get()));
+  add_pad_template(klass, GST_PAD_SINK, raw.get());
+  add_pad_template(klass, GST_PAD_SRC, coded.get());
 }
 
 void set_backend(gpointer element, std::unique_ptr<Backend> backend) {

@@ -17,8 +17,9 @@ struct GstGpuEncoderClass {
 
 GType gst_gpu_encoder_get_type();
 
-// The rank of an encoder of several codecs: `wanted`, unless that would break encodebin.
-guint rank_for_encodebin(guint wanted);
+// The rank of an encoder of several codecs: `wanted`, unless it is unusable or would break
+// encodebin.
+guint rank_of(bool usable, guint wanted);
 // For a subclass's class_init.
 void add_pad_templates(GstElementClass* klass, const Offer& offer);
 // For its instance_init.

@@ -72,8 +72,21 @@ inline int qp_scale_of(Codec codec) {
   return codec == Codec::Av1 ? 255 / kMaxQp : 1;
 }
 
+// To the scale that ends at 63.
+inline unsigned av1_quality_of(unsigned qp) {
+  return (qp * 63 + kMaxQp / 2) / kMaxQp;
+}
+
+// A preset among a driver's levels of quality, which count from zero.
+inline unsigned quality_level_of(int preset, unsigned highest) {
+  return ((preset - 1) * highest + 2) / 6;
+}
+
 // Sentences that tell the user what is not done as it was asked.
 using Notices = std::vector<std::string>;
+
+inline constexpr const char* kNoRegionsHere =
+    "Regions of interest are ignored: the device lacks them with these settings.";
 
 // As in "b-frames=3 becomes 0: the reason."
 void note_change(Notices& notices, const std::string& property, const std::string& from,

@@ -1,5 +1,7 @@
 #include "gst/gpu/encoder/properties.h"
 
+#include "gst/gpu/core/element_class.h"
+
 namespace gstgpu::encoder {
 namespace {
 
@@ -101,9 +103,9 @@ const PropertyTable<Settings>& shared_properties() {
 }
 
 GParamSpec* stats_property() {
-  return g_param_spec_boxed(
-      "stats", "Totals", "Frames, bytes, average QP and more, since the start", GST_TYPE_STRUCTURE,
-      static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS));
+  return g_param_spec_boxed("stats", "Totals",
+                            "Frames, bytes, average QP and more, since the start",
+                            GST_TYPE_STRUCTURE, kReadOnly);
 }
 
 }  // namespace gstgpu::encoder

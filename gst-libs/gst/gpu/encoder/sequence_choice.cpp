@@ -32,8 +32,14 @@ std::vector<CodecCapabilities> planned_capabilities() {
 
 Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
                          const SequenceWishes& wishes, Notices& notices) {
-  const Settings& settings = plan.settings;
-  LevelDemand demand = demand_of(plan, device);
+  Plan fitted = plan;
+  Settings& settings = fitted.settings;
+  // A refreshed part must not look at older pictures.
+  if (settings.intra_refresh) {
+    limit_setting(notices, "ref-frames", settings.ref_frames, 1, "intra-refresh is on");
+    settings.ref_frames = 1;
+  }
+  LevelDemand demand = demand_of(fitted, device);
   demand.size = round_up(demand.size, wishes.alignment);
   const Level* level = &level_of(plan.codec, plan.level.value_or(0));
   if (!plan.level) {

@@ -25,6 +25,9 @@ struct Rate {
   unsigned qp_min = 0;
   unsigned qp_max = kMaxQp;
   bool operator==(const Rate&) const = default;
+
+  // In kbit. By default a second at the peak rate.
+  unsigned buffer_size() const { return vbv_size > 0 ? vbv_size : max_bitrate; }
 };
 
 struct Settings {

@@ -55,7 +55,7 @@ struct Device {
   std::vector<Ability> abilities{};
   std::vector<Problem> problems{};
 
-  // A problem for each of H.264, H.265 and AV1 that it lacks.
+  // One problem that names which of H.264, H.265 and AV1 it lacks.
   void note_missing_codecs(const char* task, const std::string& cure);
 };
 

@@ -13,6 +13,12 @@ using AllocateHostMemory = std::function<MemoryRef(size_t size)>;
 // Changes strides, offsets and size.
 using LayOut = std::function<void(GstVideoInfo&)>;
 
+// Of an allocation query.
+inline void remove_pools(GstQuery* query) {
+  while (gst_query_get_n_allocation_pools(query) > 0)
+    gst_query_remove_nth_allocation_pool(query, 0);
+}
+
 // Adds a pool to an allocation query. Its frames have GStreamer's default layout, unless there is
 // `lay_out` and its user asks for video metas.
 void add_host_pool(GstQuery* query, GstCaps* caps, guint min_buffers, AllocateHostMemory allocate,

@@ -68,15 +68,19 @@ void Sender::accept() {
 }
 
 void Sender::with_peers(const std::function<bool(Peer&)>& step) {
-  connections_.remove_if([&](const Connection& connection) {
+  const auto stays = [&](Peer& peer) {
     try {
-      return !step(*connection.peer);
+      return step(peer);
     } catch (const std::exception& error) {
-      connection.peer->dismiss(error.what());
+      peer.dismiss(error.what());
       warnings_.push_back("Dismissed a receiver on " + channel_.title() + ". " + error.what());
-      return true;
+      return false;
     }
-  });
+  };
+  for (auto next = connections_.begin(); next != connections_.end();) {
+    const auto connection = next++;
+    if (!stays(*connection->peer)) departed_.splice(departed_.end(), connections_, connection);
+  }
 }
 
 void Sender::serve() {
@@ -88,8 +92,10 @@ void Sender::serve() {
 
 void Sender::unlock(Lock& lock) {
   const std::vector<std::string> warnings = std::exchange(warnings_, {});
+  std::list<Connection> departed = std::exchange(departed_, {});
   lock.unlock();
   changed_.notify_all();
+  departed.clear();
   for (const std::string& warning : warnings) settings_.warn(warning);
 }
 
@@ -166,7 +172,7 @@ bool Sender::wait_for_peers(bool at_end) {
       }
       return is_held = true;
     });
-    if (!warnings_.empty()) {
+    if (!departed_.empty()) {
       unlock(lock);
     } else if (!is_held || interrupted_) {
       return !is_held;

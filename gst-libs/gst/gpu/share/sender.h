@@ -61,7 +61,8 @@ class Sender {
   void serve();
   size_t count_listening() const;
   bool wait_for_peers(bool at_end);
-  // Warnings may call back, so they wait for this.
+  // Warnings may call back, and freeing a departed peer's slots waits for the GPU, so both wait for
+  // this.
   void unlock(Lock& lock);
 
   const Channel channel_;
@@ -73,6 +74,7 @@ class Sender {
   std::condition_variable changed_;
   Watch accepting_;
   std::list<Connection> connections_;
+  std::list<Connection> departed_;
   std::vector<std::string> warnings_;
   std::exception_ptr failure_;
   uint64_t published_ = 0;

@@ -26,7 +26,16 @@ class Timeline {
       wait(value);
       return true;
     } catch (const std::exception&) {
+      return reached_despite_failure(value);
+    }
+  }
+
+ private:
+  bool reached_despite_failure(uint64_t value) noexcept {
+    try {
       return reached(value);
+    } catch (const std::exception&) {
+      return false;
     }
   }
 };
