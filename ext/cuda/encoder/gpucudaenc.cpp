@@ -2,6 +2,7 @@
 #include "gpucudaenc.h"
 
 #include "backend.h"
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/encoder/abilities.h"
 #include "gst/gpu/encoder/element.h"
 
@@ -34,9 +35,8 @@ void gst_gpu_cuda_enc_class_init(GstGpuCudaEncClass* klass) {
   g_object_class_install_property(object, kDevice, cuda::ElementContext::device_property());
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(
-      element, "CUDA H.264 encoder", "Codec/Encoder/Video/Hardware",
-      "Encodes H.264 on CUDA cores, for GPUs that have no NVENC", "The gst-plugins-gpu authors");
+  describe_element(element, "CUDA H.264 encoder", "Codec/Encoder/Video/Hardware",
+                   "Encodes H.264 on CUDA cores, for GPUs that have no NVENC");
   encoder::add_pad_templates(element, constant_offer());
 }
 

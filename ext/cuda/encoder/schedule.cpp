@@ -1,5 +1,6 @@
 #include "schedule.h"
 
+#include "gst/gpu/codec/refresh_wave.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 
 namespace gstgpu::cudaenc {
@@ -15,10 +16,10 @@ struct Preset {
 };
 
 constexpr Preset kPresets[] = {
-    {{1, false, false, false, 4}, 1, 3, false}, {{1, false, false, false, 4}, 1, 4},
-    {{1, true, false, false, 4}, 1, 6},         {{1, true, true, false, 4}, 1, 8},
-    {{2, true, true, false, 8}, 1, 14},         {{2, true, true, true, 0}, 2, 24},
-    {{4, true, true, true, 0}, 4, 48},
+    {{1, false, false, false, 4, 2, 40}, 1, 3, false}, {{1, false, false, false, 4, 2, 40}, 1, 4},
+    {{1, true, false, false, 4, 2, 40}, 1, 6},         {{1, true, true, false, 4, 2, 40}, 1, 8},
+    {{2, true, true, false, 8, 4, 20}, 1, 14},         {{2, true, true, true, 0, 0, 20}, 2, 24},
+    {{4, true, true, true, 0, 0, 20}, 4, 48},
 };
 
 // MaxVmvR of table A-1, in quarter samples.
@@ -122,6 +123,9 @@ Schedule::Schedule(const encoder::Plan& plan, const Sequence& sequence)
   common_.cabac = headers_.entropy_coding_mode_flag;
   common_.transform_8x8 = headers_.transform_8x8_mode_flag;
   common_.effort = kPresets[plan.settings.preset - 1].effort;
+  // A wave is as slow as its slowest macroblock, and small blocks take ten steps for four.
+  if (plan.settings.tune == encoder::Tune::LowLatency && common_.transform_8x8)
+    common_.effort.small_forced_intra = common_.effort.small_intra;
   sizes_ = lay_out(nullptr, nullptr);
 }
 
@@ -178,7 +182,7 @@ RateJob Schedule::rate_of(const PlannedPicture& picture) const {
       .qp_max = static_cast<int>(rate.qp_max),
       .target_bits = for_each_frame(rate.bitrate),
       .peak_bits = for_each_frame(rate.max_bitrate),
-      .buffer_bits = int64_t{1000} * (rate.vbv_size > 0 ? rate.vbv_size : rate.max_bitrate),
+      .buffer_bits = int64_t{1000} * rate.buffer_size(),
       .gop_size = plan_.settings.intra_refresh ? 0 : plan_.settings.gop_size,
       .frames_a_second = std::clamp(frame_rate.numerator / frame_rate.denominator, 1, 1000),
       // A delimiter, slice headers and parameter sets.
@@ -196,10 +200,9 @@ RateJob Schedule::rate_of(const PlannedPicture& picture) const {
 // deblocking has carried samples from below.
 Refresh Schedule::refresh_of(const PlannedPicture& picture) const {
   const int period = plan_.settings.gop_size;
-  if (!plan_.settings.intra_refresh || picture.order < period) return {};
-  const int frames = std::min(period, common_.rows);
-  const int step = picture.order % period;
-  if (step >= frames) return {};
+  const int frames = plan_.settings.intra_refresh ? std::min(period, common_.rows) : 0;
+  const int step = RefreshWave{period, frames}.step_of(picture).value_or(-1);
+  if (step < 0) return {};
   return {std::max(step * common_.rows / frames - 1, 0), (step + 1) * common_.rows / frames,
           step == 0 ? frames : 0};
 }
@@ -229,12 +232,17 @@ std::vector<Launch> Schedule::coding(Job job) const {
   add_passes(Kernel::settle, job.key ? 1 : preset.settlings);
 
   const int reviews = job.rate.buffer_bits > 0 ? 2 : 0;
+  const int intra_units = waves_of(job) * job.slices * wave_length(job);
+  job.final_pass = false;
+  for (job.rehearsals = job.key && reviews > 0 ? 3 : 0; job.rehearsals > 0; --job.rehearsals) {
+    launches.push_back(launch(Kernel::code_intra, job, intra_units));
+    launches.push_back(launch(Kernel::review, job, 1));
+  }
   for (int attempt = 0; attempt <= reviews; ++attempt) {
     job.final_pass = attempt == reviews;
     if (attempt > 0) launches.push_back(launch(Kernel::review, job, 1));
     launches.push_back(launch(Kernel::code_inter, job, macroblocks));
-    launches.push_back(
-        launch(Kernel::code_intra, job, (job.columns + 2 * job.rows - 2) * wave_length(job)));
+    launches.push_back(launch(Kernel::code_intra, job, intra_units));
   }
   launches.push_back(launch(Kernel::link_up, job, divide_up(macroblocks, kWarp)));
   return launches;

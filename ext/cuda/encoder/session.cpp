@@ -25,7 +25,7 @@ Session::Session(std::shared_ptr<cuda::Stream> stream, const encoder::Configurat
       statistics_(configuration.plan.settings.statistics),
       input_(configuration.input),
       nv12_(configuration.semi_planar_input()),
-      planner_(sequence.gop, number % 2 * 0x8000),
+      planner_(sequence.gop, number),
       schedule_(configuration.plan, sequence),
       module_(analysis_->context(), gst_gpu_encoder_kernels, kNames),
       device_memory_(analysis_->context(), schedule_.device_bytes(),
@@ -37,17 +37,6 @@ Session::Session(std::shared_ptr<cuda::Stream> stream, const encoder::Configurat
 
 Session::~Session() {
   for (const auto& stream : {analysis_, coding_, entropy_}) stream->finish();
-}
-
-std::optional<cuda::FrameView> Session::in_place(GstBuffer* buffer) {
-  GstCudaMemory* memory = cuda::cuda_memory_of(buffer, analysis_->context());
-  if (!memory || !converter_.is_copy() ||
-      cuda::shown_area(input_, buffer) != Rect{0, 0, input_.width, input_.height}) {
-    return std::nullopt;
-  }
-  const cuda::MappedPicture mapped(input_, buffer, GST_MAP_READ, analysis_->context());
-  writer_.enqueue_wait(*analysis_, memory);
-  return mapped.view();
 }
 
 // One surface suffices, as the stream that fills it also empties it.
@@ -80,7 +69,7 @@ Fence Session::launch(const Stages& stages) {
 Session::Submitted Session::submit(encoder::Picture picture) {
   const cuda::ContextScope scope(analysis_->context());
   submitting_ = std::move(picture.buffer);
-  const std::optional<cuda::FrameView> own = in_place(submitting_.get());
+  const std::optional<cuda::FrameView> own = converter_.in_place(submitting_.get(), *analysis_);
   const cuda::FrameView frame = own ? *own : stage(submitting_.get());
   const PlannedPicture planned = planner_.push(picture.id, picture.key).front();
   const Stages stages = schedule_.next(planned,

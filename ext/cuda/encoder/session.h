@@ -29,8 +29,6 @@ class Session final : public encoder::Session {
     Fence done;
   };
 
-  // None if the kernels cannot read it where it lies.
-  std::optional<cuda::FrameView> in_place(GstBuffer* buffer);
   cuda::FrameView stage(GstBuffer* buffer);
   void launch(const std::vector<Launch>& launches, cuda::Stream& stream);
   Fence launch(const Stages& stages);
@@ -50,7 +48,6 @@ class Session final : public encoder::Session {
   const cuda::PinnedBlock host_memory_;
   cuda::Converter converter_;
   std::optional<cuda::Surface> staging_;
-  cuda::WriterWatch writer_;
   Fence last_done_;
   // The device may read it although submit() has thrown.
   BufferRef submitting_;

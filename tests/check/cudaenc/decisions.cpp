@@ -64,6 +64,31 @@ TEST(CudaDecisions, KeepTheRateAndTheBuffer) {
   }
 }
 
+TEST(CudaDecisions, FitAKeyFrameIntoASmallBufferAtTheFirstTry) {
+  constexpr Size kSize{320, 192};
+  for (const unsigned bitrate : {300, 1000, 3000}) {
+    SCOPED_TRACE(bitrate);
+    HostEncoder encoder(
+        kSize, {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = bitrate}, .gop_size = 1});
+    for (unsigned seed = 1; seed <= 4; ++seed) encoder.encode({Landscape, kSize, seed}, 1);
+    EXPECT_EQ(encoder.serial_passes, 4);
+    EXPECT_TRUE(never_underflows(encoder));
+    EXPECT_TRUE(encoder.is_exact());
+  }
+}
+
+TEST(CudaDecisions, DropTheResidualOfKeyFramesThatTheHighestQpLeavesTooLarge) {
+  for (const Content content : {Noise, Stark}) {
+    for (unsigned bitrate = 80; bitrate < 500; bitrate += 35) {
+      HostEncoder encoder(
+          {128, 96},
+          {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = bitrate}, .gop_size = 1});
+      encoder.encode({content, {128, 96}}, 12);
+      EXPECT_TRUE(never_underflows(encoder)) << bitrate;
+    }
+  }
+}
+
 TEST(CudaDecisions, CapConstantQuality) {
   HostEncoder encoder({128, 96}, {.rate = {.max_bitrate = 250, .quality = 12}});
   for (const Bytes& frame : film()) encoder.encode(frame);

@@ -82,6 +82,8 @@ TEST_F(CudaEncoder, GivesTheBytesOfTheHostUnderRateControl) {
 TEST_F(CudaEncoder, GivesTheBytesOfTheHostAt1080p) {
   if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
   expect_bytes_of_host({Landscape, {1920, 1080}}, 6, {});
+  expect_bytes_of_host({Landscape, {1920, 1080}}, 2,
+                       {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = 8000}, .slices = 8});
 }
 
 TEST_F(CudaEncoder, GivesTheBytesOfTheHostAtTheLargestSize) {

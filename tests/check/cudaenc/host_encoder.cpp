@@ -73,9 +73,12 @@ const Bytes& HostEncoder::encode(ByteSpan nv12, std::span<const int8_t> qp_offse
                       nullptr},
                      qp_offsets);
   for (const auto* stage : {&stages.analysis, &stages.coding, &stages.filtering, &stages.entropy}) {
-    for (const cudaenc::Launch& launch : *stage)
+    for (const cudaenc::Launch& launch : *stage) {
+      if (launch.kernel == cudaenc::Kernel::code_intra && launch.job.rehearsals == 0)
+        serial_passes += launch.job.frame->needs_coding ? 1 : 0;
       simulator::host_encoder_kernels()[static_cast<size_t>(launch.kernel)].run(
           &launch.job, launch.blocks(), 1, 0);
+    }
   }
   job_ = stages.entropy.back().job;
   reconstructions.push_back(reconstruction_of(job_));

@@ -36,6 +36,8 @@ class HostEncoder {
   std::vector<Bytes> reconstructions;
   // As Played::types().
   std::string types;
+  // How often intra macroblocks were coded one after the other.
+  int serial_passes = 0;
 
  private:
   struct alignas(256) Page {

@@ -31,7 +31,6 @@ struct WeighIntra {
   };
 
   // In bits.
-  static constexpr int kLeastWorthTrying = 40;
   static constexpr int kLeastForSmallBlocks = 100;
 
   // Its search cost, above the mode.
@@ -81,12 +80,12 @@ struct WeighIntra {
     const int lambda = lambda_of(qp);
     // Intra macroblocks that touch are coded one after the other. A grid on which they are rare
     // keeps such chains short.
-    const int cell = job.effort.intra_cell;
-    const bool on_grid =
-        cell > 0 && (place.x % cell == cell - 1 || place.y % (cell / 2) == cell / 2 - 1);
+    const Effort& effort = job.effort;
+    const bool on_grid = effort.cell_width > 0 && ((place.x + 1) % effort.cell_width == 0 ||
+                                                   (place.y + 1) % effort.cell_height == 0);
     const int rival = must ? kNever : on_grid ? choice.search_cost / 2 : choice.search_cost;
     in_one_lane([&] { choice.intra_cost = kNever; });
-    if (rival < kLeastWorthTrying * lambda) return;
+    if (rival < effort.least_worth_intra * lambda) return;
 
     Workbench& bench = scratch.bench;
     Directions& directions = scratch.directions;
@@ -105,7 +104,8 @@ struct WeighIntra {
       cost = least(cost, other_cost);
     };
     if (job.transform_8x8) consider(kIntra8, weigh_directions<8>(place, qp, scratch));
-    if ((must || job.effort.small_intra) && cost > kLeastForSmallBlocks * kBit)
+    if ((must ? effort.small_forced_intra : effort.small_intra) &&
+        cost > kLeastForSmallBlocks * kBit)
       consider(kIntra4, weigh_directions<4>(place, qp, scratch));
 
     const int chroma_mode = best_whole<8>(place, lambda, scratch) % 4;
@@ -172,10 +172,12 @@ struct CodeIntra {
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Scratch& scratch) {
-    const int wave = unit / wave_length(job);
-    const int y = most(wave - job.columns + 2, 0) / 2 + unit % wave_length(job);
-    if (y >= job.rows || 2 * y > wave || !job.frame->needs_coding) return;
-    Place place = place_at(job, wave - 2 * y, y);
+    const int slice = unit / wave_length(job) % job.slices;
+    const int wave = unit / wave_length(job) / job.slices;
+    const int row = most(wave - job.columns + 2, 0) / 2 + unit % wave_length(job);
+    const int y = first_row_of(job, slice) + row;
+    if (y >= first_row_of(job, slice + 1) || 2 * row > wave || !job.frame->needs_coding) return;
+    Place place = place_at(job, wave - 2 * row, y);
     if (is_vector(job.motion[place.index].at[0])) return;
 
     const Choice& choice = job.choices[place.index];
@@ -196,6 +198,7 @@ struct CodeIntra {
       record.chroma_mode = chroma_mode_code(chroma_mode);
     });
 
+    const bool rehearsing = job.rehearsals > 0;
     Summary summary{};
     int qp = qp_of(job, place.index);
     GST_GPU_LOOP
@@ -203,15 +206,15 @@ struct CodeIntra {
       const Quantiser<8> large = bring(scratch.large, qp);
       const Quantiser<4> small = bring(scratch.small[0], qp);
       const Quantiser<4> chroma = bring(scratch.small[1], chroma_qp_of(qp));
-      await_neighbours(job, place);
-      load(directions.border, job, place, job.unfiltered);
+      if (!rehearsing) await_neighbours(job, place);
+      load(directions.border, job, place, rehearsing ? job.source : job.unfiltered);
       bool in_range = true;
       if (type == kIntra16) {
         predict_luma_16x16(directions.border, place, luma_mode, bench.picture);
         code_luma_16x16(bench, small);
         in_range = reconstruct_luma_16x16(bench, small);
       } else {
-        directions.load_modes(job, place, job.macroblocks);
+        directions.load_modes(job, place, rehearsing ? nullptr : job.macroblocks);
         in_range = type == kIntra8 ? code_directions(place, large, lambda_of(qp), scratch)
                                    : code_directions(place, small, lambda_of(qp), scratch);
       }

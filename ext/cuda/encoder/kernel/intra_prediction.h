@@ -314,10 +314,12 @@ struct Directions {
       int mode = -1;
       if (above ? place.has_top : place.has_left) {
         mode = kDc;
-        const Macroblock* other =
-            coded ? coded + (place.index - (above ? job.columns : 1)) : nullptr;
-        if (other && (other->type == kIntra4 || other->type == kIntra8))
-          mode = other->modes[above ? block_at(lane, 3) : block_at(3, lane - 4)];
+        if (coded) {
+          const Macroblock& other = coded[place.index - (above ? job.columns : 1)];
+          // Read beside the type and not after it, as a whole wave waits for this.
+          const int theirs = other.modes[above ? block_at(lane, 3) : block_at(3, lane - 4)];
+          mode += (theirs - kDc) * int{other.type == kIntra4 || other.type == kIntra8};
+        }
       }
       (above ? modes[0][lane + 1] : modes[lane - 3][0]) = static_cast<int8_t>(mode);
     }

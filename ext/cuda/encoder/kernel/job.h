@@ -228,9 +228,15 @@ struct Effort {
   int steps;
   bool partitions;
   bool both_transforms;
-  // In P-pictures. The cell is a width in macroblocks, or zero.
+  // Intra 4x4 for macroblocks that could have a vector.
   bool small_intra;
-  int intra_cell;
+  // In P-pictures: the size in macroblocks of a grid's cells, or zeros.
+  int cell_width;
+  int cell_height;
+  // The bits that a vector has to cost before intra is tried.
+  int least_worth_intra;
+  // The same as small_intra, for those that must be intra.
+  bool small_forced_intra = true;
 };
 
 // Rows of macroblocks that have to be intra. Those above must not predict from those below.
@@ -260,6 +266,9 @@ struct Job {
   // Of the passes of one kernel, from 1.
   int pass;
   bool final_pass;
+  // Those left, with this one. A rehearsal codes a key frame from the source's own samples, to
+  // learn its size without waiting for neighbours.
+  int rehearsals;
   const Motion* motion;
   Motion* next_motion;
 
@@ -315,9 +324,16 @@ constexpr int interpolated_columns(const Job& job) {
   return (16 * job.columns + 2 * kMargin + 4 * kWarp - 1) / (4 * kWarp);
 }
 
-// Macroblocks on a line that falls by one row for two columns do not depend on each other.
+constexpr int tallest_slice(const Job& job) {
+  return (job.rows + job.slices - 1) / job.slices;
+}
+// Macroblocks on a line that falls by one row for two columns do not depend on each other. Such a
+// wave runs through each slice.
 constexpr int wave_length(const Job& job) {
-  return job.rows < (job.columns + 1) / 2 ? job.rows : (job.columns + 1) / 2;
+  return tallest_slice(job) < (job.columns + 1) / 2 ? tallest_slice(job) : (job.columns + 1) / 2;
+}
+constexpr int waves_of(const Job& job) {
+  return job.columns + 2 * tallest_slice(job) - 2;
 }
 
 }  // namespace gstgpu::cudaenc

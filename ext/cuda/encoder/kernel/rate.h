@@ -46,28 +46,10 @@ class RateControl {
     frame_.qp = choose_qp(state_.has_model[kind()]);
   }
 
-  // After the macroblocks are coded: has them coded again if they are too large, or if the QP was a
-  // guess and a bad one.
+  // After the macroblocks are coded or rehearsed.
   GST_GPU_DEVICE void review() {
-    if (!frame_.needs_coding) return;
-    const int64_t bits = estimate() * state_.calibration[kind()] / 256;
-    int qp = frame_.qp;
-    if (!state_.has_model[kind()]) {
-      learn(bits);
-      if (const int wanted = choose_qp(false); magnitude(wanted - qp) > 2) qp = wanted;
-    }
-    if (bits > room()) {
-      const int excess = log_of(bits) - log_of(room());
-      qp = most(qp, frame_.qp + 1 + excess / (job_.final_pass ? 24 : 36));
-    }
-    // Beyond the highest QP, levels are dropped: the small ones, and at last all.
-    const int dead_zone = rate_.qp_max < kHighestQp || qp <= kHighestQp ? 0
-                          : job_.final_pass && frame_.qp == kHighestQp  ? kNever
-                                                                        : 20 * (qp - kHighestQp);
-    qp = least(qp, rate_.qp_max);
-    frame_.needs_coding = qp != frame_.qp || dead_zone > frame_.dead_zone;
-    frame_.qp = qp;
-    frame_.dead_zone = most(dead_zone, frame_.dead_zone);
+    if (frame_.needs_coding) frame_.needs_coding = correct_qp();
+    frame_.needs_coding |= job_.rehearsals == 1;
     if (frame_.needs_coding) frame_.estimated_bits = 0;
   }
 
@@ -99,6 +81,32 @@ class RateControl {
   GST_GPU_DEVICE int macroblocks() const { return job_.columns * job_.rows; }
   // How far the logarithm of the size falls for each QP.
   static GST_GPU_DEVICE int slope(int kind) { return kind == 1 ? 40 : 54; }
+
+  // If the picture is too large, or if the QP was a guess and a bad one. False if it stays.
+  GST_GPU_DEVICE bool correct_qp() {
+    // Real neighbours predict worse than the source.
+    const int64_t bits =
+        estimate() * state_.calibration[kind()] / (job_.rehearsals > 0 ? 232 : 256);
+    int qp = frame_.qp;
+    if (!state_.has_model[kind()]) {
+      learn(bits);
+      if (const int wanted = choose_qp(false); magnitude(wanted - qp) > 2) qp = wanted;
+    }
+    if (bits > room()) {
+      const int excess = log_of(bits) - log_of(room());
+      qp = most(qp, frame_.qp + 1 + excess / (job_.final_pass ? 24 : 36));
+    }
+    // Beyond the highest QP, levels are dropped: the small ones, and at last all.
+    const int dead_zone = rate_.qp_max < kHighestQp || qp <= kHighestQp ? 0
+                          : job_.final_pass && frame_.qp == kHighestQp
+                              ? kNever
+                              : frame_.dead_zone + 20 * (qp - kHighestQp);
+    qp = least(qp, rate_.qp_max);
+    const bool changes = qp != frame_.qp || dead_zone > frame_.dead_zone;
+    frame_.qp = qp;
+    frame_.dead_zone = most(dead_zone, frame_.dead_zone);
+    return changes;
+  }
 
   // At a new rate, what is owed stays the same in frames.
   GST_GPU_DEVICE void follow_rate() {

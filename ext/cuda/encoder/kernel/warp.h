@@ -68,9 +68,8 @@ GST_GPU_DEVICE T add_atomically(T* sum, T value) {
 
 // Raises a flag for other warps, after all that this one has written.
 GST_GPU_DEVICE void publish(int* flag) {
-  __threadfence();
   for (const int lane : EachLane()) {
-    if (lane == 0) *static_cast<volatile int*>(flag) = 1;
+    if (lane == 0) asm volatile("st.release.gpu.u32 [%0], 1;" ::"l"(flag) : "memory");
   }
 }
 // Each lane waits for a flag, or for none. Only a warp of an earlier unit may be waited for, as
@@ -79,8 +78,12 @@ GST_GPU_DEVICE bool await(const Lanes<const int*>& flags) {
   constexpr int kPatience = 1 << 25;
   const volatile int* flag = flags.value;
   int polls = 0;
+  GST_GPU_LOOP
   for (; polls < kPatience && __any_sync(kAllLanes, flag && *flag == 0); ++polls) __nanosleep(40);
-  __threadfence();
+  // Only once, as it empties the multiprocessor's cache.
+  for ([[maybe_unused]] const int lane : EachLane()) {
+    if (flag) asm volatile("{.reg .u32 r; ld.acquire.gpu.u32 r, [%0];}" ::"l"(flag) : "memory");
+  }
   return polls < kPatience;
 }
 
