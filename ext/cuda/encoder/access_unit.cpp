@@ -98,7 +98,7 @@ void write_access_unit(const H264Headers& headers, const PlannedPicture& picture
     slice_bytes += std::ssize(unit) - kStartCode;
   }
   // cabac_zero_words, which bound a decoder's work for each byte (7.4.2.10).
-  for (bins -= int64_t{96} * job.columns * job.rows; 3 * bins > 32 * slice_bytes; slice_bytes += 3)
+  for (bins -= kFreeBins * job.columns * job.rows; 3 * bins > 32 * slice_bytes; slice_bytes += 3)
     units.insert(units.end(), {0, 0, 3});
 
   if (result.filler_bytes > 0) {

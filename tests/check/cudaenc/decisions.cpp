@@ -89,6 +89,24 @@ TEST(CudaDecisions, DropTheResidualOfKeyFramesThatTheHighestQpLeavesTooLarge) {
   }
 }
 
+TEST(CudaDecisions, KeepTheBufferWhenEmptyPicturesComeBeforeFullOnes) {
+  constexpr Size kSize{128, 96};
+  Bytes grey = Scene{Flat, kSize}.frame(0);
+  std::ranges::fill(grey, 128);
+  for (const int gop_size : {1, 250}) {
+    for (unsigned bitrate = 200; bitrate < 3000; bitrate += 400) {
+      HostEncoder encoder(
+          kSize,
+          {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = bitrate}, .gop_size = gop_size});
+      for (const Content content : {Noise, Stark}) {
+        for (int number = 0; number < 6; ++number) encoder.encode(grey);
+        encoder.encode({content, kSize}, 2);
+      }
+      EXPECT_TRUE(never_underflows(encoder)) << bitrate << " with a GOP of " << gop_size;
+    }
+  }
+}
+
 TEST(CudaDecisions, CapConstantQuality) {
   HostEncoder encoder({128, 96}, {.rate = {.max_bitrate = 250, .quality = 12}});
   for (const Bytes& frame : film()) encoder.encode(frame);

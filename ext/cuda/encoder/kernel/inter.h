@@ -172,7 +172,7 @@ struct CodeInter {
     Summary summary{};
     int qp = qp_of(job, unit);
     GST_GPU_LOOP
-    for (;; qp = next_qp_to_try(qp, summary.fits)) {
+    for (;; qp = next_qp_to_try(job, qp, summary.fits)) {
       in_one_lane([&] { record = {}; });
       predict_macroblock(job, place, motion, bench.picture);
       const int bare = cost_of_picture(bench, qp);

@@ -202,7 +202,7 @@ struct CodeIntra {
     Summary summary{};
     int qp = qp_of(job, place.index);
     GST_GPU_LOOP
-    for (;; qp = next_qp_to_try(qp, summary.fits)) {
+    for (;; qp = next_qp_to_try(job, qp, summary.fits)) {
       const Quantiser<8> large = bring(scratch.large, qp);
       const Quantiser<4> small = bring(scratch.small[0], qp);
       const Quantiser<4> chroma = bring(scratch.small[1], chroma_qp_of(qp));

@@ -95,7 +95,10 @@ struct Frame {
   unsigned long long contrast;
   unsigned long long change;
   unsigned long long estimated_bits;
+  unsigned long long level_bins;
   int qp;
+  // The sum of what macroblocks added to it, to fit the standard's limit.
+  int qp_raises;
   // Where no QP is high enough: how much larger a coefficient has to be, in 256ths of a step.
   int dead_zone;
   bool intra;
@@ -142,6 +145,8 @@ struct RateState {
 // Room for each macroblock. The coder keeps every one within the standard's 3200 bits.
 inline constexpr int kWordsForMacroblock = 128;
 inline constexpr int kBinsForMacroblock = 6144;
+// A picture may have these for each macroblock, and four more for every three bits (7.4.2.10).
+inline constexpr int64_t kFreeBins = 96;
 
 inline constexpr int kContexts = 320;
 // Bins in the stream's order, and bins of one context, that a warp takes at a time.

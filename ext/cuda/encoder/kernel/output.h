@@ -34,9 +34,14 @@ struct Export {
     if (unit > 0) return;
     in_one_lane([&] {
       int64_t bits = 0;
-      for (int i = 0; i < job.slices; ++i) bits += job.entropy.slices[i].bits;
+      int64_t bins = 0;
+      for (int i = 0; i < job.slices; ++i) {
+        bits += job.entropy.slices[i].bits;
+        bins += job.entropy.slices[i].bins;
+      }
       const Frame& frame = *job.frame;
-      *job.output.result = {frame.qp, RateControl(job).account(bits), frame.intra, frame.stalled};
+      *job.output.result = {frame.qp, RateControl(job).account(bits, bins), frame.intra,
+                            frame.stalled};
     });
   }
 };

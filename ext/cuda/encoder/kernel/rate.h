@@ -50,18 +50,24 @@ class RateControl {
   GST_GPU_DEVICE void review() {
     if (frame_.needs_coding) frame_.needs_coding = correct_qp();
     frame_.needs_coding |= job_.rehearsals == 1;
-    if (frame_.needs_coding) frame_.estimated_bits = 0;
+    if (!frame_.needs_coding) return;
+    frame_.estimated_bits = frame_.level_bins = 0;
+    frame_.qp_raises = 0;
   }
 
   // Returns the bytes of filler that keep the rate constant.
-  GST_GPU_DEVICE int account(int64_t coded_bits) {
+  GST_GPU_DEVICE int account(int64_t coded_bits, int64_t bins) {
     if (rate_.buffer_bits == 0) return 0;
-    if (frame_.dead_zone == 0) learn(coded_bits);
+    int64_t bits = padded(coded_bits, bins - kFreeBins * macroblocks());
+    if (frame_.dead_zone == 0) learn(bits);
     int& calibration = state_.calibration[kind()];
+    // CABAC shrinks an all but empty picture far more than it will the next full one.
+    const bool empty = frame_.dead_zone == kNever || 4 * estimate() < rate_.peak_bits;
+    const int lowest = empty ? least(calibration, 256) : 128;
     calibration =
-        (calibration + static_cast<int>(clip_bits(256 * coded_bits / estimate(), 128, 512))) / 2;
+        (calibration + static_cast<int>(clip_bits(256 * coded_bits / estimate(), lowest, 512))) / 2;
 
-    int64_t bits = coded_bits + rate_.header_bits;
+    bits += rate_.header_bits;
     constexpr int kLeastFiller = 6;
     // The limit matters only at a frame in minutes.
     const int64_t unused = clip_bits(rate_.peak_bits - state_.deficit - bits - slack(), 0, 1 << 29);
@@ -79,14 +85,21 @@ class RateControl {
 
   GST_GPU_DEVICE int kind() const { return frame_.intra ? 1 : 0; }
   GST_GPU_DEVICE int macroblocks() const { return job_.columns * job_.rows; }
+  GST_GPU_DEVICE int mean_qp() const { return frame_.qp + frame_.qp_raises / macroblocks(); }
   // How far the logarithm of the size falls for each QP.
   static GST_GPU_DEVICE int slope(int kind) { return kind == 1 ? 40 : 54; }
 
+  // With the cabac_zero_words that these bins, beyond the free ones, call for.
+  GST_GPU_DEVICE int64_t padded(int64_t bits, int64_t bins) const {
+    return job_.cabac ? clip_bits(3 * bins / 4, bits, INT64_MAX) : bits;
+  }
+
   // If the picture is too large, or if the QP was a guess and a bad one. False if it stays.
   GST_GPU_DEVICE bool correct_qp() {
-    // Real neighbours predict worse than the source.
+    // Real neighbours predict worse than the source. The free bins go to headers and zeros.
     const int64_t bits =
-        estimate() * state_.calibration[kind()] / (job_.rehearsals > 0 ? 232 : 256);
+        padded(estimate() * state_.calibration[kind()] / (job_.rehearsals > 0 ? 232 : 256),
+               static_cast<int64_t>(frame_.level_bins));
     int qp = frame_.qp;
     if (!state_.has_model[kind()]) {
       learn(bits);
@@ -94,7 +107,7 @@ class RateControl {
     }
     if (bits > room()) {
       const int excess = log_of(bits) - log_of(room());
-      qp = most(qp, frame_.qp + 1 + excess / (job_.final_pass ? 24 : 36));
+      qp = most(qp, mean_qp() + 1 + excess / (job_.final_pass ? 24 : 36));
     }
     // Beyond the highest QP, levels are dropped: the small ones, and at last all.
     const int dead_zone = rate_.qp_max < kHighestQp || qp <= kHighestQp ? 0
@@ -145,7 +158,7 @@ class RateControl {
   GST_GPU_DEVICE void learn(int64_t bits) {
     // The mean is of sizes and not of their logarithms, as it is sizes that have to add up.
     constexpr int kLift = 24 * 256;
-    const int seen = log_of(bits) + slope(kind()) * frame_.qp - complexity();
+    const int seen = log_of(bits) + slope(kind()) * mean_qp() - complexity();
     int& model = state_.model[kind()];
     const int weight = frame_.intra ? 4 : 2;
     model =

@@ -14,6 +14,7 @@ struct Summary {
   uint32_t coded;
   int pattern;
   int estimated_bits;
+  int level_bins;
   // Within the standard's limit of bits, and the room for bins.
   bool fits;
 };
@@ -58,9 +59,10 @@ GST_GPU_DEVICE Summary summarise(const Levels& levels, bool cabac, Macroblock& r
     if (lane < kBlocks) record.counts[lane] = tallies[lane].count;
   }
 
+  const int load = warp_sum([&](int lane) { return tallies[lane].load; });
   Summary summary{ballot([&](int lane) { return tallies[lane].count > 0; }), 0,
-                  warp_sum([&](int lane) { return tallies[lane].bits; }),
-                  warp_sum([&](int lane) { return tallies[lane].load; }) <= kMaxLoad};
+                  warp_sum([&](int lane) { return tallies[lane].bits; }), load - 2 * 16 * kBlocks,
+                  load <= kMaxLoad};
   GST_GPU_UNROLL
   for (int quadrant = 0; quadrant < 4; ++quadrant) {
     if ((summary.coded >> 4 * quadrant & 15) == 0) continue;
@@ -85,8 +87,10 @@ GST_GPU_DEVICE Summary summarise(const Levels& levels, bool cabac, Macroblock& r
 
 // Only noise at a very low QP does not fit, and only stark patterns at a very high one go out of
 // range.
-GST_GPU_DEVICE int next_qp_to_try(int qp, bool fits) {
-  return fits ? qp - 3 : qp + 2;
+GST_GPU_DEVICE int next_qp_to_try(const Job& job, int qp, bool fits) {
+  if (fits) return qp - 3;
+  in_one_lane([&] { add_atomically(&job.frame->qp_raises, 2); });
+  return qp + 2;
 }
 
 GST_GPU_DEVICE void store(const Job& job, int index, const Workbench& bench, Macroblock& record,
@@ -98,6 +102,8 @@ GST_GPU_DEVICE void store(const Job& job, int index, const Workbench& bench, Mac
     if (record.type != kSkip) {
       add_atomically<unsigned long long>(&job.frame->estimated_bits,
                                          header_bits + summary.estimated_bits);
+      if (job.rate.buffer_bits > 0)
+        add_atomically<unsigned long long>(&job.frame->level_bins, summary.level_bins);
     }
   });
   copy_together<kTileSize>(tile_of(job.unfiltered, index), bench.picture);
