@@ -51,24 +51,32 @@ double entries_of(const char* folder) {
   return static_cast<double>(std::ranges::distance(std::filesystem::directory_iterator(folder)));
 }
 
+constexpr std::array kUses = {"resident MiB", "allocated MiB", "GPU MiB", "threads", "descriptors"};
+using Uses = std::array<double, kUses.size()>;
+
 // With no pipeline left.
-std::array<double, 4> use_at_rest(const cuda::ContextRef& context) {
-  // GLib keeps a few idle threads, and malloc what has been freed.
+Uses use_at_rest(const cuda::ContextRef& context) {
+  // GLib counts a pool's thread as unused only after half a second.
+  g_usleep(700'000);
   g_thread_pool_stop_unused_threads();
   g_usleep(200'000);
   malloc_trim(0);
   double pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
-  return {pages * getpagesize() / (1 << 20), used_gpu_mib(context), entries_of("/proc/self/task"),
-          entries_of("/proc/self/fd")};
+  const auto heap = mallinfo2();
+  return {pages * getpagesize() / (1 << 20),
+          static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20), used_gpu_mib(context),
+          entries_of("/proc/self/task"), entries_of("/proc/self/fd")};
 }
 
 }  // namespace
 
 void soak(const cuda::ContextRef& context) {
+  // Or glibc raises it, and each thread's arena keeps freed memory that would hide a leak.
+  mallopt(M_TRIM_THRESHOLD, 128 << 10);
   std::atomic<long> pipelines = 0;
   std::atomic<long> frames = 0;
-  std::vector<std::array<double, 4>> uses;
+  std::vector<Uses> uses;
   const double start = seconds_now();
   for (int round = 1; round <= kRounds && seconds_now() < start + kRounds * kRoundSeconds;
        ++round) {
@@ -81,16 +89,16 @@ void soak(const cuda::ContextRef& context) {
       });
     }
     for (auto& worker : workers) worker.get();
-    const auto [host, gpu, threads, descriptors] = uses.emplace_back(use_at_rest(context));
-    std::printf(
-        "%4.0f s, %ld pipelines, %ld frames: %.1f MiB, %.1f on the GPU, %.0f threads, %.0f "
-        "descriptors\n",
-        seconds_now() - start, pipelines.load(), frames.load(), host, gpu, threads, descriptors);
+    const Uses& now = uses.emplace_back(use_at_rest(context));
+    std::printf("%4.0f s, %ld pipelines, %ld frames", seconds_now() - start, pipelines.load(),
+                frames.load());
+    for (size_t index = 0; index < kUses.size(); ++index)
+      std::printf(", %.1f %s", now.at(index), kUses.at(index));
+    std::puts("");
     std::fflush(stdout);
   }
-  const std::array names = {"host MiB", "GPU MiB", "threads", "descriptors"};
-  for (size_t index = 0; index < names.size(); ++index) {
-    report(std::string("At the end, beside the first rest: ") + names.at(index), "", Better::Lower,
+  for (size_t index = 0; index < kUses.size(); ++index) {
+    report(std::string("At the end, beside the first rest: ") + kUses.at(index), "", Better::Lower,
            uses.back().at(index), uses.front().at(index));
   }
 }
