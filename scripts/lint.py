@@ -50,13 +50,15 @@ def tidy_for_windows(build: str, source: str) -> bool:
     flags = ["--target=x86_64-w64-mingw32", *(f"-isystem{folder}" for folder in folders[:2])]
     flags.append(f"-idirafter{folders[2]}")
     extra = [f"--extra-arg-before={flag}" for flag in flags]
-    return run("clang-tidy", "--quiet", "-p", f"{build}/windows", *extra, source)
+    return run("clang-tidy", "--quiet", "-p", f"{build}/windows/tidy", *extra, source)
 
 
 def write_commands(build: Path) -> None:
     # Clang cannot read GCC's precompiled headers.
     commands = (build / "compile_commands.json").read_text()
     plain = re.sub(r" -fpch-preprocess -include \S+", "", commands)
+    # It is quicker where it knows that a header is not ours.
+    plain = re.sub(rf" -I(?=/)(?!{re.escape(str(ROOT))})", " -isystem", plain)
     (build / "tidy").mkdir(exist_ok=True)
     (build / "tidy/compile_commands.json").write_text(plain)
 
@@ -67,6 +69,7 @@ def tidy_all(build: str) -> bool:
     only_windows = files(*WINDOWS_ONLY)
     jobs = [(tidy, source) for source in sources if source not in only_windows]
     if Path(build, "windows/compile_commands.json").exists():
+        write_commands(Path(build, "windows"))
         jobs += [
             (tidy_for_windows, source)
             for source in sources
