@@ -205,8 +205,7 @@ void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*
 }
 
 void install_properties(GObjectClass* klass) {
-  constexpr auto kSetting =
-      static_cast<GParamFlags>(kReadOnly | G_PARAM_WRITABLE | GST_PARAM_MUTABLE_READY);
+  constexpr auto kSetting = static_cast<GParamFlags>(kReadWrite | GST_PARAM_MUTABLE_READY);
   std::array specs = {
       static_cast<GParamSpec*>(nullptr),
       g_param_spec_string("device", "Device",

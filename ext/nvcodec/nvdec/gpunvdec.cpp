@@ -252,8 +252,7 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
 }
 
 void install_properties(GObjectClass* klass) {
-  constexpr auto kSetting = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
-                                                     GST_PARAM_MUTABLE_READY);
+  constexpr auto kSetting = static_cast<GParamFlags>(kReadWrite | GST_PARAM_MUTABLE_READY);
   g_object_class_install_property(klass, kDevice, cuda::ElementContext::device_property());
   g_object_class_install_property(
       klass, kEngines,

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/handles.h"
 
 namespace gstgpu {
@@ -12,8 +13,7 @@ namespace gstgpu {
 template <typename Struct, int Mutability = GST_PARAM_MUTABLE_PLAYING>
 class PropertyTable {
  public:
-  static constexpr auto kFlags =
-      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | Mutability);
+  static constexpr auto kFlags = static_cast<GParamFlags>(kReadWrite | Mutability);
 
   // A pointer to a member, or a function from the struct to a reference.
   template <typename Member>
