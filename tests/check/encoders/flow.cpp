@@ -173,6 +173,33 @@ TEST_P(Conformance, TimesForcedKeyFramesBeforeAnyFrameHasLeft) {
   }
 }
 
+TEST_P(Conformance, TimesForcedKeyFramesInALaterSegment) {
+  for (const std::string b_frames : {"0", "3"}) {
+    EncoderRun run(encoder("b-frames=" + b_frames));
+    ASSERT_TRUE(run.start());
+    const auto push_from = [&](int first, int count) {
+      for (int frame = first; frame < first + count; ++frame) {
+        BufferRef buffer = run.next_frame();
+        GST_BUFFER_PTS(buffer.get()) = frame * kFrame;
+        ASSERT_EQ(run.push(std::move(buffer)), GST_FLOW_OK);
+      }
+    };
+    push_from(0, 6);
+    // By the first segment, the frames of this one are past both requests.
+    constexpr int kSkipped = 100;
+    run.start_segment(kSkipped * kFrame, 6 * kFrame);
+    for (const int frame : {7, 15}) {
+      gst_element_send_event(run.element("sink").get(), gst_video_event_new_upstream_force_key_unit(
+                                                            frame * kFrame, TRUE, frame));
+    }
+    push_from(kSkipped, 12);
+    ASSERT_EQ(run.finish(), "");
+    std::string types = play(run.output()).types();
+    std::ranges::replace(types, 'B', 'P');
+    EXPECT_EQ(types, "KPPPPPPKPPPPPPPKPP");
+  }
+}
+
 TEST_P(Conformance, GivesBackAllOnADrainAndGoesOn) {
   EncoderRun run(encoder("b-frames=3"));
   ASSERT_TRUE(run.start());

@@ -8,6 +8,12 @@
 namespace gstgpu::encoder {
 namespace {
 
+constexpr GstClockTime kUsualShift = GST_SECOND * 60 * 60 * 1000;
+
+// Older GStreamer times force-key-unit events by the output's segment, which it sets only when that
+// segment's first frame leaves. An event before that would come at the wrong time, or never.
+constexpr bool kKeysAreTimedByOutput = !GST_CHECK_VERSION(1, 28, 0);
+
 GstClockTime frame_duration_of(const Plan& plan) {
   return std::max<GstClockTime>(gst_util_uint64_scale_ceil(GST_SECOND, plan.frame_rate.denominator,
                                                            plan.frame_rate.numerator),
@@ -18,20 +24,10 @@ GstClockTime duration_or_guess(GstClockTime duration, const Plan& plan) {
   return GST_CLOCK_TIME_IS_VALID(duration) && duration > 0 ? duration : frame_duration_of(plan);
 }
 
-void start_times(GstVideoEncoder* element, const Plan& plan, GstClockTime first_pts) {
-  // Decoding times before the first frame must not be negative, so times and segments move up.
-  constexpr GstClockTime kUsualShift = GST_SECOND * 60 * 60 * 1000;
-  const bool reorders = plan.settings.b_frames > 0 && plan.codec != Codec::Av1;
-  gst_video_encoder_set_min_pts(element, reorders ? kUsualShift : GST_CLOCK_TIME_NONE);
-
-  // GStreamer 1.24 times force-key-unit events by the output's segment, which it sets only when the
-  // first frame leaves. One event before that would make it ignore all timed ones.
-  GstSegment& segment = element->output_segment = element->input_segment;
-  const GstClockTime first =
-      std::max<GstClockTime>(GST_CLOCK_TIME_IS_VALID(first_pts) ? first_pts : 0, segment.start);
-  if (!reorders || first >= kUsualShift) return;
-  segment.start += kUsualShift - first;
-  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop += kUsualShift - first;
+GstSegment shifted(GstSegment segment, GstClockTime shift) {
+  segment.start += shift;
+  if (GST_CLOCK_TIME_IS_VALID(segment.stop)) segment.stop += shift;
+  return segment;
 }
 
 void announce_tags(GstVideoEncoder* element, const Plan& plan) {
@@ -111,11 +107,19 @@ unsigned Encoding::buffers_held() const {
 void Encoding::prepare(BufferRef& buffer) {
   if (!input_) return;
   const Plan& plan = renegotiate().plan;
-  if (!std::exchange(has_seen_buffer_, true)) {
-    start_times(element_, plan, GST_BUFFER_PTS(buffer.get()));
-  }
   const GstSegment& segment = element_->input_segment;
   const GstClockTime given = GST_BUFFER_PTS(buffer.get());
+  if (!std::exchange(has_seen_buffer_, true)) {
+    // Decoding times before the first frame must not be negative, so times and segments move up.
+    const bool reorders = plan.settings.b_frames > 0 && plan.codec != Codec::Av1;
+    gst_video_encoder_set_min_pts(element_, reorders ? kUsualShift : GST_CLOCK_TIME_NONE);
+    const GstClockTime first =
+        std::max<GstClockTime>(GST_CLOCK_TIME_IS_VALID(given) ? given : 0, segment.start);
+    shift_ = reorders && first < kUsualShift ? kUsualShift - first : 0;
+  }
+  if (std::exchange(segment_is_new_, false) && kKeysAreTimedByOutput) {
+    element_->output_segment = shifted(segment, shift_);
+  }
   if (segment.rate < 0 && GST_CLOCK_TIME_IS_VALID(given)) return;
   const GstClockTime pts =
       pts_.next(given, duration_or_guess(GST_BUFFER_DURATION(buffer.get()), plan), segment.start);
@@ -254,8 +258,10 @@ void Encoding::salvage() noexcept {
 
 void Encoding::start_segment() {
   pts_ = {};
-  // A frame of the new segment would overtake those of the old, and take the event along.
-  if (running_ && running_->pacing.reorder_depth > 0) drain();
+  segment_is_new_ = true;
+  // A frame of the new segment would overtake those of the old, and take the event along. Nor may
+  // the output's segment be replaced under them.
+  if (running_ && (running_->pacing.reorder_depth > 0 || kKeysAreTimedByOutput)) drain();
 }
 
 void Encoding::flush() {

@@ -74,6 +74,9 @@ class Encoding {
   std::set<std::string> posted_;
 
   bool has_seen_buffer_ = false;
+  bool segment_is_new_ = true;
+  // What GstVideoEncoder adds to the times of its output.
+  GstClockTime shift_ = 0;
   PtsMender pts_;
   DecodeClock dts_;
   std::unique_ptr<Running> running_;
