@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <future>
 #include <iostream>
+#include <sstream>
 
 #include "support/pipeline.h"
 
@@ -17,6 +19,20 @@ namespace gstgpu::bench {
 
 using test::location;
 using test::Pipeline;
+
+namespace {
+
+// Not ru_maxrss, which a process inherits from the one that starts it.
+double peak_resident_mib() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  double kib = 0;
+  status >> kib;
+  return kib / 1024;
+}
+
+}  // namespace
 
 double used_gpu_mib(const cuda::ContextRef& context) {
   const cuda::ContextScope scope(context);
@@ -36,7 +52,7 @@ Cost measure(const cuda::ContextRef& context, std::vector<std::string> command) 
     int status = -1;
     rusage usage{};
     int output = -1;
-    std::array<char, 32> printed{};
+    std::array<char, 64> printed{};
     if (g_spawn_async_with_pipes(
             nullptr, arguments.data(), nullptr,
             static_cast<GSpawnFlags>(G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH), nullptr,
@@ -49,9 +65,9 @@ Cost measure(const cuda::ContextRef& context, std::vector<std::string> command) 
     const auto seconds = [](timeval time) {
       return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
     };
-    return Cost{std::strtod(printed.data(), nullptr), seconds_now() - start,
-                seconds(usage.ru_utime) + seconds(usage.ru_stime),
-                static_cast<double>(usage.ru_maxrss) / 1024, 0};
+    Cost cost{0, seconds_now() - start, seconds(usage.ru_utime) + seconds(usage.ru_stime), 0, 0};
+    std::istringstream(printed.data()) >> cost.seconds >> cost.host_mib;
+    return cost;
   });
   double peak_mib = idle_mib;
   while (child.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
@@ -124,7 +140,7 @@ int play(const std::string& description, long frames) {
   const double start = seconds_now();
   const std::string error = pipeline.run(600 * GST_SECOND);
   pipeline.set_state(GST_STATE_NULL);
-  std::cout << seconds_now() - start << "\n";
+  std::cout << seconds_now() - start << " " << peak_resident_mib() << "\n";
   if (!error.empty() || seen != frames) {
     throw std::runtime_error(std::to_string(seen) + " frames of " + std::to_string(frames) + ". " +
                              error);

@@ -17,7 +17,7 @@ struct Cost {
 // By all processes.
 double used_gpu_mib(const cuda::ContextRef& context);
 
-// Of a program on the path. What it prints, if anything, becomes `seconds`.
+// Of a program on the path. What it prints, if anything, becomes `seconds` and `host_mib`.
 Cost measure(const cuda::ContextRef& context, std::vector<std::string> command);
 // Of a pipeline in a process of its own, as play().
 Cost measure(const cuda::ContextRef& context, const std::string& description, long frames);

@@ -104,19 +104,30 @@ void soak(const cuda::ContextRef& context) {
 }
 
 void transcode_lengths(const cuda::ContextRef& context) {
-  const auto cost_of = [&](long frames) {
+  // A longer file gives the decoder's lead more chances to peak. The limit tells that from a leak.
+  constexpr std::array kDecoders = {"gpunvdec", "gpunvdec max-memory=1536"};
+  std::array<Cost, kDecoders.size()> first{};
+  for (const int times : {1, 10, 20}) {
+    const long frames = 6000L * times;
     const Film film("h264", 60, frames);
-    return measure(context,
-                   "filesrc " + test::location(film.path()) +
-                       " ! qtdemux ! gpunvdec ! gpuenc ! fakesink name=sink0",
-                   frames);
-  };
-  const Cost once = cost_of(6000);
-  const Cost tenfold = cost_of(60000);
-  report("60,000 frames of 1080p, beside 6,000 ten times", "s", Better::Lower, tenfold.seconds,
-         once.seconds * 10);
-  report("  peak host memory, beside 6,000", "MiB", Better::Lower, tenfold.host_mib, once.host_mib);
-  report("  peak GPU memory, beside 6,000", "MiB", Better::Lower, tenfold.gpu_mib, once.gpu_mib);
+    for (size_t index = 0; index < kDecoders.size(); ++index) {
+      const std::string decoder = kDecoders.at(index);
+      const Cost cost = measure(context,
+                                "filesrc " + test::location(film.path()) + " ! qtdemux ! " +
+                                    decoder + " ! gpuenc ! fakesink name=sink0",
+                                frames);
+      Cost& once = first.at(index);
+      if (times == 1) {
+        once = cost;
+        continue;
+      }
+      report(decoder + ", " + std::to_string(times) + " times 6,000 frames", "s", Better::Lower,
+             cost.seconds, once.seconds * times);
+      report("  peak host memory, beside 6,000", "MiB", Better::Lower, cost.host_mib,
+             once.host_mib);
+      report("  peak GPU memory, beside 6,000", "MiB", Better::Lower, cost.gpu_mib, once.gpu_mib);
+    }
+  }
 }
 
 }  // namespace gstgpu::bench
