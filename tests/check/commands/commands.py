@@ -47,6 +47,7 @@ class CommandTest(unittest.TestCase):
             text=True,
             start_new_session=True,
         )
+        self.enterContext(process)
         self.addCleanup(lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
         return process
 
