@@ -4,6 +4,10 @@
 #include <dlfcn.h>
 #include <glib-object.h>
 #include <sanitizer/tsan_interface.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
 
 #define REAL(name) reinterpret_cast<decltype(&(name))>(next_##name())
 #define NEXT(name)                                   \
@@ -50,5 +54,17 @@ gpointer g_async_queue_timeout_pop(GAsyncQueue* queue, guint64 timeout) {
   gpointer item = REAL(g_async_queue_timeout_pop)(queue, timeout);
   __tsan_acquire(queue);
   return item;
+}
+
+// TSan holds a signal back while its thread sleeps on one of those futexes, and GLib would never
+// learn of a child's end. So SIGCHLD goes to one thread, which sleeps where TSan can see it.
+[[gnu::constructor]] static void keep_sigchld_from_futexes() {
+  std::thread([] {
+    for (;;) pause();
+  }).detach();
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 #endif
