@@ -1,6 +1,7 @@
 #include "film.h"
 
 #include <gst/app/gstappsrc.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,17 +23,22 @@ using test::Pipeline;
 
 namespace {
 
-// Not ru_maxrss, which a process inherits from the one that starts it.
-double peak_resident_mib() {
+double status_mib(const char* field) {
   std::ifstream status("/proc/self/status");
   std::string word;
-  while (status >> word && word != "VmHWM:") continue;
+  while (status >> word && word != field) continue;
   double kib = 0;
   status >> kib;
   return kib / 1024;
 }
 
 }  // namespace
+
+HostMemory host_memory_in_use() {
+  malloc_trim(0);
+  const auto heap = mallinfo2();
+  return {status_mib("VmRSS:"), static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20)};
+}
 
 double used_gpu_mib(const cuda::ContextRef& context) {
   const cuda::ContextScope scope(context);
@@ -65,8 +71,10 @@ Cost measure(const cuda::ContextRef& context, std::vector<std::string> command) 
     const auto seconds = [](timeval time) {
       return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
     };
-    Cost cost{0, seconds_now() - start, seconds(usage.ru_utime) + seconds(usage.ru_stime), 0, 0};
-    std::istringstream(printed.data()) >> cost.seconds >> cost.host_mib;
+    Cost cost{0, seconds_now() - start, seconds(usage.ru_utime) + seconds(usage.ru_stime), 0, 0,
+              {}};
+    std::istringstream(printed.data()) >> cost.seconds >> cost.host_mib >>
+        cost.at_end.resident_mib >> cost.at_end.allocated_mib;
     return cost;
   });
   double peak_mib = idle_mib;
@@ -139,8 +147,13 @@ int play(const std::string& description, long frames) {
   }
   const double start = seconds_now();
   const std::string error = pipeline.run(600 * GST_SECOND);
+  const double ended = seconds_now();
+  const HostMemory at_end = host_memory_in_use();
+  const double counting = seconds_now() - ended;
   pipeline.set_state(GST_STATE_NULL);
-  std::cout << seconds_now() - start << " " << peak_resident_mib() << "\n";
+  // Not ru_maxrss, which a process inherits from the one that starts it.
+  std::cout << seconds_now() - start - counting << " " << status_mib("VmHWM:") << " "
+            << at_end.resident_mib << " " << at_end.allocated_mib << "\n";
   if (!error.empty() || seen != frames) {
     throw std::runtime_error(std::to_string(seen) + " frames of " + std::to_string(frames) + ". " +
                              error);

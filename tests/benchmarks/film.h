@@ -5,6 +5,11 @@
 
 namespace gstgpu::bench {
 
+struct HostMemory {
+  double resident_mib;
+  double allocated_mib;
+};
+
 struct Cost {
   // Of a pipeline, from NULL to NULL.
   double seconds;
@@ -12,12 +17,17 @@ struct Cost {
   double cpu_seconds;
   double host_mib;
   double gpu_mib;
+  // At the end of the stream, when the queues are empty and the pipeline still plays.
+  HostMemory at_end;
 };
 
+// Of this process, once malloc has given back what is free.
+HostMemory host_memory_in_use();
 // By all processes.
 double used_gpu_mib(const cuda::ContextRef& context);
 
-// Of a program on the path. What it prints, if anything, becomes `seconds` and `host_mib`.
+// Of a program on the path. What it prints, if anything, becomes `seconds`, `host_mib` and
+// `at_end`.
 Cost measure(const cuda::ContextRef& context, std::vector<std::string> command);
 // Of a pipeline in a process of its own, as play().
 Cost measure(const cuda::ContextRef& context, const std::string& description, long frames);

@@ -1,10 +1,8 @@
 // Whether anything grows with time. The peer of a long run is its own start.
 #include <malloc.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
-#include <fstream>
 #include <future>
 #include <random>
 
@@ -60,12 +58,8 @@ Uses use_at_rest(const cuda::ContextRef& context) {
   g_usleep(700'000);
   g_thread_pool_stop_unused_threads();
   g_usleep(200'000);
-  malloc_trim(0);
-  double pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  const auto heap = mallinfo2();
-  return {pages * getpagesize() / (1 << 20),
-          static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20), used_gpu_mib(context),
+  const HostMemory host = host_memory_in_use();
+  return {host.resident_mib, host.allocated_mib, used_gpu_mib(context),
           entries_of("/proc/self/task"), entries_of("/proc/self/fd")};
 }
 
@@ -125,6 +119,10 @@ void transcode_lengths(const cuda::ContextRef& context) {
              cost.seconds, once.seconds * times);
       report("  peak host memory, beside 6,000", "MiB", Better::Lower, cost.host_mib,
              once.host_mib);
+      report("  resident at the end, beside 6,000", "MiB", Better::Lower, cost.at_end.resident_mib,
+             once.at_end.resident_mib);
+      report("  allocated at the end, beside 6,000", "MiB", Better::Lower,
+             cost.at_end.allocated_mib, once.at_end.allocated_mib);
       report("  peak GPU memory, beside 6,000", "MiB", Better::Lower, cost.gpu_mib, once.gpu_mib);
     }
   }
