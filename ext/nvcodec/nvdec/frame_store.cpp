@@ -1,5 +1,6 @@
 #include "frame_store.h"
 
+#include "gst/gpu/cuda/blocks.h"
 #include "gst/gpu/cuda/device_bytes.h"
 
 namespace gstgpu::nvdec {
@@ -36,7 +37,8 @@ size_t FrameStore::frame_bytes(const PictureFormat& format) {
   for (unsigned plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
     rows += GST_VIDEO_INFO_COMP_HEIGHT(&info, plane);
   }
-  return rows * GST_ROUND_UP_N(static_cast<size_t>(info.stride[0]), kPitchAlignment);
+  return cuda::footprint_of(rows *
+                            GST_ROUND_UP_N(static_cast<size_t>(info.stride[0]), kPitchAlignment));
 }
 
 MemoryRef FrameStore::acquire(const PictureFormat& format, cuda::Stream& writer) {

@@ -13,7 +13,7 @@ class FrameStore {
  public:
   explicit FrameStore(const cuda::ContextRef& context);
 
-  // The size of a frame, as near as is known before one is allocated.
+  // The GPU memory that a frame takes, as near as is known before one is allocated.
   static size_t frame_bytes(const PictureFormat& format);
 
   // Work queued on `writer` from now on may write to the frame.

@@ -301,7 +301,8 @@ std::optional<Picture> Session::copy_out(const Due& due) {
   const bool rgb = surface.presentation.matrix == GST_VIDEO_COLOR_MATRIX_RGB;
   const PictureFormat format{output_format(decoder_->capability(), rgb), surface.visible.width,
                              surface.visible.height};
-  if (!sink_.make_room(FrameStore::frame_bytes(format))) return std::nullopt;
+  const size_t footprint = FrameStore::frame_bytes(format);
+  if (!sink_.make_room(footprint)) return std::nullopt;
   MemoryRef memory = retry_when_out_of_memory([&] { return frames_.acquire(format, *stream_); });
 
   // VP9 can show a picture again after a change of size, and mapping would scale it to the new one.
@@ -313,8 +314,9 @@ std::optional<Picture> Session::copy_out(const Due& due) {
 
   unsigned flags = surface.interlaced_sequence ? field_flags(due.display) : 0;
   if (decoder_->concealed_errors(index)) flags |= GST_BUFFER_FLAG_CORRUPTED;
-  return Picture{std::move(memory),           format, surface.presentation,
-                 surface.interlaced_sequence, flags,  due.delay};
+  return Picture{
+      std::move(memory), format,   surface.presentation, surface.interlaced_sequence, flags,
+      due.delay,         footprint};
 }
 
 // Second fields, hidden frames, and what the parser skipped.

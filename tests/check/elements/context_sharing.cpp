@@ -1,5 +1,8 @@
 // Our elements beside upstream's and the application's, on one context.
+#include <deque>
+
 #include "gst/gpu/core/library.h"
+#include "gst/gpu/cuda/blocks.h"
 #include "support/gpu.h"
 
 namespace gstgpu::test {
@@ -126,6 +129,19 @@ TEST_F(Sharing, RestartsLeaveTheApplicationsContextAsItWas) {
   for (int round = 0; round < (wanted ? std::stoi(wanted) : 10); ++round) run_once(round);
   EXPECT_EQ(GST_OBJECT_REFCOUNT_VALUE(shared_context().get()), references);
   EXPECT_EQ(free_memory(), free);
+}
+
+TEST_F(Sharing, KnowsHowMuchMemoryTheDriverTakesForAFrame) {
+  if (simulated()) GTEST_SKIP() << "needs a real driver's allocator";
+  constexpr int kBlocks = 200;
+  // NV12 at 144p, 480p, 540p, 720p, 1080p and 2160p: the pitch times the rows.
+  for (const size_t size :
+       {512 * 216, 1024 * 720, 1024 * 810, 1536 * 1080, 2048 * 1620, 4096 * 3240}) {
+    const size_t before = free_memory();
+    std::deque<cuda::DeviceBlock> blocks;
+    while (blocks.size() < kBlocks) blocks.emplace_back(shared_context(), size, "allocate");
+    EXPECT_NEAR(before - free_memory(), kBlocks * cuda::footprint_of(size), 4 << 20) << size;
+  }
 }
 
 // Takes all of the GPU's memory.

@@ -21,6 +21,8 @@ struct Behaviour {
   std::function<void(const Packet&, OutputSink&)> before_packet{};
   // Called when it has run out of input, and before the last pictures of a segment.
   std::function<void()> when_idle = [] {};
+  // What a picture takes beyond its size.
+  size_t waste = 0;
 };
 
 // Its pictures are planar bytes.
@@ -54,11 +56,12 @@ class SoftwareSession final : public DecodeSession {
     for (const auto& frame : frames) {
       const auto format = static_cast<AVPixelFormat>(frame->format);
       const int size = av_image_get_buffer_size(format, frame->width, frame->height, 1);
-      if (frame->pts == kOverlap || !sink_.make_room(size)) continue;
+      if (frame->pts == kOverlap || !sink_.make_room(size + behaviour_.waste)) continue;
       auto* bytes = static_cast<uint8_t*>(g_malloc(size));
       av_image_copy_to_buffer(bytes, size, frame->data, frame->linesize, format, frame->width,
                               frame->height, 1);
       Picture picture;
+      picture.footprint = size + behaviour_.waste;
       picture.memory =
           MemoryRef(gst_memory_new_wrapped(GstMemoryFlags{}, bytes, size, 0, size, bytes, g_free));
       sink_.put({static_cast<uint32_t>(frame->pts), std::move(picture)});
@@ -225,6 +228,15 @@ size_t packets_taken_unread(const Frames& frames, const Behaviour& behaviour, un
   const size_t result = taken;
   scheduler.interrupt();
   return result;
+}
+
+TEST(Scheduler, CountsWhatTheAllocatorWastes) {
+  std::atomic<int> decoded = 0;
+  // So 128 pictures fill the limit. Each decoder also holds a few back.
+  const Behaviour behaviour{.before_packet = [&](const Packet&, OutputSink&) { ++decoded; },
+                            .waste = 8 << 20};
+  packets_taken_unread(read_clip("h264_audio.mp4"), behaviour, 3);
+  EXPECT_NEAR(decoded, 128, 24);
 }
 
 TEST(Scheduler, ReadsOnlySoFarAheadOfAStalledConsumer) {

@@ -4,6 +4,13 @@
 
 namespace gstgpu::cuda {
 
+size_t footprint_of(size_t size) {
+  // The driver hands out whole pages, and only small blocks share one.
+  constexpr size_t kPage = 2 << 20;
+  if (size == 0 || size > kPage) return GST_ROUND_UP_N(size, kPage);
+  return kPage / (kPage / size);
+}
+
 DeviceBlock::DeviceBlock(ContextRef context, size_t size, const char* action)
     : context_(std::move(context)) {
   const ContextScope scope(context_);

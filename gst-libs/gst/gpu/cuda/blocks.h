@@ -5,6 +5,9 @@
 
 namespace gstgpu::cuda {
 
+// How much of the GPU's free memory a block of `size` takes, among many like it.
+size_t footprint_of(size_t size);
+
 class DeviceBlock {
  public:
   // `action` as for check().

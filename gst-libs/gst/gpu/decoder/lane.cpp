@@ -146,7 +146,7 @@ void DecodeScheduler::Lane::put(Output output) {
   if (segment_->dropped) return;
   if (const auto* picture = std::get_if<Picture>(&output.result)) {
     ++segment_->pictures;
-    scheduler_.waiting_picture_bytes_ += picture->memory->maxsize;
+    scheduler_.waiting_picture_bytes_ += picture->footprint;
   }
   segment_->output.push_back(std::move(output));
   if (segment_ == scheduler_.segments_.front()) scheduler_.consumer_wake_.notify_one();

@@ -225,7 +225,7 @@ void DecodeScheduler::close() {
 
 void DecodeScheduler::forget(const Output& output) {
   if (const auto* picture = std::get_if<Picture>(&output.result)) {
-    waiting_picture_bytes_ -= picture->memory->maxsize;
+    waiting_picture_bytes_ -= picture->footprint;
   }
 }
 

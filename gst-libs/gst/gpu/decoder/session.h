@@ -42,6 +42,8 @@ struct Picture {
   unsigned buffer_flags = 0;  // GstVideoBufferFlags and GST_BUFFER_FLAG_CORRUPTED
   // How many later frames had to arrive before this one could be shown.
   int delay = 0;
+  // The bytes that make_room() was asked for. An allocator can take more than `memory` holds.
+  size_t footprint = 0;
 };
 
 struct NoPicture {};
