@@ -5,7 +5,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.1',
-  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2'],
+  default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2', 'unity_size=10'],
 )
 
 cpp = meson.get_compiler('cpp')

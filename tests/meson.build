@@ -14,6 +14,10 @@ libav_deps = [
   dependency('libavutil', include_type: 'system'),
 ]
 
+# Most of a small file's compile time goes to its headers, so the tests are compiled in groups.
+together = ['unity=on']
+apart = ['unity=off']
+
 subdir('simulators')
 launcher = fs.copyfile('launch')
 demo = executable('gst-gpu-demo', 'examples/demo.cpp', dependencies: gpu_dep)
@@ -30,6 +34,7 @@ support = static_library(
   'support/pipeline.cpp',
   'support/stamped.cpp',
   dependencies: gpu_dep,
+  override_options: together,
   kwargs: on_request,
 )
 test_support = static_library(
@@ -43,6 +48,7 @@ test_support = static_library(
   'support/test_main.cpp',
   dependencies: [gpu_dep, gtest_dep],
   link_with: host_kernels,
+  override_options: together,
   kwargs: on_request,
 )
 
@@ -55,6 +61,7 @@ playing_dep = declare_dependency(
     'support/pattern.cpp',
     dependencies: [gpu_dep, gtest_dep, playing_deps],
     link_with: [test_support, support],
+    override_options: together,
     kwargs: on_request,
   ),
   dependencies: playing_deps,
@@ -115,7 +122,7 @@ suites = {
       'sanitizers/glib_for_tsan.cpp',
     ),
     'needs': [playing_dep, vulkan_headers_dep, ffnvcodec_dep],
-    'objects': plugins['nvcodec'].extract_objects(nvenc_engine, nvenc_d3d12),
+    'links': nvenc_engine,
   },
   'cudaenc': {
     'sources': files(
@@ -126,7 +133,7 @@ suites = {
       'check/cudaenc/scenes.cpp',
     ),
     'needs': playing_dep,
-    'objects': plugins['cuda'].extract_objects(cuda_encoder_core),
+    'links': cuda_encoder_core,
   },
   'share': {
     'sources': files(
@@ -187,34 +194,26 @@ endforeach
 foreach _, plugin : plugins
   test_programs += plugin
 endforeach
-# One target compiles them all, as each target precompiles its header anew.
-suite_sources = []
-suite_needs = [gpu_dep, gtest_dep]
-foreach _, suite : suites
-  suite_sources += suite['sources']
-  suite_needs += suite['needs']
-endforeach
-compiled_suites = static_library(
-  'suites',
-  suite_sources,
-  dependencies: suite_needs,
-  cpp_pch: 'pch/testing.h',
-  # Optimising the tests themselves takes longer than it saves.
-  override_options: ['optimization=g'],
-  kwargs: on_request,
-)
 foreach name, suite : suites
   test_programs += executable(
     'test-' + name,
-    objects: [compiled_suites.extract_objects(suite['sources']), suite.get('objects', [])],
+    suite['sources'],
     dependencies: [gpu_dep, gtest_dep, suite['needs']],
-    link_with: [test_support, support],
+    link_with: [test_support, support, suite.get('links', [])],
+    # Optimising the tests themselves takes longer than it saves.
+    override_options: together + 'optimization=g',
     kwargs: on_request,
   )
 endforeach
 alias_target('test-programs', test_programs)
 # fuzz/ is a project of its own. This tells clang-tidy and editors how to read it.
-static_library('fuzzers', 'fuzz/cut_finder.cpp', 'fuzz/share_protocol.cpp', dependencies: gpu_dep, kwargs: on_request)
+static_library(
+  'fuzzers',
+  files('fuzz/cut_finder.cpp', 'fuzz/share_protocol.cpp'),
+  dependencies: gpu_dep,
+  override_options: apart,
+  kwargs: on_request,
+)
 test(
   'all',
   find_program('sh'),
@@ -240,10 +239,10 @@ alias_target(
     'benchmarks/share.cpp',
     'benchmarks/soak.cpp',
     'benchmarks/vulkan.cpp',
-    objects: plugins['vulkan'].extract_objects(vulkan_basics),
     cpp_args: vulkan_args,
     dependencies: [gpu_dep, vulkan_headers_dep, check_dep, app_dep],
-    link_with: support,
+    link_with: [support, vulkan_basics],
+    override_options: apart,
     kwargs: on_request,
   ),
   test_clips,

@@ -39,8 +39,8 @@ void carry_region(const GstVideoRegionOfInterestMeta& region, GstBuffer* output,
 }
 
 #if GST_CHECK_VERSION(1, 28, 0)
-GstVideoMetaTransformMatrix matrix_of(const Geometry& geometry, const GstVideoInfo& from,
-                                      const GstVideoInfo& to) {
+GstVideoMetaTransformMatrix transform_of(const Geometry& geometry, const GstVideoInfo& from,
+                                         const GstVideoInfo& to) {
   const Rect source = geometry.source();
   const Rect picture = geometry.picture();
   GstVideoMetaTransformMatrix transform{&from,
@@ -63,7 +63,7 @@ void move_meta(GstMeta* meta, GstBuffer* input, GstVideoInfo from, GstBuffer* ou
                GstVideoInfo to, const Geometry& geometry) {
   const GstMetaTransformFunction transform = meta->info->transform_func;
 #if GST_CHECK_VERSION(1, 28, 0)
-  GstVideoMetaTransformMatrix matrix = matrix_of(geometry, from, to);
+  GstVideoMetaTransformMatrix matrix = transform_of(geometry, from, to);
   if (transform(output, meta, input, gst_video_meta_transform_matrix_get_quark(), &matrix)) return;
 #endif
   const bool only_scales = !geometry.is_transposed() && !geometry.axis(0).mirrored &&

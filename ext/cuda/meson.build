@@ -15,13 +15,17 @@ encoder_kernels = custom_target(
   capture: true,
 )
 # These call no driver.
-cuda_encoder_core = files('encoder/access_unit.cpp', 'encoder/offer.cpp', 'encoder/schedule.cpp')
+cuda_encoder_core = static_library(
+  'cuda-encoder-core',
+  files('encoder/access_unit.cpp', 'encoder/offer.cpp', 'encoder/schedule.cpp'),
+  dependencies: [gpu_dep, part_deps['cuda']],
+  gnu_symbol_visibility: 'hidden',
+)
 
 plugins += {
   'cuda': shared_library(
     'gstgpucuda',
     encoder_kernels,
-    cuda_encoder_core,
     files(
       'convert_caps.cpp',
       'convert_metas.cpp',
@@ -35,6 +39,7 @@ plugins += {
       'plugin.cpp',
     ),
     dependencies: [gpu_dep, part_deps['cuda']],
+    link_with: cuda_encoder_core,
     kwargs: plugin_options,
   ),
 }

@@ -15,7 +15,7 @@ const auto kUsefulFeatures = GST_GPU_FEATURE(FILTER_INTRA) | GST_GPU_FEATURE(INT
                              GST_GPU_FEATURE(LOOP_FILTER_DELTAS) |
                              GST_GPU_FEATURE(QUANTIZATION_DELTAS);
 
-struct Picture final : PictureSyntax {
+struct Av1PictureSyntax final : PictureSyntax {
   int append_picture(Bytes& out, const Resolved& resolved) const override {
     Av1Frame coded = frame;
     take_results(coded, resolved, own, chosen, tile_unit);
@@ -55,7 +55,7 @@ class Av1Syntax final : public Syntax {
 
   std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned,
                                           const Quantisers& quantisers) override {
-    auto picture = std::make_unique<Picture>();
+    auto picture = std::make_unique<Av1PictureSyntax>();
     picture->headers = &headers_;
     picture->chosen = support_.PostEncodeValuesFlags;
     picture->tile_unit = tile_unit_;
@@ -169,7 +169,7 @@ class Av1Syntax final : public Syntax {
 
   // Tools for single frames are used only where the driver requires them. It then wants their flags
   // also on frames whose header cannot have them.
-  void choose_tools(Picture& picture) const {
+  void choose_tools(Av1PictureSyntax& picture) const {
     Av1Frame& frame = picture.frame;
     auto& own = picture.own;
     const auto use = [&](auto feature, auto flag, bool applies) {
@@ -218,7 +218,7 @@ class Av1Syntax final : public Syntax {
   }
 
   // The descriptors have to follow every refresh, also of slots that no later frame reads.
-  void describe_slots(const PlannedPicture& planned, Picture& picture) {
+  void describe_slots(const PlannedPicture& planned, Av1PictureSyntax& picture) {
     const bool key = picture.frame.key;
     if (key) coded_ = 0;
     picture.own.PictureIndex = coded_++;

@@ -4,8 +4,8 @@
 namespace gstgpu::d3d12 {
 namespace {
 
-struct Picture final : NalPicture<D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_H264,
-                                  D3D12_VIDEO_ENCODER_REFERENCE_PICTURE_DESCRIPTOR_H264> {
+struct H264PictureSyntax final : NalPicture<D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_H264,
+                                            D3D12_VIDEO_ENCODER_REFERENCE_PICTURE_DESCRIPTOR_H264> {
   // Drivers write these as they are, so each list has its closing operation.
   void link_operations(const H264Picture& numbers) {
     for (const int list : {0, 1}) {
@@ -75,7 +75,7 @@ class H264Syntax final : public NalSyntax {
 
   std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned,
                                           const Quantisers& quantisers) override {
-    auto picture = std::make_unique<Picture>();
+    auto picture = std::make_unique<H264PictureSyntax>();
     picture->stored = planned.kept;
     for (const StoredPicture& other : planned.kept) {
       picture->descriptors.push_back(

@@ -6,8 +6,8 @@
 namespace gstgpu::d3d12 {
 namespace {
 
-struct Picture final : NalPicture<D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_HEVC2,
-                                  D3D12_VIDEO_ENCODER_REFERENCE_PICTURE_DESCRIPTOR_HEVC> {
+struct H265PictureSyntax final : NalPicture<D3D12_VIDEO_ENCODER_PICTURE_CONTROL_CODEC_DATA_HEVC2,
+                                            D3D12_VIDEO_ENCODER_REFERENCE_PICTURE_DESCRIPTOR_HEVC> {
   // The newer structure has RefPicListTemp0 and 1, and says apart how much of each is active.
   void complete_lists() {
     for (const int list : {0, 1}) {
@@ -83,7 +83,7 @@ class H265Syntax final : public NalSyntax {
   // The driver makes the reference picture set of the descriptors.
   std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned,
                                           const Quantisers& quantisers) override {
-    auto picture = std::make_unique<Picture>();
+    auto picture = std::make_unique<H265PictureSyntax>();
     for (const StoredPicture& other : planned.kept) {
       if (!planned.needs_stored(other)) continue;
       picture->descriptors.push_back(

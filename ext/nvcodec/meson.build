@@ -12,14 +12,22 @@ if not ffnvcodec_dep.found()
   subdir_done()
 endif
 
-nvenc_engine = files(
-  'nvenc/api.cpp',
-  'nvenc/block_statistics.cpp',
-  'nvenc/capabilities.cpp',
-  'nvenc/engine.cpp',
-  'nvenc/parameters.cpp',
+nvcodec_needs = [gpu_dep, part_deps['cuda'], part_deps['d3d'], ffnvcodec_dep]
+
+# What the tests use too.
+nvenc_engine = static_library(
+  'nvenc-engine',
+  files(
+    'nvenc/api.cpp',
+    'nvenc/block_statistics.cpp',
+    'nvenc/capabilities.cpp',
+    'nvenc/engine.cpp',
+    'nvenc/parameters.cpp',
+  ),
+  have_d3d ? files('nvenc/d3d12_port.cpp') : [],
+  dependencies: nvcodec_needs,
+  gnu_symbol_visibility: 'hidden',
 )
-nvenc_d3d12 = have_d3d ? files('nvenc/d3d12_port.cpp') : []
 
 plugins += {
   'nvcodec': shared_library(
@@ -45,10 +53,9 @@ plugins += {
       'nvenc/d3d12_session.cpp',
       'nvenc/gpunvenc.cpp',
     ),
-    nvenc_engine,
-    nvenc_d3d12,
     include_directories: '.',
-    dependencies: [gpu_dep, part_deps['cuda'], part_deps['d3d'], ffnvcodec_dep],
+    dependencies: nvcodec_needs,
+    link_with: nvenc_engine,
     kwargs: plugin_options,
   ),
 }

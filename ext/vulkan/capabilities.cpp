@@ -7,7 +7,7 @@ namespace gstgpu::vulkan {
 namespace {
 
 using encoder::CodecCapabilities;
-using encoder::RateControl;
+using Mode = encoder::RateControl;
 
 template <typename Number>
 void lower(Number& value, auto limit) {
@@ -50,10 +50,10 @@ void narrow(CodecCapabilities& all, Profile profile, const Limits& limits) {
 
 void add_rate_controls(CodecCapabilities& all, VkVideoEncodeRateControlModeFlagsKHR modes) {
   for (const auto& [mode, bit] :
-       {std::pair{RateControl::ConstantQp, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_DISABLED_BIT_KHR},
-        {RateControl::ConstantQuality, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_DISABLED_BIT_KHR},
-        {RateControl::Cbr, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_CBR_BIT_KHR},
-        {RateControl::Vbr, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_VBR_BIT_KHR}}) {
+       {std::pair{Mode::ConstantQp, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_DISABLED_BIT_KHR},
+        {Mode::ConstantQuality, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_DISABLED_BIT_KHR},
+        {Mode::Cbr, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_CBR_BIT_KHR},
+        {Mode::Vbr, VK_VIDEO_ENCODE_RATE_CONTROL_MODE_VBR_BIT_KHR}}) {
     if ((modes & bit) != 0) all.rate_controls.add(mode);
   }
 }

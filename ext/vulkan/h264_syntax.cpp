@@ -16,7 +16,7 @@ StdVideoH264SliceType slice_type_of(PictureType type) {
   return type == PictureType::Predicted ? STD_VIDEO_H264_SLICE_TYPE_P : STD_VIDEO_H264_SLICE_TYPE_B;
 }
 
-H264Tools tools_of(const Syntax::Setup& setup) {
+H264Tools h264_tools_of(const Syntax::Setup& setup) {
   const auto keeps = [&](VkFlags flag) { return (setup.limits.h264.stdSyntaxFlags & flag) != 0; };
   return {.cabac = keeps(VK_VIDEO_ENCODE_H264_STD_ENTROPY_CODING_MODE_FLAG_SET_BIT_KHR) &&
                    (setup.quality.cabac ||
@@ -122,7 +122,7 @@ class H264PictureSyntax final : public PictureSyntax {
 class H264Syntax final : public Syntax {
  public:
   explicit H264Syntax(const Setup& setup)
-      : headers_(h264_headers(setup.sequence, tools_of(setup))), slices_(setup.slices) {
+      : headers_(h264_headers(setup.sequence, h264_tools_of(setup))), slices_(setup.slices) {
     describe_vui();
     describe_sps();
     const H264Headers& h = headers_;

@@ -6,7 +6,7 @@
 namespace gstgpu::vulkan {
 namespace {
 
-H265Tools tools_of(const Syntax::Setup& setup) {
+H265Tools h265_tools_of(const Syntax::Setup& setup) {
   const VkVideoEncodeH265CapabilitiesKHR& own = setup.limits.h265;
   const auto keeps = [&](VkFlags flag) { return (own.stdSyntaxFlags & flag) != 0; };
   H265Tools tools{
@@ -140,7 +140,7 @@ class H265PictureSyntax final : public PictureSyntax {
 class H265Syntax final : public Syntax {
  public:
   explicit H265Syntax(const Setup& setup)
-      : headers_(h265_headers(setup.sequence, tools_of(setup))),
+      : headers_(h265_headers(setup.sequence, h265_tools_of(setup))),
         slices_(setup.slices),
         p_as_b_(setup.limits.p_as_b) {
     describe_vps();

@@ -27,6 +27,8 @@ vulkan_args = [
   '-DGST_GPU_HAVE_GST_VULKAN=@0@'.format(gst_vulkan_dep.found().to_int()),
 ]
 
+vulkan_needs = [vulkan_headers_dep, gpu_dep, part_deps['cuda'], gst_vulkan_dep]
+
 convert_shader = custom_target(
   input: 'convert.comp',
   output: 'convert.spv.inc',
@@ -34,24 +36,30 @@ convert_shader = custom_target(
 )
 
 # What the benchmarks use too.
-vulkan_basics = files(
-  'api.cpp',
-  'converter.cpp',
-  'cuda_input.cpp',
-  'device.cpp',
-  'gpu.cpp',
-  'host_input.cpp',
-  'resources.cpp',
-  'uploader.cpp',
-  'video_profile.cpp',
-  'work.cpp',
+vulkan_basics = static_library(
+  'vulkan-basics',
+  convert_shader,
+  files(
+    'api.cpp',
+    'converter.cpp',
+    'cuda_input.cpp',
+    'device.cpp',
+    'gpu.cpp',
+    'host_input.cpp',
+    'resources.cpp',
+    'uploader.cpp',
+    'video_profile.cpp',
+    'work.cpp',
+  ),
+  cpp_args: vulkan_args,
+  dependencies: vulkan_needs,
+  gnu_symbol_visibility: 'hidden',
+  kwargs: precompiled,
 )
 
 plugins += {
   'vulkan': shared_library(
     'gstgpuvulkan',
-    convert_shader,
-    vulkan_basics,
     files(
       'av1_syntax.cpp',
       'backend.cpp',
@@ -67,7 +75,8 @@ plugins += {
       'video_session.cpp',
     ),
     cpp_args: vulkan_args,
-    dependencies: [vulkan_headers_dep, gpu_dep, part_deps['cuda'], gst_vulkan_dep],
+    dependencies: vulkan_needs,
+    link_with: vulkan_basics,
     kwargs: plugin_options,
   ),
 }

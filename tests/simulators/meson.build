@@ -6,6 +6,7 @@ host_kernels = static_library(
   include_directories: [gpu_include, test_include],
   # The kernels read and write their arrays in whole words.
   cpp_args: ['-O3', '-fno-strict-aliasing', '-ftls-model=initial-exec'],
+  override_options: apart,
 )
 simulated_cuda = shared_library(
   'cuda',
@@ -15,6 +16,7 @@ simulated_cuda = shared_library(
   include_directories: gpu_include,
   cpp_args: cuda_header_args,
   link_with: host_kernels,
+  override_options: apart,
   soversion: 1,
 )
 simulated_nvcuvid = shared_library(

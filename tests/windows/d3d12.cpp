@@ -12,7 +12,7 @@
 namespace gstgpu::test {
 namespace {
 
-constexpr Size kSize{70, 38};
+constexpr Size kD3d12Size{70, 38};
 
 Bytes pixels_of(const d3d::Texture& texture) {
   const D3D12_RESOURCE_DESC desc = d3d::desc_of(texture.resource.Get());
@@ -62,11 +62,11 @@ TEST(D3d12, DownloadsWhatWasDrawnInEachPackedFormat) {
   Renderer renderer;
   for (const d3d::Format& format : d3d::all_formats()) {
     if (format.planes > 1) continue;
-    Noise picture(format, kSize, format.dxgi);
+    Noise picture(format, kD3d12Size, format.dxgi);
     const auto array =
-        renderer.device.create_texture(format.dxgi, kSize, D3D12_RESOURCE_FLAG_NONE, 3);
-    const d3d::Texture drawn = renderer.draw({array, 2}, kSize, picture.planes());
-    renderer.draw({array, 0}, kSize, Noise(format, kSize, 0).planes());
+        renderer.device.create_texture(format.dxgi, kD3d12Size, D3D12_RESOURCE_FLAG_NONE, 3);
+    const d3d::Texture drawn = renderer.draw({array, 2}, kD3d12Size, picture.planes());
+    renderer.draw({array, 0}, kD3d12Size, Noise(format, kD3d12Size, 0).planes());
     EXPECT_EQ(pixels_of(drawn), picture.bytes) << format.name;
   }
 }
@@ -75,18 +75,19 @@ TEST(D3d12, StagesBehindTheFenceAndRepeatsTheEdge) {
   constexpr Size kPadded{80, 48};
   const d3d::Format& format = d3d::format_of(DXGI_FORMAT_B8G8R8A8_UNORM);
   Renderer renderer;
-  Noise picture(format, kSize, 1);
+  Noise picture(format, kD3d12Size, 1);
   Bytes expected;
   for (int y = 0; y < kPadded.height; ++y) {
-    const uint8_t* row = picture.planes()[0].row(std::min(y, kSize.height - 1));
+    const uint8_t* row = picture.planes()[0].row(std::min(y, kD3d12Size.height - 1));
     for (int x = 0; x < kPadded.width; ++x)
-      append(expected, ByteSpan(row + ptrdiff_t{4} * std::min(x, kSize.width - 1), 4));
+      append(expected, ByteSpan(row + ptrdiff_t{4} * std::min(x, kD3d12Size.width - 1), 4));
   }
 
-  d3d::Stager stager(renderer.device, format, kSize, kPadded, nullptr, format.dxgi);
+  d3d::Stager stager(renderer.device, format, kD3d12Size, kPadded, nullptr, format.dxgi);
   const auto gate = renderer.device.create_fence();
-  const d3d::Texture drawn = renderer.draw({renderer.device.create_texture(format.dxgi, kSize)},
-                                           kSize, picture.planes(), d3d::point_of(gate.Get(), 1));
+  const d3d::Texture drawn =
+      renderer.draw({renderer.device.create_texture(format.dxgi, kD3d12Size)}, kD3d12Size,
+                    picture.planes(), d3d::point_of(gate.Get(), 1));
   const auto first = stager.take_surface();
   const d3d::Texture staged = stager.stage(*first, drawn);
   Sleep(50);
@@ -95,7 +96,7 @@ TEST(D3d12, StagesBehindTheFenceAndRepeatsTheEdge) {
   EXPECT_EQ(pixels_of(staged), expected);
 
   const auto second = stager.take_surface();
-  d3d::copy_planes(format, kSize, picture.planes(),
+  d3d::copy_planes(format, kD3d12Size, picture.planes(),
                    d3d::planes_in(stager.upload_memory(*second), stager.layout()));
   EXPECT_EQ(pixels_of(stager.stage(*second, second->upload.resource.Get(), stager.layout())),
             expected);

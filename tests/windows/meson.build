@@ -3,7 +3,7 @@
 project(
   'gst-plugins-gpu-windows',
   'cpp',
-  default_options: ['cpp_std=c++20', 'buildtype=plain', 'warning_level=2', 'werror=true'],
+  default_options: ['cpp_std=c++20', 'buildtype=plain', 'warning_level=2', 'werror=true', 'unity=on', 'unity_size=100'],
 )
 
 fs = import('fs')
@@ -22,6 +22,8 @@ arguments += ['-idirafter', toolkit / 'targets/x86_64-linux/include', '-idirafte
 add_project_arguments(
   arguments,
   ['-D__REQUIRED_RPCNDR_H_VERSION__=475', '-Wno-missing-field-initializers', '-fno-strict-aliasing'],
+  # A whole library is one file here, which is too long for that warning.
+  ['-Wa,-mbig-obj', '-Wno-misleading-indentation'],
   ['-DGST_USE_UNSTABLE_API', '-DPACKAGE=""', '-DVERSION=""'],
   ['-DGST_GPU_HAVE_D3D=1', '-DGST_GPU_HAVE_GST_D3D11=0', '-DGST_GPU_HAVE_GST_D3D12=0'],
   language: 'cpp',
@@ -35,10 +37,34 @@ configure_file(
   capture: true,
 )
 
-folders = [root / 'gst-libs', root / 'ext/d3d12', root / 'ext/nvcodec', root / 'ext/share', root / 'ext/auto']
-wanted = ['-name', '*.cpp', '!', '-path', '*/share/cuda_backend.cpp']
-sources = run_command('find', folders, wanted, check: true).stdout().strip().split('\n')
-product = static_library('product', sources, cpp_pch: root / 'gst-libs/pch/common.h')
+# What the tests link. Nothing in it may call GLib or GStreamer.
+driver_side = {
+  'ext/d3d12': '''av1_results av1_syntax capabilities cpu_resolver engine gpu_resolver h264_syntax h265_syntax
+    layout profile_limits rate_control resolver setup video_encoder video_profile''',
+  'ext/nvcodec/nvenc': 'api block_statistics capabilities d3d12_port engine parameters',
+  'gst-libs/gst/gpu/codec': '''av1_frame av1_headers av1_picture gop_planner h264_headers h264_picture
+    h265_headers levels profiles rules sequence units vui''',
+  'gst-libs/gst/gpu/core': 'library',
+  'gst-libs/gst/gpu/d3d': '''adapter api bridge d3d11 device download formats processor queue shared_texture
+    stager timeline''',
+  'gst-libs/gst/gpu/encoder': 'fit plan sequence_choice',
+}
+linked = []
+foreach folder, names : driver_side
+  foreach name : names.split()
+    linked += root / folder / name + '.cpp'
+  endforeach
+endforeach
+product = static_library('driver-side', linked)
+
+foreach folder : ['gst-libs/gst/gpu', 'gst-libs/gst/gpu/api', 'ext/d3d12', 'ext/nvcodec', 'ext/share', 'ext/auto']
+  find = 'find "$0" -name "*.cpp" ! -path "$0/api/*" ! -path "*/share/cuda_backend.cpp" | sort'
+  others = []
+  foreach source : run_command('sh', '-c', find, root / folder, check: true).stdout().strip().split('\n')
+    others += source in linked ? [] : source
+  endforeach
+  static_library(fs.name(folder), others, override_options: folder == 'ext/share' ? ['unity=off'] : [])
+endforeach
 
 googletest = '/usr/src/googletest/googletest'
 executable(

@@ -11,16 +11,16 @@ namespace {
 
 using d3d::SharedTexture;
 
-constexpr Size kSize{70, 38};
+constexpr Size kSharedSize{70, 38};
 constexpr d3d::Keys kKeys{0, 0, 40};
 
 class SharedTextures : public testing::Test {
  protected:
   SharedTexture create(const char* name = "slot") const {
-    return SharedTexture::create(device.Get(), name, format, kSize);
+    return SharedTexture::create(device.Get(), name, format, kSharedSize);
   }
   SharedTexture open(const char* name = "slot") const {
-    return SharedTexture::open(device.Get(), name, format, kSize);
+    return SharedTexture::open(device.Get(), name, format, kSharedSize);
   }
 
   // `picture` is at its top left.
@@ -30,7 +30,8 @@ class SharedTextures : public testing::Test {
         static_cast<UINT>(size.width), static_cast<UINT>(size.height), 1, 2, dxgi, {1, 0}};
     d3d::Texture11 texture{.slice = 1};
     d3d::check(device->CreateTexture2D(&desc, nullptr, &texture.resource), "create a texture");
-    const D3D11_BOX box{0, 0, 0, std::min<UINT>(kSize.width, desc.Width), kSize.height, 1};
+    const D3D11_BOX box{0, 0, 0, std::min<UINT>(kSharedSize.width, desc.Width), kSharedSize.height,
+                        1};
     d3d::LockedContext(device.Get())
         ->UpdateSubresource(texture.resource.Get(), 1, &box, picture.bytes.data(), picture.stride,
                             0);
@@ -41,7 +42,7 @@ class SharedTextures : public testing::Test {
   }
   // As upstream's memory does when it is mapped.
   Bytes read(const SharedTexture& shared) const {
-    Noise pixels(format, kSize, 0);
+    Noise pixels(format, kSharedSize, 0);
     const d3d::KeyedLock lock(mutex_of(shared), kKeys);
     d3d::download(shared.texture(), pixels.planes());
     return pixels.bytes;
@@ -57,7 +58,7 @@ TEST_F(SharedTextures, ReceiversReadOrSkipEachFrame) {
   const SharedTexture eager = open();
   const SharedTexture lazy = open();
   for (unsigned frame = 1; frame <= 6; ++frame) {
-    const Noise picture(format, kSize, frame);
+    const Noise picture(format, kSharedSize, frame);
     sender.write(rendered(picture), 40);
     ASSERT_TRUE(eager.is_usable(40));
     EXPECT_EQ(read(eager), picture.bytes);
@@ -69,12 +70,12 @@ TEST_F(SharedTextures, ReceiversReadOrSkipEachFrame) {
 TEST_F(SharedTextures, IsNotWrittenWhileItIsRead) {
   const SharedTexture sender = create();
   const SharedTexture receiver = open();
-  const Noise first(format, kSize, 1);
+  const Noise first(format, kSharedSize, 1);
   sender.write(rendered(first), 40);
   {
     const d3d::KeyedLock reading(mutex_of(receiver), kKeys);
     EXPECT_TRUE(fails(Cause::Busy, "within 40 ms",
-                      [&] { sender.write(rendered({format, kSize, 2}), 40); }));
+                      [&] { sender.write(rendered({format, kSharedSize, 2}), 40); }));
     EXPECT_FALSE(open().is_usable(INFINITE));
   }
   EXPECT_EQ(read(receiver), first.bytes);
@@ -88,7 +89,7 @@ TEST_F(SharedTextures, AnAbandonedOneIsNotUsable) {
 }
 
 TEST_F(SharedTextures, OutlivesItsSenderButItsNameDoesNot) {
-  const Noise picture(format, kSize, 1);
+  const Noise picture(format, kSharedSize, 1);
   std::optional<SharedTexture> sender = create();
   sender->write(rendered(picture), 40);
   const SharedTexture receiver = open();
@@ -99,9 +100,9 @@ TEST_F(SharedTextures, OutlivesItsSenderButItsNameDoesNot) {
 
 TEST_F(SharedTextures, RefusesAnotherFormatOrSize) {
   const SharedTexture sender = create();
-  const Noise picture(format, kSize, 1);
+  const Noise picture(format, kSharedSize, 1);
   for (const d3d::Texture11& wrong :
-       {rendered(picture, {68, 38}), rendered(picture, kSize, DXGI_FORMAT_R8G8B8A8_UNORM)}) {
+       {rendered(picture, {68, 38}), rendered(picture, kSharedSize, DXGI_FORMAT_R8G8B8A8_UNORM)}) {
     EXPECT_TRUE(fails(Cause::Damaged, "does not hold", [&] { sender.write(wrong, 40); }));
   }
   EXPECT_TRUE(fails(Cause::Damaged, "format and size of its caps",

@@ -12,7 +12,7 @@ namespace {
 using nvenc::api;
 using NvencD3d12 = SimulatedNvenc;
 
-constexpr Size kSize{256, 144};
+constexpr Size kPortSize{256, 144};
 constexpr uint32_t kTwiceRaw = 256 * 144 * 3;
 
 // Returns its warnings.
@@ -21,9 +21,10 @@ std::string encode_textures(EncoderRun& run, DXGI_FORMAT dxgi, size_t textures, 
   Renderer renderer;
   std::vector<d3d::Texture> drawn;
   while (drawn.size() < textures) {
-    drawn.push_back(renderer.draw({renderer.device.create_texture(
-                                      dxgi, kSize, D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS)},
-                                  kSize, Noise(format, kSize, 1).planes()));
+    drawn.push_back(
+        renderer.draw({renderer.device.create_texture(
+                          dxgi, kPortSize, D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS)},
+                      kPortSize, Noise(format, kPortSize, 1).planes()));
   }
   run.start("width=256,height=144,framerate=30/1,format=" + std::string(format.video));
   for (int frame = 0; frame < frames; ++frame) {
@@ -66,8 +67,8 @@ TEST_F(NvencD3d12, MakesDoWithADriverThatTakesOnlyRgbOrNothing) {
 }
 
 // A session that is set up as it should be, with one mapped texture.
-struct Client {
-  Client() {
+struct NvencClient {
+  NvencClient() {
     plan.settings.b_pyramid = false;
     plan.settings.rate.mode = encoder::RateControl::ConstantQp;
     auto made = nvenc::make_d3d12_port(renderer.device, plan, DXGI_FORMAT_UNKNOWN);
@@ -85,9 +86,9 @@ struct Client {
     picture.inputBuffer = mapping.mappedResource;
     port->bind(0, {}, picture);
   }
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client() {
+  NvencClient(const NvencClient&) = delete;
+  NvencClient& operator=(const NvencClient&) = delete;
+  ~NvencClient() {
     unmap_(handle(), mapping.mappedResource);
     unregister_(handle(), mapping.registeredResource);
   }
@@ -122,11 +123,11 @@ struct Client {
   }
 
   Renderer renderer;
-  const d3d::Texture texture{renderer.device.create_texture(DXGI_FORMAT_NV12, kSize)};
+  const d3d::Texture texture{renderer.device.create_texture(DXGI_FORMAT_NV12, kPortSize)};
   encoder::Plan plan{.codec = Codec::H264,
                      .profile = Profile::H264High,
                      .sampling = {Chroma::C420, 8},
-                     .size = kSize,
+                     .size = kPortSize,
                      .frame_rate = {30, 1},
                      .pixel_aspect = {1, 1}};
   nvenc::Port* port;
@@ -144,24 +145,27 @@ struct Client {
 };
 
 TEST_F(NvencD3d12, HasASimulatorThatRejectsEachKnownMistake) {
-  const std::pair<const char*, std::function<void(Client&)>> mistakes[] = {
-      {"no error", [](Client& c) { c.register_output(kTwiceRaw, d3d::Heap::Readback); }},
+  const std::pair<const char*, std::function<void(NvencClient&)>> mistakes[] = {
+      {"no error", [](NvencClient& c) { c.register_output(kTwiceRaw, d3d::Heap::Readback); }},
       {"D3D12 has no bitstream buffers",
-       [](Client& c) {
+       [](NvencClient& c) {
          NV_ENC_CREATE_BITSTREAM_BUFFER params{.version = NV_ENC_CREATE_BITSTREAM_BUFFER_VER};
          c.check(api().nvEncCreateBitstreamBuffer(c.handle(), &params));
        }},
-      {"no raw pointers", [](Client& c) { c.picture.inputBuffer = c.input().pInputBuffer; }},
-      {"no raw pointers", [](Client& c) { c.picture.outputBitstream = c.output().pOutputBuffer; }},
+      {"no raw pointers", [](NvencClient& c) { c.picture.inputBuffer = c.input().pInputBuffer; }},
+      {"no raw pointers",
+       [](NvencClient& c) { c.picture.outputBitstream = c.output().pOutputBuffer; }},
       {"not registered ones",
-       [](Client& c) { c.input().pInputBuffer = c.mapping.registeredResource; }},
-      {"on the readback heap", [](Client& c) { c.register_output(kTwiceRaw, d3d::Heap::Host); }},
+       [](NvencClient& c) { c.input().pInputBuffer = c.mapping.registeredResource; }},
+      {"on the readback heap",
+       [](NvencClient& c) { c.register_output(kTwiceRaw, d3d::Heap::Host); }},
       {"twice the raw frame",
-       [](Client& c) { c.register_output(kTwiceRaw - 4, d3d::Heap::Readback); }},
-      {"a frame waits for its fence", [](Client& c) { c.input().inputFencePoint.bWait = 0; }},
-      {"signals a fence of its own", [](Client& c) { c.output().outputFencePoint.bSignal = 0; }}};
+       [](NvencClient& c) { c.register_output(kTwiceRaw - 4, d3d::Heap::Readback); }},
+      {"a frame waits for its fence", [](NvencClient& c) { c.input().inputFencePoint.bWait = 0; }},
+      {"signals a fence of its own",
+       [](NvencClient& c) { c.output().outputFencePoint.bSignal = 0; }}};
   for (const auto& [reason, make] : mistakes) {
-    Client client;
+    NvencClient client;
     std::string error = "no error";
     try {
       make(client);
@@ -173,10 +177,10 @@ TEST_F(NvencD3d12, HasASimulatorThatRejectsEachKnownMistake) {
   }
 
   const auto skip_a_wait = [](bool for_input) {
-    Client client;
+    NvencClient client;
     const auto never = client.renderer.device.create_fence();
-    client.renderer.draw(client.texture, kSize,
-                         Noise(d3d::format_of(DXGI_FORMAT_NV12), kSize, 1).planes(),
+    client.renderer.draw(client.texture, kPortSize,
+                         Noise(d3d::format_of(DXGI_FORMAT_NV12), kPortSize, 1).planes(),
                          d3d::point_of(never.Get(), 1));
     if (!for_input) client.input().inputFencePoint.waitValue = UINT64_MAX;
     client.encode(for_input);

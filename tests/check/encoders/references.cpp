@@ -8,7 +8,7 @@
 namespace gstgpu::test {
 namespace {
 
-constexpr Size kSize{192, 128};
+constexpr Size kSceneSize{192, 128};
 
 // Each square has one of three shades, at random. So every reference has blocks to copy, and in
 // most of them it differs from the others.
@@ -23,8 +23,8 @@ BufferRef next_squares(EncoderRun& run) {
   BufferRef buffer = run.next_frame();
   gst_buffer_memset(buffer.get(), 0, 128, run.info.size);
   const MappedFrame frame(run.info, buffer.get(), GST_MAP_WRITE);
-  for (int y = 0; y < kSize.height; ++y) {
-    for (int x = 0; x < kSize.width; x += 32) {
+  for (int y = 0; y < kSceneSize.height; ++y) {
+    for (int x = 0; x < kSceneSize.width; x += 32) {
       std::fill_n(const_cast<uint8_t*>(frame.sample(0, x, y)), 32, shade_of(number, x, y));
     }
   }
@@ -50,8 +50,8 @@ class References : public Simulated {
     ASSERT_EQ(std::ssize(played.frames), frames);
     for (int number = 0; number < frames; ++number) {
       const AVFrame& frame = *played.frames[number];
-      for (int y = 8; y < kSize.height; y += 16) {
-        for (int x = 8; x < kSize.width; x += 16) {
+      for (int y = 8; y < kSceneSize.height; y += 16) {
+        for (int x = 8; x < kSceneSize.width; x += 16) {
           ASSERT_NEAR(frame.data[0][y * frame.linesize[0] + x], shade_of(number, x, y),
                       codec == Codec::Av1 ? 8 : 0)
               << "in frame " << number;
@@ -59,7 +59,7 @@ class References : public Simulated {
       }
     }
     // Or the references would not have mattered.
-    const double all_pcm = kSize.width * kSize.height * 1.5 * 8 * 30 / 1000;
+    const double all_pcm = kSceneSize.width * kSceneSize.height * 1.5 * 8 * 30 / 1000;
     EXPECT_LT(kbits_per_second(run.output(), 0, frames), 0.85 * all_pcm);
   }
 

@@ -17,9 +17,9 @@ const std::map<int, std::pair<int, int>> kContexts = {
     {58, {-7, 72}},  {59, {1, 58}},    {73, {-27, 126}}, {74, {-28, 98}},  {75, {-25, 101}},
     {76, {-23, 67}}, {77, {-28, 82}},  {78, {-20, 94}},  {79, {-16, 83}},  {80, {-22, 110}}};
 
-class SliceCoder {
+class H264SliceCoder {
  public:
-  SliceCoder(const H264Headers& headers, const H264Job& job, const Picture& source)
+  H264SliceCoder(const H264Headers& headers, const H264Job& job, const Picture& source)
       : headers_(headers), job_(job), source_(source) {
     for (const auto& [index, line] : kContexts)
       contexts_.at(index) = {line.first, line.second, job.qp};
@@ -153,7 +153,7 @@ Bytes code_picture(const H264Headers& headers, const H264Job& job, const Picture
   const int rows = headers.size_in_mbs.height;
   Bytes units;
   for (int slice = 0; slice < job.slices; ++slice) {
-    append(units, SliceCoder(headers, job, source)
+    append(units, H264SliceCoder(headers, job, source)
                       .code(slice * rows / job.slices, (slice + 1) * rows / job.slices));
   }
   return units;

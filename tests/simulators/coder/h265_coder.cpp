@@ -26,9 +26,10 @@ constexpr uint8_t kInitValues[3][kContextCount] = {
     {107, 139, 126, 197, 149, 154, 110, 95, 79, 63, 31, 31, 153, 153, 140, 168, 79},
     {107, 139, 126, 197, 134, 154, 154, 95, 79, 63, 31, 31, 153, 153, 169, 168, 79}};
 
-class SliceCoder {
+class H265SliceCoder {
  public:
-  SliceCoder(const H265Headers& headers, const H265Job& job, const Picture& source, int first_row)
+  H265SliceCoder(const H265Headers& headers, const H265Job& job, const Picture& source,
+                 int first_row)
       : headers_(headers),
         job_(job),
         source_(source),
@@ -182,7 +183,7 @@ Bytes code_picture(const H265Headers& headers, const H265Job& job, const Picture
                    divide_up(headers.coded_size.height, side)};
   Bytes units;
   for (int slice = 0; slice < job.slices; ++slice) {
-    append(units, SliceCoder(headers, job, source, slice * trees.height / job.slices)
+    append(units, H265SliceCoder(headers, job, source, slice * trees.height / job.slices)
                       .code(trees, (slice + 1) * trees.height / job.slices));
   }
   return units;

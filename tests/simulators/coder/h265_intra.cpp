@@ -6,11 +6,11 @@ namespace simulator {
 namespace {
 
 // Where there are two sets, that of chroma follows that of luma.
-enum Element {
+enum IntraElement {
   kMostProbable = 0,
   kChromaMode,
-  kSplit,
-  kLumaCoded = kSplit + 3,
+  kIntraSplit,
+  kLumaCoded = kIntraSplit + 3,
   kChromaCoded,
   kQpDelta = kChromaCoded + 3,
   kTransformSkip,
@@ -19,11 +19,11 @@ enum Element {
   kSignificant = kLastY + 6,
   kAboveOne = kSignificant + 18,
   kAboveTwo = kAboveOne + 8,
-  kContextCount = kAboveTwo + 2
+  kIntraContextCount = kAboveTwo + 2
 };
 
 // From tables 9-5 to 9-37: only those that 4x4 blocks use.
-constexpr uint8_t kInitValues[3][kContextCount] = {
+constexpr uint8_t kIntraInitValues[3][kIntraContextCount] = {
     {184, 63,  153, 138, 138, 111, 94,  138, 182, 154, 139, 139, 110, 110, 124, 108, 123, 63,
      110, 110, 124, 108, 123, 63,  111, 111, 125, 110, 110, 94,  124, 108, 124, 140, 139, 182,
      182, 152, 136, 152, 136, 153, 140, 92,  137, 138, 140, 179, 166, 182, 138, 152},
@@ -40,7 +40,7 @@ constexpr uint8_t kContextOfPosition[16] = {0, 1, 4, 5, 2, 3, 4, 5, 6, 6, 8, 8, 
 
 H265IntraCoder::H265IntraCoder(Cabac& cabac, const Picture& source, int init_type, int top)
     : cabac_(cabac), source_(source), top_(top) {
-  for (const int value : kInitValues[init_type])
+  for (const int value : kIntraInitValues[init_type])
     contexts_.push_back(Context::of_h265(value, lossless_qp(source.depth)));
 }
 
@@ -74,7 +74,7 @@ void H265IntraCoder::write_block(int x, int y, int log, bool left_is_intra, bool
 }
 
 void H265IntraCoder::write_transforms(int x, int y, int log, int depth) {
-  bin(kSplit + 5 - log, true);
+  bin(kIntraSplit + 5 - log, true);
   const int half = 1 << (log - 1);
   if (log > 3) {
     for (int plane = 1; plane < 3; ++plane) bin(kChromaCoded + depth, true);

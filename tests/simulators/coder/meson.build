@@ -4,4 +4,5 @@ picture_coder = static_library(
   files('av1_coder.cpp', 'cabac.cpp', 'h264_coder.cpp', 'h265_coder.cpp', 'h265_intra.cpp'),
   dependencies: [gpu_dep, dependency('aom', include_type: 'system')],
   gnu_symbol_visibility: 'hidden',
+  override_options: together,
 )

@@ -27,5 +27,5 @@ simulated_d3d12 = shared_library(
   dependencies: [gpu_dep, dependency('aom', include_type: 'system')],
   link_with: [picture_coder, simulated_dxcore],
   gnu_symbol_visibility: 'hidden',
-  kwargs: precompiled,
+  override_options: together,
 )

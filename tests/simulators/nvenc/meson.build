@@ -1,3 +1,11 @@
+# Apart, because Direct3D's headers and NVENC's both define GUID.
+nvenc_direct3d = static_library(
+  'nvenc-direct3d',
+  'direct3d.cpp',
+  include_directories: gpu_include,
+  dependencies: d3d_dep,
+  gnu_symbol_visibility: 'hidden',
+)
 # In a folder of its own, so that it can also run on a real libcuda.
 simulated_nvenc = shared_library(
   'nvidia-encode',
@@ -5,7 +13,6 @@ simulated_nvenc = shared_library(
     'aom_coder.cpp',
     'coder.cpp',
     'describe.cpp',
-    'direct3d.cpp',
     'entry.cpp',
     'gpu.cpp',
     'hardware.cpp',
@@ -21,14 +28,14 @@ simulated_nvenc = shared_library(
   include_directories: gpu_include,
   cpp_args: cuda_header_args,
   dependencies: [
-    d3d_dep,
     ffnvcodec_dep,
     dependency('threads'),
     dependency('aom', include_type: 'system'),
     dependency('x264', include_type: 'system'),
     dependency('x265', include_type: 'system'),
   ],
-  link_with: simulated_cuda,
+  link_with: [simulated_cuda, nvenc_direct3d],
+  override_options: together,
   gnu_symbol_visibility: 'hidden',
   soversion: 1,
 )

@@ -5,8 +5,8 @@ namespace simulator::vulkan {
 namespace {
 
 // In the order of StdVideoH264LevelIdc.
-constexpr std::array kLevels = {10, 11, 12, 13, 20, 21, 22, 30, 31, 32,
-                                40, 41, 42, 50, 51, 52, 60, 61, 62};
+constexpr std::array kH264Levels = {10, 11, 12, 13, 20, 21, 22, 30, 31, 32,
+                                    40, 41, 42, 50, 51, 52, 60, 61, 62};
 
 H264Headers headers_of(const StdVideoH264SequenceParameterSet& sps,
                        const StdVideoH264PictureParameterSet& pps) {
@@ -20,7 +20,7 @@ H264Headers headers_of(const StdVideoH264SequenceParameterSet& sps,
   h.constraint_flags = f.constraint_set0_flag << 7 | f.constraint_set1_flag << 6 |
                        f.constraint_set2_flag << 5 | f.constraint_set3_flag << 4 |
                        f.constraint_set4_flag << 3 | f.constraint_set5_flag << 2;
-  h.level_idc = kLevels.at(sps.level_idc);
+  h.level_idc = kH264Levels.at(sps.level_idc);
   h.log2_max_frame_num = sps.log2_max_frame_num_minus4 + 4;
   h.pic_order_cnt_type = sps.pic_order_cnt_type;
   h.log2_max_pic_order_cnt_lsb = sps.log2_max_pic_order_cnt_lsb_minus4 + 4;

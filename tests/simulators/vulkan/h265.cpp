@@ -5,14 +5,14 @@ namespace simulator::vulkan {
 namespace {
 
 // In the order of StdVideoH265LevelIdc.
-constexpr std::array kLevels = {30, 60, 63, 90, 93, 120, 123, 150, 153, 156, 180, 183, 186};
+constexpr std::array kH265Levels = {30, 60, 63, 90, 93, 120, 123, 150, 153, 156, 180, 183, 186};
 
 H265Headers headers_of(const StdVideoH265SequenceParameterSet& sps,
                        const StdVideoH265PictureParameterSet& pps) {
   H265Headers h;
   h.general_profile_idc = sps.pProfileTierLevel->general_profile_idc;
   h.general_tier_flag = sps.pProfileTierLevel->flags.general_tier_flag;
-  h.general_level_idc = kLevels.at(sps.pProfileTierLevel->general_level_idc);
+  h.general_level_idc = kH265Levels.at(sps.pProfileTierLevel->general_level_idc);
   h.max_dec_pic_buffering = sps.pDecPicBufMgr->max_dec_pic_buffering_minus1[0] + 1;
   h.max_num_reorder_pics = sps.pDecPicBufMgr->max_num_reorder_pics[0];
   h.coded_size = {static_cast<int>(sps.pic_width_in_luma_samples),

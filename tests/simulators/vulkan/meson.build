@@ -20,7 +20,7 @@ simulated_vulkan = shared_library(
   # The loader unloads layers with their instance, and GLib cannot be unloaded.
   link_args: '-Wl,-z,nodelete',
   gnu_symbol_visibility: 'hidden',
-  kwargs: precompiled,
+  override_options: together,
 )
 fs.copyfile('simulated_encoder.json')
 

@@ -55,7 +55,7 @@ GstBuffer* gst_gpu_wrap_d3d12_resource(ID3D12Resource* resource, guint array_sli
   g_return_val_if_fail(resource, nullptr);
   return wrap_or_fail(user_data, notify, error, [&] {
     HeldTexture texture(Texture{resource, array_slice, point_of(fence, fence_value)});
-    if (fence && !Device::of(resource).owns(fence)) {
+    if (fence && !d3d::Device::of(resource).owns(fence)) {
       throw Error(Cause::Unsupported, "The fence belongs to another device than the texture.");
     }
     return texture;

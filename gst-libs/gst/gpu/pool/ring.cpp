@@ -13,7 +13,7 @@ RingOffer* offer_of(GstBufferPool* pool) {
   return static_cast<RingOffer*>(g_object_get_data(G_OBJECT(pool), kOffer));
 }
 
-gboolean set_config(GstBufferPool* pool, GstStructure* config) {
+gboolean configure_ring(GstBufferPool* pool, GstStructure* config) {
   const GstVideoInfo& layout = offer_of(pool)->ring->layout();
   GstCaps* caps = nullptr;
   guint least = 0;
@@ -48,7 +48,7 @@ void class_init(gpointer raw, gpointer /*data*/) {
     static const gchar* options[] = {GST_BUFFER_POOL_OPTION_VIDEO_META, nullptr};
     return options;
   };
-  klass->set_config = set_config;
+  klass->set_config = configure_ring;
   klass->start = klass->stop = [](GstBufferPool*) -> gboolean { return TRUE; };
   klass->flush_start = klass->flush_stop = nullptr;
   klass->acquire_buffer = acquire_buffer;

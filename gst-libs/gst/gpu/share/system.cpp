@@ -15,16 +15,16 @@ namespace gstgpu::share {
 
 namespace {
 
-using Handle = Owned<void, CloseHandle>;
+using SystemHandle = Owned<void, CloseHandle>;
 
 struct User {
   explicit User(DWORD process_id) {
-    const Handle process(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, process_id));
+    const SystemHandle process(OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, process_id));
     if (!process && GetLastError() == ERROR_INVALID_PARAMETER)
       throw Error(Cause::MissingDevice, "The other side has ended.");
     HANDLE raw = nullptr;
     if (!process || !OpenProcessToken(process.get(), TOKEN_QUERY, &raw)) return;
-    const Handle token(raw);
+    const SystemHandle token(raw);
     DWORD size = 0;
     if (GetTokenInformation(raw, TokenUser, storage, sizeof(storage), &size))
       sid = storage[0].User.Sid;
@@ -40,7 +40,7 @@ std::shared_ptr<void> try_lock(const std::string& path) {
   const Owned<gunichar2, g_free> wide(g_utf8_to_utf16(path.c_str(), -1, nullptr, nullptr, nullptr));
   HANDLE file = CreateFileW(reinterpret_cast<const wchar_t*>(wide.get()), GENERIC_WRITE, 0, nullptr,
                             OPEN_ALWAYS, FILE_FLAG_DELETE_ON_CLOSE, nullptr);
-  if (file != INVALID_HANDLE_VALUE) return Handle(file);
+  if (file != INVALID_HANDLE_VALUE) return SystemHandle(file);
   const DWORD error = GetLastError();
   if (error == ERROR_SHARING_VIOLATION) return nullptr;
   throw Error(Cause::Permission,
