@@ -18,8 +18,8 @@ Flags = tuple[str, ...]
 
 
 def flags_of(command: str) -> Flags:
-    # Clang cannot read GCC's precompiled headers.
-    command = re.sub(r" -fpch-preprocess -include \S+", "", command)
+    # Clang cannot read GCC's precompiled headers, and does not know the other option.
+    command = re.sub(r" -fpch-preprocess -include \S+| -flarge-source-files", "", command)
     # It is quicker where it knows that a header is not ours.
     command = re.sub(rf" -I(?=/)(?!{re.escape(str(ROOT))})", " -isystem", command)
     words = shlex.split(command)

@@ -22,8 +22,8 @@ arguments += ['-idirafter', toolkit / 'targets/x86_64-linux/include', '-idirafte
 add_project_arguments(
   arguments,
   ['-D__REQUIRED_RPCNDR_H_VERSION__=475', '-Wno-missing-field-initializers', '-fno-strict-aliasing'],
-  # A whole library is one file here, which is too long for that warning.
-  ['-Wa,-mbig-obj', '-Wno-misleading-indentation'],
+  # A whole library is one file here.
+  ['-Wa,-mbig-obj', '-flarge-source-files'],
   ['-DGST_USE_UNSTABLE_API', '-DPACKAGE=""', '-DVERSION=""'],
   ['-DGST_GPU_HAVE_D3D=1', '-DGST_GPU_HAVE_GST_D3D11=0', '-DGST_GPU_HAVE_GST_D3D12=0'],
   language: 'cpp',
