@@ -218,6 +218,23 @@ if have_cuda
     'gst/gpu/cuda/surface.cpp',
   )
   parts += {'cuda': {'sources': [cuda_sources, convert_kernels], 'needs': cuda_dep}}
+  converter_sources = files(
+    'gst/gpu/converter/caps.cpp',
+    'gst/gpu/converter/element.cpp',
+    'gst/gpu/converter/metas.cpp',
+    'gst/gpu/converter/output_caps.cpp',
+    'gst/gpu/converter/output_size.cpp',
+    'gst/gpu/converter/properties.cpp',
+  )
+  parts += {'converter': {'sources': converter_sources, 'needs': cuda_dep}}
+  host_convert_kernels = static_library(
+    'host-convert-kernels',
+    'gst/gpu/convert/host_kernels.cpp',
+    include_directories: gpu_include,
+    # The kernels read and write their arrays in whole words, and must round alike on every CPU.
+    cpp_args: ['-O3', '-fno-strict-aliasing', '-ffp-contract=off', '-fno-math-errno'],
+    override_options: 'unity=off',
+  )
   reader_sources = files(
     'gst/gpu/reader/batch.cpp',
     'gst/gpu/reader/decoder_quota.cpp',
@@ -268,7 +285,7 @@ if have_d3d
   api_headers += files('gst/gpu/gstgpud3d.h')
 endif
 
-archives = []
+archives = have_cuda ? [host_convert_kernels] : []
 all_needs = [base_dep]
 foreach name, part : parts
   needs = part.get('needs', [])

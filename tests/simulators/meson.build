@@ -6,6 +6,7 @@ host_kernels = static_library(
   include_directories: [gpu_include, test_include],
   # The kernels read and write their arrays in whole words.
   cpp_args: ['-O3', '-fno-strict-aliasing', '-ftls-model=initial-exec'],
+  link_with: host_convert_kernels,
   override_options: apart,
 )
 simulated_cuda = shared_library(

@@ -1,7 +1,8 @@
-// One launch of a conversion kernel, as the GPU and the tests' host runner both take it.
+// One launch of a conversion kernel, as the GPU and the host both take it.
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <variant>
 
 #include "gst/gpu/convert/kernel/direct_job.h"

@@ -68,6 +68,15 @@ void copy_frame(const FrameView& from, const FrameView& to, Stream& stream) {
   }
 }
 
+void copy_host_frame(const FrameView& from, const FrameView& to) {
+  for (unsigned plane = 0; plane < from.format->n_planes; ++plane) {
+    for (size_t row = 0; row < from.rows(plane); ++row) {
+      std::copy_n(from.planes[plane] + row * from.strides[plane], from.row_bytes(plane),
+                  to.planes[plane] + row * to.strides[plane]);
+    }
+  }
+}
+
 void fill_with_zeros(std::span<uint8_t> device_bytes, Stream& stream) {
   const ContextScope scope(stream.context());
   check(driver().cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(device_bytes.data()), 0,

@@ -28,6 +28,8 @@ struct FrameView {
 
 // Queues a copy between frames of one format and size. Pageable host memory makes it block.
 void copy_frame(const FrameView& from, const FrameView& to, Stream& stream);
+// The same for two frames in host memory, which needs no GPU.
+void copy_host_frame(const FrameView& from, const FrameView& to);
 
 void fill_with_zeros(std::span<uint8_t> device_bytes, Stream& stream);
 

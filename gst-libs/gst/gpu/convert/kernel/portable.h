@@ -1,4 +1,4 @@
-// The few operations that differ between the GPU and the host, where tests run the kernels.
+// The few operations that differ between the GPU and the host.
 #pragma once
 
 #include <bit>

@@ -1,4 +1,4 @@
-// Chooses gpucudaconvert's output caps among those that downstream allows.
+// Chooses a converter's output caps among those that downstream allows.
 #pragma once
 
 #include <gst/video/video.h>
@@ -6,7 +6,7 @@
 #include "gst/gpu/convert/options.h"
 #include "gst/gpu/core/handles.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 
 // Returns the member of `candidates` that is closest to the fixed `input`, apart from the changes
 // that `options` ask for. Throws Cause::Settings.
@@ -19,4 +19,4 @@ CapsRef in_jpeg_colours(GstCaps* candidates);
 // Returns those of `candidates` that a later filter, which works on `needed`, can use, or else all.
 CapsRef narrowed_for_filter(GstCaps* candidates, GstCaps* needed, const GstVideoFormatInfo& input);
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

@@ -1,9 +1,9 @@
-#include "convert_caps.h"
+#include "gst/gpu/converter/caps.h"
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/cuda/frame_pools.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 namespace {
 
 using convert::kTensors;
@@ -16,11 +16,11 @@ std::span<const GstVideoFormat> common_formats() {
 }
 
 CapsRef convertible_video() {
-  return in_both_memories(convert::video_caps());
+  return cuda::in_both_memories(convert::video_caps());
 }
 
 CapsRef convertible_caps() {
-  CapsRef tensors = in_both_memories(convert::tensor_caps());
+  CapsRef tensors = cuda::in_both_memories(convert::tensor_caps());
   return CapsRef(gst_caps_merge(convertible_video().release(), tensors.release()));
 }
 
@@ -53,14 +53,14 @@ CapsRef other_side_of(GstCaps* caps, bool transposes) {
     if (transposes) gst_structure_remove_field(video.get(), "interlace-mode");
     add(any_size, video);
   }
-  const CapsRef common = in_both_memories(
+  const CapsRef common = cuda::in_both_memories(
       CapsRef(gst_video_make_raw_caps(common_formats().data(), common_formats().size())));
   CapsRef all(gst_caps_merge(gst_caps_intersect_full(caps, common.get(), GST_CAPS_INTERSECT_FIRST),
                              gst_caps_ref(caps)));
   for (const CapsRef& more : {same_size, any_size, tensors})
-    all = CapsRef(gst_caps_merge(all.release(), in_both_memories(more).release()));
+    all = CapsRef(gst_caps_merge(all.release(), cuda::in_both_memories(more).release()));
   return CapsRef(
       gst_caps_intersect_full(all.get(), convertible_caps().get(), GST_CAPS_INTERSECT_FIRST));
 }
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

@@ -1,11 +1,11 @@
-#include "output_size.h"
+#include "gst/gpu/converter/output_size.h"
 
 #include <cmath>
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/convert/geometry.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 namespace {
 
 constexpr const char* kParField = "pixel-aspect-ratio";
@@ -74,4 +74,4 @@ int difference(const FrameShape& natural, const FrameShape& chosen) {
   return chosen == natural ? 0 : chosen.par == natural.par ? 1 : 2;
 }
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

@@ -1,8 +1,8 @@
-#include "convert_properties.h"
+#include "gst/gpu/converter/properties.h"
 
 #include "gst/gpu/convert/formats.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 namespace {
 
 using convert::Options;
@@ -74,4 +74,4 @@ const PropertyTable<Options>& convert_properties() {
   return table;
 }
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

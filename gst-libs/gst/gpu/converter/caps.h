@@ -1,11 +1,11 @@
-// The caps that gpucudaconvert can convert between.
+// The caps that the converters can convert between.
 #pragma once
 
 #include <array>
 
 #include "gst/gpu/core/handles.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 
 inline constexpr std::array kHdrFields = {"mastering-display-info", "content-light-level"};
 
@@ -22,4 +22,4 @@ CapsRef convertible_caps();
 // themselves, their size in any format, any size, and tensors.
 CapsRef other_side_of(GstCaps* caps, bool transposes);
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

@@ -1,10 +1,10 @@
-// The size and pixel aspect ratio of gpucudaconvert's output.
+// The size and pixel aspect ratio of a converter's output.
 #pragma once
 
 #include "gst/gpu/convert/options.h"
 #include "gst/gpu/core/geometry.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 
 // A frame's size in pixels, and its pixel aspect ratio.
 struct FrameShape {
@@ -28,4 +28,4 @@ FrameShape choose_shape(const FrameShape& natural, const GstStructure* choices, 
 // for another display aspect ratio, which needs borders.
 int difference(const FrameShape& natural, const FrameShape& chosen);
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

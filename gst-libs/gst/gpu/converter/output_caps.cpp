@@ -1,13 +1,13 @@
-#include "output_caps.h"
+#include "gst/gpu/converter/output_caps.h"
 
-#include "convert_caps.h"
 #include "gst/gpu/colour/matrix.h"
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/convert/geometry.h"
+#include "gst/gpu/converter/caps.h"
+#include "gst/gpu/converter/output_size.h"
 #include "gst/gpu/cuda/frame_pools.h"
-#include "output_size.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 namespace {
 
 using convert::is_tensor;
@@ -232,7 +232,7 @@ CapsRef choose_output(GstCaps* input, GstCaps* candidates, const convert::Option
           difference(natural, shape),
           !GST_VIDEO_FORMAT_INFO_IS_RGB(format) && names_rgb_colorimetry(choices),
           cost_of(*from.finfo, *format),
-          names_cuda_memory(candidates, index) != prefers_cuda,
+          cuda::names_cuda_memory(candidates, index) != prefers_cuda,
           std::ranges::find(video_formats(), format->format) - video_formats().begin()};
       if (cost < best.cost) best = {cost, index, format, shape};
     }
@@ -258,4 +258,4 @@ CapsRef choose_output(GstCaps* input, GstCaps* candidates, const convert::Option
   return output;
 }
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

@@ -1,8 +1,8 @@
-#include "convert_metas.h"
+#include "gst/gpu/converter/metas.h"
 
 #include "gst/gpu/video/mapped_frame.h"
 
-namespace gstgpu::cuda {
+namespace gstgpu::converter {
 namespace {
 
 using convert::Geometry;
@@ -111,4 +111,4 @@ void carry_metas(GstBuffer* input, const GstVideoInfo& from, GstBuffer* output,
   }
 }
 
-}  // namespace gstgpu::cuda
+}  // namespace gstgpu::converter

@@ -1,0 +1,12 @@
+if 'cuda' not in plugins
+  subdir_done()
+endif
+
+plugins += {
+  'host': shared_library(
+    'gstgpuhost',
+    files('gpuhostconvert.cpp'),
+    dependencies: [gpu_dep, part_deps['cuda']],
+    kwargs: plugin_options,
+  ),
+}
