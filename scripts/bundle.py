@@ -29,6 +29,7 @@ EXTRAS = [
     "tests/test-encoders",
     "tests/test-sampling",
     "tests/test-scheduler",
+    "tests/test-software",
     "tests/test-stress",
     "tests/simulators/libnvcuvid.so.1",
     "tests/simulators/nvenc/libnvidia-encode.so.1",

@@ -1,4 +1,4 @@
-if plugins.keys().length() < 7 or not have_tools
+if plugins.keys().length() < 8 or not have_tools
   get_option('tests').require(false, error_message: 'the tests need every plugin and tool')
   subdir_done()
 endif
@@ -189,20 +189,26 @@ suites = {
       'check/elements/gpucudaconvert_caps.cpp',
       'check/elements/gpucudaconvert_jpeg.cpp',
       'check/elements/gpucudaconvert_upright.cpp',
-      'check/elements/gpuenc.cpp',
-      'check/elements/gpuenc_choice.cpp',
-      'check/elements/gpuenc_colour.cpp',
-      'check/elements/gpuenc_output.cpp',
       'check/elements/gpunvdec_damage.cpp',
       'check/elements/gpunvdec_differential.cpp',
       'check/elements/gpunvdec_flow.cpp',
       'check/elements/gpunvdec_losses.cpp',
       'check/elements/gpunvdec_neighbours.cpp',
       'check/elements/gpunvdec_pictures.cpp',
-      'check/elements/gpunvdec_software.cpp',
       'check/elements/gpunvdec_streams.cpp',
       'check/elements/kernel_targets.cpp',
       'simulators/cuda_model.cpp',
+    ),
+    'needs': check_dep,
+  },
+  # These need software codecs, which are too large for the bundle's first archive.
+  'software': {
+    'sources': files(
+      'check/elements/gpuenc.cpp',
+      'check/elements/gpuenc_choice.cpp',
+      'check/elements/gpuenc_colour.cpp',
+      'check/elements/gpuenc_output.cpp',
+      'check/elements/gpunvdec_software.cpp',
     ),
     'needs': [check_dep, playing_dep],
   },

@@ -3,6 +3,8 @@
 //
 // GST_GPU_SIMULATE_GPUS sets the number of GPUs (default 1). It exports no function that driver 535
 // lacks, so a client that asks for a newer one fails here.
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -92,6 +94,9 @@ CUresult copy_2d(const CUDA_MEMCPY2D& copy, CUstream stream) {
 extern "C" {
 
 CUresult cuInit(unsigned) {
+  // The driver does not survive a fork.
+  static const pid_t process = getpid();
+  if (process != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
   return gpu_count() > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 CUresult cuDriverGetVersion(int* version) {

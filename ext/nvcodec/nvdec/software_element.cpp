@@ -1,25 +1,9 @@
 #include "software_element.h"
 
+#include "gst/gpu/core/software_decoders.h"
+
 namespace gstgpu::nvdec {
 namespace {
-
-using FactoryList = Owned<GList, gst_plugin_feature_list_free>;
-
-// Returns the factories in order of rank.
-std::vector<ObjectRef<GstElementFactory>> software_factories_for(const CapsRef& caps) {
-  const FactoryList decoders(g_list_sort(
-      gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_DECODER, GST_RANK_MARGINAL),
-      gst_plugin_feature_rank_compare_func));
-  std::vector<ObjectRef<GstElementFactory>> found;
-  for (const GList* item = decoders.get(); item; item = item->next) {
-    auto* factory = GST_ELEMENT_FACTORY(item->data);
-    if (!gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_HARDWARE) &&
-        gst_element_factory_can_sink_any_caps(factory, caps.get())) {
-      found.push_back(ObjectRef<GstElementFactory>::share(factory));
-    }
-  }
-  return found;
-}
 
 PadRef loose_pad(const char* name, GstPadDirection direction, gpointer owner) {
   // Without a template, a pad takes no other caps than its first.
@@ -33,11 +17,11 @@ PadRef loose_pad(const char* name, GstPadDirection direction, gpointer owner) {
 }  // namespace
 
 bool SoftwareElement::exists_for(const CapsRef& caps) {
-  return !software_factories_for(caps).empty();
+  return !software_decoders_for(caps.get()).empty();
 }
 
 std::unique_ptr<SoftwareElement> SoftwareElement::start(const CapsRef& caps, bool live) {
-  for (const auto& factory : software_factories_for(caps)) {
+  for (const auto& factory : software_decoders_for(caps.get())) {
     GstElement* created = gst_element_factory_create(factory.get(), nullptr);
     if (!created) continue;
     ElementRef element(GST_ELEMENT(gst_object_ref_sink(created)));

@@ -1,4 +1,4 @@
-/* Reads frames of video files, by number or by time, into a batch in the application's CUDA memory.
+/* Reads frames of video files, by number or by time, into a batch in the application's memory.
  *
  * Call these after gst_init(). Errors are those that elements post: of GST_RESOURCE_ERROR,
  * GST_STREAM_ERROR, GST_CORE_ERROR or GST_LIBRARY_ERROR. The text of an error about a file starts
@@ -83,6 +83,16 @@ GstGpuReader* gst_gpu_reader_new_from_bytes(GBytes* bytes, const gchar* name);
 gboolean gst_gpu_reader_get_info(GstGpuReader* reader, GstGpuVideoInfo* info, GError** error);
 
 /**
+ * gst_gpu_reader_get_caps:
+ * @reader: a reader
+ * @error: (nullable): return location for an error
+ *
+ * Returns: (transfer full) (nullable): the caps of the first frame as it is coded, which name its
+ *   codec
+ */
+GstCaps* gst_gpu_reader_get_caps(GstGpuReader* reader, GError** error);
+
+/**
  * gst_gpu_reader_get_frame_time:
  * @reader: a reader
  * @number: a frame's number, from 0
@@ -130,7 +140,8 @@ G_DECLARE_FINAL_TYPE(GstGpuBatch, gst_gpu_batch, GST, GPU_BATCH, GObject)
 
 /**
  * gst_gpu_batch_new:
- * @context: the CUDA context of the memory, as from gst_gpu_cuda_context_new_primary()
+ * @context: (nullable): the CUDA context of the memory, as from gst_gpu_cuda_context_new_primary().
+ *   With %NULL, the memory is the host's, and the CPU does all the work.
  * @width: the width to which all frames are scaled
  * @height: their height
  * @type: the type of the elements
@@ -207,7 +218,7 @@ gsize gst_gpu_batch_get_size(GstGpuBatch* batch);
 /**
  * gst_gpu_batch_read:
  * @batch: a batch
- * @address: the device address at which the first frame goes
+ * @address: the address at which the first frame goes
  * @size: the bytes that may be written there
  * @stream: the handle of the CUDA stream that last used the memory, or 0. The memory is written
  *   after the work that is now queued on it.

@@ -267,6 +267,15 @@ TEST_F(Batches, NameTheDecoderThatIsMissing) {
   EXPECT_TRUE(says(batch.read(), "ffv1.mkv: No decoder is installed for FFMpeg v1"));
 }
 
+TEST_F(Batches, DoNotGiveGpunvdecACodecThatTheGpuLacks) {
+  const std::string av1 = clip_path("av1.mkv");
+  if (gpunvdec_takes(av1)) GTEST_SKIP() << "needs a GPU without AV1";
+  const WithoutSoftware hardware_only;
+  TestBatch batch;
+  batch.add(reader_of(av1), {0});
+  EXPECT_TRUE(says(batch.read(), "av1.mkv: No decoder is installed for AV1"));
+}
+
 TEST_F(Batches, ReadOnlyWhatTheyNeedOfAnIndexedFile) {
   if (bytes_read() == 0) GTEST_SKIP() << "the system does not count the bytes that are read";
   const auto expected = md5s_alone("h264_in_order.mp4", {10, 40});

@@ -26,6 +26,8 @@ struct Expected {
   std::vector<Bytes> frames;
   // The whole decode may have had another decoder, or another format for grey.
   bool is_approximate = false;
+  // Some frame of the whole decode is only close to FFmpeg's.
+  bool is_rounded = false;
   std::vector<int64_t> times;
   Size size;
 
@@ -52,11 +54,12 @@ struct Expected {
     EXPECT_EQ(whole.run(), "");
   }
 
-  Bytes converted_like(const Bytes& bytes) const {
+  Bytes converted_like(const Bytes& bytes) {
     if (const auto same = places_.find(md5_of(bytes)); same != places_.end())
       return converted_.at(same->second);
     const size_t number = frames.size();
     if (number >= raw_.size()) return {};
+    is_rounded = true;
     // A grey picture of ours may come with neutral chroma.
     const ByteSpan ours = ByteSpan(raw_[number]).first(std::min(raw_[number].size(), bytes.size()));
     return is_approximate || psnr(ours, bytes) >= 40 ? converted_.at(number) : Bytes();
@@ -67,17 +70,24 @@ struct Expected {
   std::vector<Bytes> converted_;
 };
 
-bool is_same_picture(const Bytes& actual, const Bytes& expected, bool is_approximate) {
-  if (!is_approximate) return actual == expected;
+float largest_difference(const Bytes& actual, const Bytes& expected) {
   const auto* first = reinterpret_cast<const _Float16*>(actual.data());
   const auto* second = reinterpret_cast<const _Float16*>(expected.data());
-  return std::equal(first, first + actual.size() / 2, second,
-                    [](float a, float b) { return std::abs(a - b) < 0.1; });
+  float largest = 0;
+  for (size_t at = 0; at < actual.size() / 2; ++at) {
+    const float difference =
+        std::abs(static_cast<float>(first[at]) - static_cast<float>(second[at]));
+    largest = std::isnan(difference) ? INFINITY : std::max(largest, difference);
+  }
+  return largest;
 }
 
 class Numbering : public GpuTest, public testing::WithParamInterface<std::string> {};
 
 TEST_P(Numbering, IsFfmpegs) {
+  const bool has_software = software_takes(GetParam());
+  if (!has_software && !gpunvdec_takes(GetParam()))
+    GTEST_SKIP() << "neither this GPU nor an installed decoder takes the codec";
   const Expected expected(GetParam());
   ASSERT_FALSE(expected.frames.empty());
   const ReaderPtr reader = reader_of(GetParam());
@@ -105,18 +115,24 @@ TEST_P(Numbering, IsFfmpegs) {
   for (const size_t count : {1, 1, 3, 12}) {
     std::ranges::generate(selections.emplace_back(count), [&] { return random() % info.n_frames; });
   }
-  for (const Numbers& numbers : selections) {
-    TestBatch batch;
+  const auto check = [&](TestBatch batch, const Numbers& numbers, float tolerance) {
     batch.add(reader, numbers);
     ASSERT_EQ(batch.read(), "") << testing::PrintToString(numbers);
     for (size_t slot = 0; const Bytes& frame : batch.frames) {
       const guint64 number = numbers[slot++];
       if (expected.frames[number].empty()) continue;
-      ASSERT_TRUE(is_same_picture(frame, expected.frames[number], expected.is_approximate))
+      ASSERT_LE(largest_difference(frame, expected.frames[number]), tolerance)
           << "frame " << number << " of " << numbers.size() << " is like frame "
           << std::ranges::find(expected.frames, frame) - expected.frames.begin();
     }
-  }
+  };
+  for (const Numbers& numbers : selections)
+    check(TestBatch(), numbers, expected.is_approximate ? 0.1F : 0);
+  if (!has_software) return;
+  SCOPED_TRACE("on the host");
+  // NVDEC rounds the MPEG codecs differently, and a GPU its arithmetic.
+  const float rounding = simulated() ? 0 : expected.is_rounded ? 0.1F : 0.002F;
+  check(TestBatch::on_host(), selections.at(4), expected.is_approximate ? 0.1F : rounding);
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryVideo, Numbering, testing::ValuesIn(every_video_and_case()),

@@ -1,5 +1,6 @@
 #include "reading.h"
 
+#include "gst/gpu/core/software_decoders.h"
 #include "gst/gpu/cuda/surface.h"
 
 namespace gstgpu::test {
@@ -20,8 +21,22 @@ GstGpuVideoInfo info_of(const ReaderPtr& reader) {
   return info;
 }
 
-TestBatch::TestBatch(Size size, GstGpuDataType type, GstGpuLayout layout) {
-  const MiniRef<GstContext> context(gst_context_new_cuda_context(shared_context().get()));
+bool gpunvdec_takes(const std::string& path) {
+  const CapsRef caps(gst_gpu_reader_get_caps(reader_of(path).get(), nullptr));
+  const ObjectRef<GstElementFactory> factory(gst_element_factory_find("gpunvdec"));
+  return gst_element_factory_can_sink_any_caps(factory.get(), caps.get());
+}
+
+bool software_takes(const std::string& path) {
+  const CapsRef caps(gst_gpu_reader_get_caps(reader_of(path).get(), nullptr));
+  return gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "video/x-raw") ||
+         !software_decoders_for(caps.get()).empty();
+}
+
+TestBatch::TestBatch(Size size, GstGpuDataType type, GstGpuLayout layout, bool on_host)
+    : on_host_(on_host) {
+  const MiniRef<GstContext> context(on_host ? nullptr
+                                            : gst_context_new_cuda_context(shared_context().get()));
   Complaint error;
   batch_.reset(
       gst_gpu_batch_new(context.get(), size.width, size.height, type, layout, error.out()));
@@ -44,21 +59,27 @@ std::string TestBatch::read() {
   const size_t size = gst_gpu_batch_get_size(get());
   // The last byte shows that nothing is written past the end.
   Bytes bytes(size + 1, kUnwritten);
-  GstVideoInfo row{};
-  row.finfo = gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8);
-  row.width = static_cast<int>(bytes.size());
-  row.height = 1;
-  const cuda::Surface device(shared_context(), row);
-  const cuda::FrameView host{row.finfo, row.width, 1, {bytes.data()}, {row.width}};
-  const auto stream = cuda::Stream::create_private(shared_context());
-  cuda::copy_frame(host, device.view(), *stream);
   Complaint error;
-  const gboolean succeeded =
-      gst_gpu_batch_read(get(), reinterpret_cast<guintptr>(device.view().planes[0]), size,
-                         reinterpret_cast<guintptr>(stream->handle()), error.out());
-  EXPECT_EQ(succeeded != FALSE, error.text().empty());
-  cuda::copy_frame(device.view(), host, *stream);
-  stream->finish();
+  const auto read_into = [&](const uint8_t* memory, CUstream stream) {
+    const gboolean succeeded = gst_gpu_batch_read(get(), reinterpret_cast<guintptr>(memory), size,
+                                                  reinterpret_cast<guintptr>(stream), error.out());
+    EXPECT_EQ(succeeded != FALSE, error.text().empty());
+  };
+  if (on_host_) {
+    read_into(bytes.data(), nullptr);
+  } else {
+    GstVideoInfo row{};
+    row.finfo = gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8);
+    row.width = static_cast<int>(bytes.size());
+    row.height = 1;
+    const cuda::Surface device(shared_context(), row);
+    const cuda::FrameView host{row.finfo, row.width, 1, {bytes.data()}, {row.width}};
+    const auto stream = cuda::Stream::create_private(shared_context());
+    cuda::copy_frame(host, device.view(), *stream);
+    read_into(device.view().planes[0], stream->handle());
+    cuda::copy_frame(device.view(), host, *stream);
+    stream->finish();
+  }
   EXPECT_EQ(bytes.back(), kUnwritten);
   frames.clear();
   const size_t count = times().size();

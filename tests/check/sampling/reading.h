@@ -13,6 +13,9 @@ ReaderPtr reader_of(const std::string& path);
 ReaderPtr reader_of(const Bytes& file, const char* name);
 // An error fails the test.
 GstGpuVideoInfo info_of(const ReaderPtr& reader);
+// These go by the codec of the file.
+bool gpunvdec_takes(const std::string& path);
+bool software_takes(const std::string& path);
 
 // A place for a GError.
 class Complaint {
@@ -35,7 +38,10 @@ class Complaint {
 class TestBatch {
  public:
   explicit TestBatch(Size size = {64, 48}, GstGpuDataType type = GST_GPU_DATA_TYPE_FLOAT16,
-                     GstGpuLayout layout = GST_GPU_LAYOUT_PLANAR);
+                     GstGpuLayout layout = GST_GPU_LAYOUT_PLANAR, bool on_host = false);
+  static TestBatch on_host() {
+    return TestBatch({64, 48}, GST_GPU_DATA_TYPE_FLOAT16, GST_GPU_LAYOUT_PLANAR, true);
+  }
 
   GstGpuBatch* get() const { return batch_.get(); }
   void set(const char* option, const char* value) const;
@@ -52,6 +58,7 @@ class TestBatch {
 
  private:
   Owned<GstGpuBatch, g_object_unref> batch_;
+  bool on_host_;
 };
 
 // What a pipeline gives that decodes the whole file into the form of a default TestBatch.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "check/elements/decoder_harness.h"
+#include "reading.h"
 #include "support/videos.h"
 
 namespace gstgpu::test {
@@ -84,10 +85,7 @@ std::vector<std::string> picked(const std::vector<std::string>& all, auto is_pic
 class RandomSelection : public GpuTest, public testing::WithParamInterface<std::string> {};
 
 TEST_P(RandomSelection, HasTheFramesOfAWholeDecode) {
-  for (const char* other_codec : {"/ffv1.", "/prores.", "/raw."}) {
-    if (GetParam().find(other_codec) != std::string::npos)
-      GTEST_SKIP() << "gpunvdec does not take the codec";
-  }
+  if (!gpunvdec_takes(GetParam())) GTEST_SKIP() << "gpunvdec does not take the codec on this GPU";
   const Playback whole(GetParam(), "");
   const std::vector<std::string> all = whole.md5s();
   ASSERT_FALSE(all.empty());
@@ -128,6 +126,7 @@ class Selecting : public GpuTest {};
 
 TEST_F(Selecting, ARateGivesTheFramesAtItsTicksAndSaysSoInTheCaps) {
   for (const char* clip : {"h264.mp4", "h265_open_gop.mp4", "vp9.webm", "av1.mkv", "vp8.webm"}) {
+    if (!gpunvdec_takes(clip_path(clip))) continue;
     const Playback some(clip_path(clip), "select-rate=3/2");
     EXPECT_TRUE(same_frames(
         some.md5s(), picked(reference_md5s(clip), [](size_t index) { return index % 20 == 0; })))
@@ -210,16 +209,26 @@ TEST_F(Selecting, SkipsGopsTheirEndsAndUnreferencedPictures) {
 }
 
 TEST_F(Selecting, FlagsWhatDependsOnAHiddenDamagedFrameAndNothingElse) {
-  CodedStream stream = collect(parsed_clip("h264_in_order.mp4"));
-  GstBuffer* damaged = stream.buffers.at(12).get();
-  gst_buffer_set_size(damaged, static_cast<gssize>(gst_buffer_get_size(damaged) / 2));
-  Harness harness(false, "gpunvdec engines=1 select-every=10");
-  harness.push_all(stream);
-  gst_harness_push_event(harness.get(), gst_event_new_eos());
-  std::string flags;
-  while (const BufferRef buffer{gst_harness_try_pull(harness.get())})
-    flags += GST_BUFFER_FLAG_IS_SET(buffer.get(), GST_BUFFER_FLAG_CORRUPTED) ? 'x' : '.';
-  EXPECT_EQ(flags, "..x...");
+  int noticed = 0;
+  for (size_t place = 11; place < 20; ++place) {
+    CodedStream stream = collect(parsed_clip("h264_in_order.mp4"));
+    GstBuffer* damaged = stream.buffers.at(place).get();
+    gst_buffer_set_size(damaged, static_cast<gssize>(gst_buffer_get_size(damaged) / 2));
+    const auto flags_with = [&](const char* description) {
+      Harness harness(false, description);
+      harness.push_all(stream);
+      gst_harness_push_event(harness.get(), gst_event_new_eos());
+      std::string flags;
+      while (const BufferRef buffer{gst_harness_try_pull(harness.get())})
+        flags += GST_BUFFER_FLAG_IS_SET(buffer.get(), GST_BUFFER_FLAG_CORRUPTED) ? 'x' : '.';
+      return flags;
+    };
+    // Half a frame can pass for a whole one.
+    if (flags_with("gpunvdec engines=1").at(place) != 'x') continue;
+    ++noticed;
+    EXPECT_EQ(flags_with("gpunvdec engines=1 select-every=10"), "..x...") << place;
+  }
+  EXPECT_GT(noticed, 0);
 }
 
 TEST_F(Selecting, AnAccurateSeekSkipsWhatItsTargetDoesNotNeed) {

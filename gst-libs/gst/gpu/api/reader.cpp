@@ -3,6 +3,7 @@
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/convert/geometry.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/gstgpureader.h"
 #include "gst/gpu/reader/batch.h"
 #include "gst/gpu/reader/run_decoder.h"
@@ -97,7 +98,7 @@ CapsRef output_caps(Size size, GstGpuDataType type, GstGpuLayout layout) {
   if (type == GST_GPU_DATA_TYPE_UINT8) {
     convert::check_frame(*gst_video_format_get_info(GST_VIDEO_FORMAT_RGB), size.width, size.height);
     return CapsRef(gst_caps_from_string(
-        take_string(g_strdup_printf("video/x-raw(memory:CUDAMemory), format=%s, width=%d, "
+        take_string(g_strdup_printf("video/x-raw, format=%s, width=%d, "
                                     "height=%d, pixel-aspect-ratio=1/1, colorimetry=sRGB",
                                     is_planar ? "RGBP" : "RGB", size.width, size.height))
             .c_str()));
@@ -107,7 +108,7 @@ CapsRef output_caps(Size size, GstGpuDataType type, GstGpuLayout layout) {
   convert::check_frame(format, size.width, size.height);
   if (!is_planar && size.height == 3)
     throw Error(Cause::Settings, "Interleaved floating-point frames cannot have a height of 3.");
-  CapsRef caps(gst_caps_from_string("other/tensors(memory:CUDAMemory)"));
+  CapsRef caps(gst_caps_from_string("other/tensors"));
   gst_caps_set_simple(caps.get(), "types", G_TYPE_STRING, format.name, "dimensions", G_TYPE_STRING,
                       convert::tensor_dimensions(format, size).c_str(), nullptr);
   return caps;
@@ -140,6 +141,13 @@ gboolean gst_gpu_reader_get_info(GstGpuReader* reader, GstGpuVideoInfo* info, GE
   });
 }
 
+GstCaps* gst_gpu_reader_get_caps(GstGpuReader* reader, GError** error) {
+  g_return_val_if_fail(GST_IS_GPU_READER(reader), nullptr);
+  return with_index<GstCaps*>(reader, error, nullptr, [](const Index& index) {
+    return gst_caps_new_full(gst_structure_copy(index.first_format()), nullptr);
+  });
+}
+
 GstClockTime gst_gpu_reader_get_frame_time(GstGpuReader* reader, guint64 number, GError** error) {
   g_return_val_if_fail(GST_IS_GPU_READER(reader), GST_CLOCK_TIME_NONE);
   return with_index(reader, error, GST_CLOCK_TIME_NONE,
@@ -151,7 +159,11 @@ GstGpuBatch* gst_gpu_batch_new(GstContext* context, gint width, gint height, Gst
   g_return_val_if_fail(type <= GST_GPU_DATA_TYPE_FLOAT32, nullptr);
   g_return_val_if_fail(layout <= GST_GPU_LAYOUT_INTERLEAVED, nullptr);
   return or_error<GstGpuBatch*>(error, nullptr, [&] {
-    Target target{cuda::context_in(context), output_caps({width, height}, type, layout)};
+    Target target{.caps = output_caps({width, height}, type, layout)};
+    if (context) {
+      target.context = cuda::context_in(context);
+      target.caps = cuda::in_cuda_memory(target.caps);
+    }
     target.info = convert::info_of(target.caps.get());
     auto* self = static_cast<GstGpuBatch*>(g_object_new(GST_TYPE_GPU_BATCH, nullptr));
     self->members->target = std::move(target);
@@ -206,9 +218,13 @@ gboolean gst_gpu_batch_read(GstGpuBatch* batch, guint64 address, gsize size, gui
     }
     Target& target = self.target;
     target.memory = reinterpret_cast<uint8_t*>(address);
-    if (needed > 0) cuda::check_accessible(target.context, {target.memory, needed}, "The batch");
-    const auto writer = cuda::Stream::borrow(target.context, reinterpret_cast<CUstream>(stream));
-    target.writable = writer->signal();
+    if (target.context) {
+      if (needed > 0) cuda::check_accessible(target.context, {target.memory, needed}, "The batch");
+      target.writable =
+          cuda::Stream::borrow(target.context, reinterpret_cast<CUstream>(stream))->signal();
+    } else if (needed > 0 && !target.memory) {
+      throw Error(Cause::Settings, "The batch was given no memory.");
+    }
     self.read();
   };
   return or_error(error, FALSE, [&] {

@@ -31,6 +31,11 @@ Driver load() {
                 "The NVIDIA driver finds no GPU. Check that nvidia-smi lists one and that "
                 "CUDA_VISIBLE_DEVICES does not hide it; start a container with --gpus all.");
   }
+  if (result == CUDA_ERROR_NOT_INITIALIZED) {
+    throw Error(Cause::Driver,
+                "CUDA does not work in a process that was forked after CUDA had started. Start the "
+                "process with exec, or fork earlier.");
+  }
   if (result != CUDA_SUCCESS) {
     throw Error(Cause::MissingDriver, "The NVIDIA driver does not start (" +
                                           result_name(api, result) +

@@ -31,7 +31,9 @@ size_t decoder_memory(const GstCaps* caps) {
 class Reading {
  public:
   explicit Reading(Batch& batch)
-      : batch_(batch), quota_(DecoderQuota::of_device(cuda::device_of(batch.target.context))) {}
+      : batch_(batch),
+        quota_(batch.target.context ? DecoderQuota::of_device(cuda::device_of(batch.target.context))
+                                    : DecoderQuota::of_host()) {}
 
   void run() {
     std::vector<std::jthread> planners(
@@ -175,6 +177,14 @@ class Reading {
   std::vector<std::jthread> decoders_;
 };
 
+void clear_frames(const Target& target, std::span<uint8_t> frames) {
+  if (!target.context) return std::fill(frames.begin(), frames.end(), 0);
+  const auto stream = cuda::Stream::create_private(target.context);
+  stream->enqueue_wait(target.writable);
+  cuda::fill_with_zeros(frames, *stream);
+  stream->finish();
+}
+
 }  // namespace
 
 size_t Batch::add(std::shared_ptr<Video> video, Clip::By by, std::vector<uint64_t> values) {
@@ -205,12 +215,8 @@ void Batch::read() {
     if (!clip.error || clip.values.empty()) continue;
     std::fill_n(&numbers[clip.first_slot], clip.values.size(), kNone);
     std::fill_n(&times[clip.first_slot], clip.values.size(), kNone);
-    const auto stream = cuda::Stream::create_private(target.context);
-    stream->enqueue_wait(target.writable);
-    cuda::fill_with_zeros(
-        {target.slot(clip.first_slot).planes[0], clip.values.size() * target.frame_bytes()},
-        *stream);
-    stream->finish();
+    clear_frames(target, {target.slot(clip.first_slot).planes[0],
+                          clip.values.size() * target.frame_bytes()});
   }
 }
 

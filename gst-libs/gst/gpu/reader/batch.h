@@ -1,4 +1,4 @@
-// Frames of many files, read together into one block of CUDA memory.
+// Frames of many files, read together into one block of memory.
 #pragma once
 
 #include "gst/gpu/reader/target.h"

@@ -31,7 +31,13 @@ DecoderQuota& DecoderQuota::of_device(int device) {
   const std::scoped_lock lock(mutex);
   if (const auto known = quotas.find(device); known != quotas.end()) return known->second;
   // An engine idles while its decoder starts or ends a run, so each gets two.
-  return quotas.try_emplace(device, std::max(2 * engines_of(device), 4U)).first->second;
+  return quotas.try_emplace(device, std::max(2 * engines_of(device), 4U), kTimeToOpen)
+      .first->second;
+}
+
+DecoderQuota& DecoderQuota::of_host() {
+  static DecoderQuota quota(g_get_num_processors(), {});
+  return quota;
 }
 
 DecoderQuota::Permit DecoderQuota::take(size_t bytes) {
@@ -39,7 +45,7 @@ DecoderQuota::Permit DecoderQuota::take(size_t bytes) {
   if (running_ == 0 && now - last_released_ > cuda::kSpareLifetime) open_ = 0;
   if (running_ > 0 && (running_ == max_decoders_ || bytes_ + bytes > kMaxBytes)) return nullptr;
   if (running_ == open_) {
-    if (running_ > 0 && now - last_opened_ < kTimeToOpen) return nullptr;
+    if (running_ > 0 && now - last_opened_ < time_to_open_) return nullptr;
     ++open_;
     last_opened_ = now;
   }
@@ -63,7 +69,7 @@ DecoderQuota::Permit DecoderQuota::acquire(size_t bytes) {
   std::unique_lock lock(mutex_);
   while (true) {
     if (Permit permit = take(bytes)) return permit;
-    if (const auto next = last_opened_ + kTimeToOpen; next > Clock::now()) {
+    if (const auto next = last_opened_ + time_to_open_; next > Clock::now()) {
       released_.wait_until(lock, next);
     } else {
       released_.wait(lock);

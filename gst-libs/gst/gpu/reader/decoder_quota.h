@@ -1,4 +1,4 @@
-// Limits the decoders that all batches of the process run on one GPU.
+// Limits the decoders that all batches of the process run on one GPU, or on the CPU.
 #pragma once
 
 #include <chrono>
@@ -14,7 +14,10 @@ class DecoderQuota {
   using Permit = std::shared_ptr<void>;
 
   static DecoderQuota& of_device(int device);
-  explicit DecoderQuota(unsigned max_decoders) : max_decoders_(max_decoders) {}
+  static DecoderQuota& of_host();
+  // At most one more decoder is opened in each `time_to_open`.
+  DecoderQuota(unsigned max_decoders, std::chrono::milliseconds time_to_open)
+      : max_decoders_(max_decoders), time_to_open_(time_to_open) {}
 
   unsigned max_decoders() const { return max_decoders_; }
   // Returns null if a decoder that holds `bytes` cannot run now.
@@ -27,6 +30,7 @@ class DecoderQuota {
   Permit take(size_t bytes);
 
   const unsigned max_decoders_;
+  const std::chrono::milliseconds time_to_open_;
   std::mutex mutex_;
   std::condition_variable released_;
   unsigned running_ = 0;

@@ -2,6 +2,7 @@
 
 #include <gst/pbutils/pbutils.h>
 
+#include "gst/gpu/core/software_decoders.h"
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
 
@@ -20,36 +21,34 @@ PadRef pad_of(const ElementRef& element, const char* name) {
   return PadRef(gst_element_get_static_pad(element.get(), name));
 }
 
-// gpunvdec passes on to software what the GPU cannot do in the codecs that it knows. It would
-// reduce the chroma of JPEG, though, and without a frame rate it takes each run for a still
+// gpunvdec passes on to software what the GPU cannot do in the codecs that its template has. It
+// would reduce the chroma of JPEG, though, and without a frame rate it takes each run for a still
 // picture.
 bool suits_gpunvdec(const Index& index) {
   const auto codec = codec_of(index.first_format());
-  if (codec != Codec::Jpeg) return codec.has_value();
-  return std::ranges::all_of(index.formats, [](const CapsRef& caps) {
-    const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
-    Ratio rate;
-    gst_structure_get_fraction(fields, "framerate", &rate.numerator, &rate.denominator);
-    return rate.numerator > 0 &&
-           g_strcmp0(gst_structure_get_string(fields, "sampling"), "YCbCr-4:2:0") == 0;
-  });
+  if (!codec) return false;
+  const ObjectRef<GstElementFactory> factory(gst_element_factory_find("gpunvdec"));
+  return factory && std::ranges::all_of(index.formats, [&](const CapsRef& caps) {
+           if (!gst_element_factory_can_sink_any_caps(factory.get(), caps.get())) return false;
+           if (codec != Codec::Jpeg) return true;
+           const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+           Ratio rate;
+           gst_structure_get_fraction(fields, "framerate", &rate.numerator, &rate.denominator);
+           return rate.numerator > 0 &&
+                  g_strcmp0(gst_structure_get_string(fields, "sampling"), "YCbCr-4:2:0") == 0;
+         });
 }
 
 ElementRef software_decoder_for(const GstCaps* caps) {
-  using Factories = Owned<GList, gst_plugin_feature_list_free>;
-  const Factories all(
-      gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_DECODER, GST_RANK_MARGINAL));
-  Factories suitable(gst_element_factory_list_filter(all.get(), caps, GST_PAD_SINK, FALSE));
-  suitable.reset(g_list_sort(suitable.release(), gst_plugin_feature_rank_compare_func));
-  for (const GList* item = suitable.get(); item; item = item->next) {
-    auto* factory = static_cast<GstElementFactory*>(item->data);
-    if (!gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_HARDWARE))
-      return make_element(GST_OBJECT_NAME(factory));
-  }
+  if (const auto found = software_decoders_for(caps); !found.empty())
+    return make_element(GST_OBJECT_NAME(found[0].get()));
   gst_pb_utils_init();
-  throw Error(Cause::MissingPlugin, "No decoder is installed for " +
-                                        take_string(gst_pb_utils_get_codec_description(caps)) +
-                                        ". Install gst-libav (gstreamer1.0-libav on Debian).");
+  const bool is_av1 = codec_of(gst_caps_get_structure(caps, 0)) == Codec::Av1;
+  throw Error(Cause::MissingPlugin,
+              "No decoder is installed for " +
+                  take_string(gst_pb_utils_get_codec_description(caps)) + ". Install " +
+                  (is_av1 ? "gst-plugins-bad (gstreamer1.0-plugins-bad on Debian)."
+                          : "gst-libav (gstreamer1.0-libav on Debian)."));
 }
 
 // A model takes the fields of a frame as one picture, and each picture of an alternating stream as
@@ -69,10 +68,10 @@ CapsRef as_progressive(const GstCaps* caps) {
 }  // namespace
 
 void check_converter_option(const std::string& name, const std::string& text) {
-  const ElementRef converter = make_element("gpucudaconvert");
+  const ElementRef converter = make_element("gpuhostconvert");
   GParamSpec* spec =
       g_object_class_find_property(G_OBJECT_GET_CLASS(converter.get()), name.c_str());
-  if (!spec || spec->owner_type != G_OBJECT_TYPE(converter.get()) || name == "device") {
+  if (!spec || spec->owner_type != g_type_parent(G_OBJECT_TYPE(converter.get()))) {
     throw Error(Cause::Settings,
                 "There is no option '" + name +
                     "'. The options are the properties of gpucudaconvert, except device.");
@@ -93,14 +92,13 @@ void check_converter_option(const std::string& name, const std::string& text) {
 }
 
 RunDecoder::RunDecoder(Video& video, const Target& target, size_t memory)
-    : video_(video),
-      index_(video.index()),
-      target_(target),
-      file_(video.source()),
-      stream_(cuda::Stream::create_private(target.context)) {
-  stream_->enqueue_wait(target.writable);
-  gst_element_set_context(
-      chain_.bin(), MiniRef<GstContext>(gst_context_new_cuda_context(target.context.get())).get());
+    : video_(video), index_(video.index()), target_(target), file_(video.source()) {
+  if (target.context) {
+    stream_ = cuda::Stream::create_private(target.context);
+    stream_->enqueue_wait(target.writable);
+    const MiniRef<GstContext> context(gst_context_new_cuda_context(target.context.get()));
+    gst_element_set_context(chain_.bin(), context.get());
+  }
   add_decoder(memory);
   add_converter();
   chain_.start();
@@ -109,13 +107,13 @@ RunDecoder::RunDecoder(Video& video, const Target& target, size_t memory)
 
 RunDecoder::~RunDecoder() {
   chain_.stop();
-  stream_->finish();
+  if (stream_) stream_->finish();
 }
 
 void RunDecoder::add_decoder(size_t memory) {
   const GstCaps* caps = index_.formats[0].get();
   const GstStructure* fields = gst_caps_get_structure(caps, 0);
-  const bool uses_gpu = suits_gpunvdec(index_);
+  const bool uses_gpu = target_.context && suits_gpunvdec(index_);
   const ElementRef decoder = uses_gpu ? make_element("gpunvdec")
                              : gst_structure_has_name(fields, "video/x-raw")
                                  ? make_element("identity")
@@ -123,6 +121,9 @@ void RunDecoder::add_decoder(size_t memory) {
   if (uses_gpu) {
     g_object_set(decoder.get(), "engines", 1U, "max-memory", static_cast<guint>(memory >> 20),
                  nullptr);
+  } else if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder.get()), "max-threads")) {
+    // Many decoders run at once, and each of FFmpeg's threads holds frames of its own.
+    g_object_set(decoder.get(), "max-threads", std::min(g_get_num_processors(), 4U), nullptr);
   }
   input_ = pad_of(decoder, "sink");
   add_probe(decoder, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, &RunDecoder::on_decoded);
@@ -132,7 +133,7 @@ void RunDecoder::add_decoder(size_t memory) {
 }
 
 void RunDecoder::add_converter() {
-  const ElementRef converter = make_element("gpucudaconvert");
+  const ElementRef converter = make_element(target_.converter());
   g_object_set(converter.get(), "video-direction", index_.direction, "add-borders", FALSE, "dither",
                FALSE, nullptr);
   for (const auto& [name, value] : target_.options)
@@ -230,10 +231,14 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
 GstPadProbeReturn RunDecoder::on_converted(GstPadProbeInfo* info) {
   GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
   const cuda::MappedPicture picture(target_.info, buffer, GST_MAP_READ, target_.context);
-  for (GstCudaMemory* memory : picture.memories()) writer_.enqueue_wait(*stream_, memory);
-  for (const size_t slot : run_->slots.at(rank_of(*buffer)))
-    cuda::copy_frame(picture.view(), target_.slot(slot), *stream_);
-  being_copied_.hold(BufferRef::share(buffer), stream_->signal());
+  const auto& slots = run_->slots.at(rank_of(*buffer));
+  if (stream_) {
+    for (GstCudaMemory* memory : picture.memories()) writer_.enqueue_wait(*stream_, memory);
+    for (const size_t slot : slots) cuda::copy_frame(picture.view(), target_.slot(slot), *stream_);
+    being_copied_.hold(BufferRef::share(buffer), stream_->signal());
+  } else {
+    for (const size_t slot : slots) cuda::copy_host_frame(picture.view(), target_.slot(slot));
+  }
   missing_ranks_.erase(rank_of(*buffer));
   return GST_PAD_PROBE_DROP;
 }

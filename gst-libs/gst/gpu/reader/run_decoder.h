@@ -1,4 +1,4 @@
-// Pushes the packets of runs through a decoder and gpucudaconvert, into the slots of a batch.
+// Pushes the packets of runs through a decoder and a converter, into the slots of a batch.
 #pragma once
 
 #include <set>
@@ -38,6 +38,7 @@ class RunDecoder {
   const Index& index_;
   const Target& target_;
   container::File file_;
+  // This is null for a batch on the host.
   std::shared_ptr<cuda::Stream> stream_;
   cuda::WriterWatch writer_;
   ReleaseQueue being_copied_{4};

@@ -8,15 +8,18 @@
 namespace gstgpu::reader {
 
 struct Target {
-  cuda::ContextRef context;
+  // Without a context, the memory is the host's and no GPU is used.
+  cuda::ContextRef context{};
   // The converter's output caps, and what they describe.
   CapsRef caps;
   GstVideoInfo info{};
-  // Properties of gpucudaconvert, with their values as text.
+  // Properties of the converter, with their values as text.
   std::map<std::string, std::string> options{};
   uint8_t* memory = nullptr;
   // The memory may be written once this is reached.
   Fence writable{};
+
+  const char* converter() const { return context ? "gpucudaconvert" : "gpuhostconvert"; }
 
   size_t frame_bytes() const {
     return size_t{1} * info.finfo->pixel_stride[0] * info.finfo->n_planes * info.width *
@@ -26,7 +29,7 @@ struct Target {
   // Rows, planes and frames follow each other with no gaps.
   cuda::FrameView slot(size_t index) const {
     cuda::FrameView view{info.finfo, info.width, info.height};
-    view.on_device = true;
+    view.on_device = static_cast<bool>(context);
     for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
       view.strides.at(plane) = static_cast<int>(view.row_bytes(plane));
       view.planes.at(plane) =

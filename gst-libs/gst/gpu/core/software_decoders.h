@@ -1,0 +1,26 @@
+// Finds the decoders that need no hardware.
+#pragma once
+
+#include <vector>
+
+#include "gst/gpu/core/handles.h"
+
+namespace gstgpu {
+
+// Returns those that take `caps`, in order of rank.
+inline std::vector<ObjectRef<GstElementFactory>> software_decoders_for(const GstCaps* caps) {
+  const Owned<GList, gst_plugin_feature_list_free> decoders(g_list_sort(
+      gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_DECODER, GST_RANK_MARGINAL),
+      gst_plugin_feature_rank_compare_func));
+  std::vector<ObjectRef<GstElementFactory>> found;
+  for (const GList* item = decoders.get(); item; item = item->next) {
+    auto* factory = GST_ELEMENT_FACTORY(item->data);
+    if (!gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_HARDWARE) &&
+        gst_element_factory_can_sink_any_caps(factory, caps)) {
+      found.push_back(ObjectRef<GstElementFactory>::share(factory));
+    }
+  }
+  return found;
+}
+
+}  // namespace gstgpu
