@@ -4,7 +4,7 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 1.1',
+  meson_version: '>= 1.3',
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2', 'unity_size=10'],
 )
 
@@ -88,6 +88,7 @@ subdir('ext/va')
 subdir('ext/share')
 subdir('ext/auto')
 subdir('tools')
+subdir('python')
 
 if get_option('tests').allowed()
   subdir('tests')

@@ -24,6 +24,7 @@ demo = executable('gst-gpu-demo', 'examples/demo.cpp', dependencies: gpu_dep)
 
 # What `./dev run` needs, without and with --simulate.
 product = [launcher, gpu_info, gir]
+product += python_package
 foreach _, plugin : plugins
   product += plugin
 endforeach

@@ -1,0 +1,1 @@
+"""Reads video into tensors, and writes tensors as video."""

@@ -1,0 +1,58 @@
+# pip's package holds our libraries and plugins. The one for the tests uses those of the build folder.
+for_pip = get_option('python').allowed()
+if not for_pip and (get_option('tests').disabled() or not have_cuda)
+  subdir_done()
+endif
+python = import('python').find_installation(pure: false)
+
+python_files = files('gstgpu/__init__.py', 'gstgpu/_transcode.py')
+native_sources = files('native/module.cpp', 'native/plugin_cache.cpp', 'native/runtime.cpp')
+exported = meson.current_source_dir() / 'native/exports.map'
+native_include = include_directories('.', 'native')
+native_link_args = ['-Wl,--version-script=' + exported]
+native_objects = []
+native_needs = all_needs + dependency('gstreamer-app-1.0', kwargs: gst_options)
+own_plugins = []
+gstreamer_plugins = []
+
+if for_pip
+  targets = archives + [gpu_library, nvenc_engine, cuda_encoder_core]
+  foreach name, plugin : plugins
+    if name != 'share'
+      targets += plugin
+      own_plugins += 'X(gpu@0@)'.format(name)
+    endif
+  endforeach
+  foreach target : targets
+    native_objects += target.extract_all_objects(recursive: false)
+  endforeach
+else
+  native_needs += gpu_dep
+endif
+
+if get_option('python-static-gstreamer')
+  headers = declare_dependency(dependencies: native_needs).partial_dependency(compile_args: true, includes: true)
+  native_needs = [headers, dependency('gstreamer-cuda-1.0', static: true), dependency('gio-unix-2.0', static: true)]
+  foreach name : import('fs').read('../packaging/wheel-plugins.txt').split()
+    native_needs += dependency('gst' + name, static: true)
+    gstreamer_plugins += 'X(@0@)'.format(name)
+  endforeach
+  native_link_args += ['-Wl,--wrap=g_getenv', '-Wl,--gc-sections', '-static-libstdc++', '-s']
+  install_subdir(
+    dependency('gstreamer-1.0').get_variable('prefix') / 'licenses',
+    install_dir: python.get_install_dir() / 'gstgpu',
+    install_tag: 'python-runtime',
+  )
+endif
+
+configure_file(
+  output: 'linked_plugins.h',
+  configuration: {
+    'GST_GPU_OWN_PLUGINS(X)': ' '.join(own_plugins),
+    'GST_GPU_GSTREAMER_PLUGINS(X)': ' '.join(gstreamer_plugins),
+  },
+)
+
+# Meson puts a target into the build folder that matches its meson.build.
+subdir('gstgpu')
+alias_target('python-package', python_package)
