@@ -96,6 +96,17 @@ base_sources = files(
 )
 parts += {'base': {'sources': base_sources}}
 
+mux_sources = files(
+  'gst/gpu/mux/audio_encoder.cpp',
+  'gst/gpu/mux/callback_sink.cpp',
+  'gst/gpu/mux/containers.cpp',
+  'gst/gpu/mux/mp4_index.cpp',
+  'gst/gpu/mux/muxer.cpp',
+  'gst/gpu/mux/output_file.cpp',
+  'gst/gpu/mux/storage.cpp',
+)
+parts += {'mux': {'sources': mux_sources}}
+
 if gio_dep.found()
   share_sources = files(
     'gst/gpu/share/channel.cpp',
