@@ -13,13 +13,13 @@ LIMIT = 30_000_000
 OURS = [
     "ext/*/*.so",
     "tests/gst-gpu-bench",
-    "tests/gst-gpu-demo",
     "tests/share-peer",
     "tests/test-elements",
     "tests/test-info",
     "tests/test-libs",
     "tests/test-share",
     "tools/gst-gpu-info",
+    "tools/transcode/gst-gpu-transcode",
     "tests/simulators/libcuda.so.1",
 ]
 # These need FFmpeg's libraries or software encoders, which are twice the size of all the rest.

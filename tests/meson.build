@@ -20,10 +20,9 @@ apart = ['unity=off']
 
 subdir('simulators')
 launcher = fs.copyfile('launch')
-demo = executable('gst-gpu-demo', 'examples/demo.cpp', dependencies: gpu_dep)
 
 # What `./dev run` needs, without and with --simulate.
-product = [launcher, gpu_info, gir]
+product = [launcher, gpu_info, gpu_transcode, gir]
 foreach _, plugin : plugins
   product += plugin
 endforeach
@@ -215,7 +214,7 @@ share_peer = executable(
   link_with: support,
   kwargs: on_request,
 )
-test_programs = [product, simulators, test_clips, share_peer, demo]
+test_programs = [product, simulators, test_clips, share_peer]
 test_programs += [fs.copyfile('released.txt'), fs.copyfile('suites')]
 configure_file(
   input: 'check/commands/test-commands.in',

@@ -1,3 +1,12 @@
+tool_options = precompiled + {
+  'install': true,
+  'install_rpath': ':'.join([library_dir, library_dir / meson.project_name()]),
+}
+# It uses POSIX signals and inodes.
+if host_machine.system() != 'windows'
+  subdir('transcode')
+endif
+
 gio_dep = dependency('gio-2.0', include_type: 'system', required: get_option('tools'))
 json_dep = dependency('nlohmann_json', include_type: 'system', required: get_option('tools'))
 app_dep = dependency('gstreamer-app-1.0', required: get_option('tools'), kwargs: gst_options)
@@ -14,7 +23,5 @@ gpu_info = executable(
   'trial.cpp',
   import('gnome').compile_resources('clips', 'clips/clips.xml', source_dir: 'clips'),
   dependencies: [gpu_dep, gio_dep, json_dep, app_dep],
-  install: true,
-  install_rpath: ':'.join([library_dir, library_dir / meson.project_name()]),
-  kwargs: precompiled,
+  kwargs: tool_options,
 )

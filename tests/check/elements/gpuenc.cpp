@@ -1,6 +1,5 @@
-// gpuenc and the demo. They need no GPU, only some encoder.
+// gpuenc. These tests need no GPU, only some encoder.
 #include <algorithm>
-#include <filesystem>
 
 #include "gpuenc_fixture.h"
 
@@ -131,40 +130,6 @@ TEST_F(Encodes, WithTheNextEncoderWhenOneFailsAtItsFirstFrame) {
   const GstStructure* skipped =
       gst_value_get_structure(gst_structure_get_value(selected, "skipped"));
   EXPECT_STREQ(gst_structure_get_string(skipped, "nvh264enc"), "no \"session\", left");
-}
-
-class Demo : public Encodes {
- protected:
-  // The exit status and both output streams.
-  static std::pair<bool, std::string> run(std::string input, std::string output) {
-    std::string program = test_file("gst-gpu-demo");
-    std::array<char*, 4> arguments = {program.data(), input.data(), output.data(), nullptr};
-    gchar* printed = nullptr;
-    gchar* errors = nullptr;
-    int status = -1;
-    g_spawn_sync(nullptr, arguments.data(), nullptr, G_SPAWN_DEFAULT, nullptr, nullptr, &printed,
-                 &errors, &status, nullptr);
-    return {status == 0, take_string(printed) + take_string(errors)};
-  }
-
-  void TearDown() override { std::filesystem::remove(output_); }
-
-  std::string output_ = testing::TempDir() + "a \"demo\" ! " + std::to_string(getpid()) + ".mp4";
-};
-
-TEST_F(Demo, TranscodesEveryFrameAndSaysHow) {
-  const auto [succeeded, printed] = run(clip_path("h264_audio.mp4"), output_);
-  ASSERT_TRUE(succeeded) << printed;
-  EXPECT_NE(printed.find("encode"), std::string::npos) << printed;
-  EXPECT_EQ(collect(parsed_file(output_)).buffers.size(), 900U);
-}
-
-TEST_F(Demo, LeavesTheOutputAloneWhenTheInputIsNoVideo) {
-  ASSERT_TRUE(g_file_set_contents(output_.c_str(), "kept", -1, nullptr));
-  for (const std::string& input : {clip_path("h264.mp4.frames"), clip_path("absent"), output_}) {
-    EXPECT_FALSE(run(input, output_).first);
-    EXPECT_EQ(read_file(output_), (Bytes{'k', 'e', 'p', 't'}));
-  }
 }
 
 }  // namespace

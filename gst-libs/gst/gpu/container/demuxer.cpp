@@ -45,18 +45,6 @@ int select_element(GstElement* /*bin*/, GstPad* /*pad*/, GstCaps* /*caps*/,
   return is("Audio") && !is("Demux") ? kExpose : kTry;
 }
 
-// A task pauses itself before it sends its last data, and holds its pad's lock until it has.
-bool has_stopped(const MessageRef& stream_status) {
-  const GValue* task = gst_message_get_stream_status_object(stream_status.get());
-  if (!task || !G_VALUE_HOLDS(task, GST_TYPE_TASK) || !GST_IS_PAD(stream_status->src)) return true;
-  if (gst_task_get_state(GST_TASK(g_value_get_object(task))) == GST_TASK_STARTED ||
-      !GST_PAD_STREAM_TRYLOCK(stream_status->src)) {
-    return false;
-  }
-  GST_PAD_STREAM_UNLOCK(stream_status->src);
-  return true;
-}
-
 class Demuxer {
  public:
   using Visit = std::function<bool(const DemuxedPacket&)>;
@@ -189,6 +177,18 @@ class Demuxer {
 };
 
 }  // namespace
+
+// A task pauses itself before it sends its last data, and holds its pad's lock until it has.
+bool has_stopped(const MessageRef& stream_status) {
+  const GValue* task = gst_message_get_stream_status_object(stream_status.get());
+  if (!task || !G_VALUE_HOLDS(task, GST_TYPE_TASK) || !GST_IS_PAD(stream_status->src)) return true;
+  if (gst_task_get_state(GST_TASK(g_value_get_object(task))) == GST_TASK_STARTED ||
+      !GST_PAD_STREAM_TRYLOCK(stream_status->src)) {
+    return false;
+  }
+  GST_PAD_STREAM_UNLOCK(stream_status->src);
+  return true;
+}
 
 void demux(File& file, const std::function<bool(const DemuxedPacket&)>& visit) {
   if (file.size() == 0) throw Error(Cause::Damaged, "The file is empty.");

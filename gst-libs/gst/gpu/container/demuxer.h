@@ -17,4 +17,8 @@ struct DemuxedPacket {
 // Throws if there is no such packet, if an element fails, and what `visit` throws.
 void demux(File& file, const std::function<bool(const DemuxedPacket&)>& visit);
 
+// Whether the task that a stream status message names has stopped. Demuxers stop in some damaged
+// files without an error or an EOS.
+bool has_stopped(const MessageRef& stream_status);
+
 }  // namespace gstgpu::container

@@ -21,6 +21,7 @@ class Muxer {
   // exactly in MP4.
   PadRef add_video(Ratio frame_rate = {0, 1});
   PadRef add_audio(Priming priming = {});
+  PadRef add_subtitles() { return add_track("subtitle_%u"); }
 
   // Call this after EOS. It puts the index of MP4 first.
   void finish();

@@ -1,0 +1,74 @@
+// A pipeline that starts with a file and its demuxer.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+#include "gst/gpu/core/handles.h"
+#include "status.h"
+
+namespace gstgpu::transcode {
+
+// Its callbacks run until stop(), so an owner calls that before what they use is destroyed.
+class Pipeline {
+ public:
+  // It gets the pad of each track, on a streaming thread. Audio is parsed, and video is not. A
+  // track has the same index each time that the file is read.
+  using OnTrack = std::function<void(GstPad* pad, size_t index)>;
+
+  Pipeline(const std::string& path, OnTrack on_track);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
+
+  GstElement* element() const { return pipeline_.get(); }
+  GstElement* add(const ElementRef& element);
+  GstElement* add(const char* factory);
+
+  // A failure to start comes as a message.
+  void start();
+  void stop();
+  // Returns nothing after a tenth of a second without a message. Throws Interrupted.
+  MessageRef next_message();
+  // Makes next_message() return an application message.
+  void wake();
+
+  // Whether no demuxer expects to find another track.
+  bool has_all_tracks() const { return open_demuxers_ == 0; }
+  // Demuxers stop in some damaged files without an error or an EOS.
+  bool has_stopped_reading() const;
+  double fraction_read() const;
+  bool is_from_demuxer(GstMessage* message) const;
+
+ private:
+  void watch_demuxer(GstElement* element);
+
+  const OnTrack on_track_;
+  const ElementRef pipeline_;
+  GstElement* const source_;
+  GstElement* const parser_;
+  std::atomic<size_t> tracks_ = 0;
+  std::atomic<int> open_demuxers_ = 0;
+  std::vector<MessageRef> reading_tasks_;
+};
+
+// Returns what an error or a warning of a source, a demuxer or a decoder means to the user.
+Failure input_failure(GstMessage* message);
+
+PadRef pad_of(GstElement* element, const char* name);
+
+// Links elements in a row. Caps are not compared, as probes change some on their way.
+void link(const std::vector<GstElement*>& elements);
+void link(GstPad* source, GstElement* element);
+
+// The pad owns `probe`. An exception in it becomes an error message.
+void add_probe(GstPad* pad, int types, std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe);
+
+// Returns the caps of a probe's caps event, and null for all else.
+GstCaps* caps_in(GstPadProbeInfo* info);
+
+// Gives a probe's pad `event` in place of the one that it has.
+void replace_event(GstPadProbeInfo* info, GstEvent* event);
+
+}  // namespace gstgpu::transcode

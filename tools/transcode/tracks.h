@@ -1,0 +1,44 @@
+// Finds the tracks of an input. A muxer must know all of them before it starts, and it would wait
+// for ever for one that has no data.
+#pragma once
+
+#include <vector>
+
+#include "gst/gpu/core/handles.h"
+
+namespace gstgpu::transcode {
+
+struct Track {
+  enum class Kind { Video, Audio, Subtitle, Data };
+
+  // Its index in a Pipeline.
+  size_t index = 0;
+  Kind kind = Kind::Data;
+  CapsRef caps;
+  // As in "audio track 2 (Vorbis, de)".
+  std::string name;
+  // Subtitles may start late, so they are not waited for and never count as empty.
+  bool is_empty = false;
+  // How long before the start of its segment the first packet begins, as with an edit list.
+  GstClockTime lead_in = 0;
+  GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
+
+  std::string_view media_type() const;
+};
+
+struct Contents {
+  // They are in the order of the file.
+  std::vector<Track> tracks;
+  bool has_chapters = false;
+  bool has_cover = false;
+  bool has_attachments = false;
+};
+
+// Reads the file up to the first packet of each video and audio track.
+Contents find_tracks(const std::string& path);
+
+Track::Kind kind_of(GstPad* pad);
+
+bool can_decode(const Track& track);
+
+}  // namespace gstgpu::transcode
