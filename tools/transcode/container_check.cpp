@@ -85,6 +85,7 @@ ContainerFacts read_facts(File& file) {
   if (!video) video = container::read_matroska(file);
   if (video) {
     facts.fault = video->fault;
+    facts.codec_delays = video->codec_delays;
     facts.direction = video->direction;
     is_cut = is_cut || std::ranges::any_of(video->samples, [&](const container::Sample& sample) {
                return sample.offset > file.size() || sample.size > file.size() - sample.offset;

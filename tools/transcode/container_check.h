@@ -1,6 +1,7 @@
 // Reads from an input's own structure what GStreamer's demuxers do not tell.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "gst/gpu/core/handles.h"
@@ -12,6 +13,8 @@ struct ContainerFacts {
   std::string fault;
   // It is set where the demuxer does not pass it on.
   std::optional<GstVideoOrientationMethod> direction;
+  // Matroska's CodecDelay in nanoseconds, by track number. Its demuxer applies only that of Opus.
+  std::map<uint64_t, uint64_t> codec_delays;
   // The number of tracks of an MP4 file, whose demuxer hides some kinds. It is 0 for other files.
   size_t tracks = 0;
 };

@@ -162,7 +162,7 @@ turned upright. Colour, timing, audio and text subtitles are kept. An output
 appears only when it is complete.
 
 Video:
-  --codec h264|h265|av1     Default: h264, or h265 for 10-bit and HDR video
+  --codec h264|h265|av1     Default: h264, or h265 for HDR video
   --quality 0..51           Lower is better and larger. Default: 23
   --bitrate RATE            An average rate instead, in kbit/s: 2500 or 2.5M
   --preset p1..p7           p1 is fastest, p7 compresses best. Default: p4

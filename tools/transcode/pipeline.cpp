@@ -58,6 +58,7 @@ Pipeline::~Pipeline() {
 void Pipeline::watch_demuxer(GstElement* element) {
   GstElementFactory* factory = gst_element_get_factory(element);
   if (!factory || !is_of_class(factory, "Demux") || pad_of(element, "src")) return;
+  demuxers_.insert(GST_OBJECT_NAME(factory));
   ++open_demuxers_;
   const auto on_complete = +[](Pipeline* self, GstElement* demuxer) {
     g_signal_handlers_disconnect_by_data(demuxer, self);
@@ -124,6 +125,15 @@ Failure input_failure(GstMessage* message) {
     return {Status::BadInput, "The file is not a video in any format that is known here."};
   if (is(GST_STREAM_ERROR_DECODE) || is(GST_STREAM_ERROR_DEMUX))
     return {Status::Damaged, std::string("The file is damaged: ") + error->message};
+  const GstStructure* details = nullptr;
+  if (is_error) gst_message_parse_error_details(message, &details);
+  // A demuxer also reports it when a later element refuses a track.
+  if (int flow = 0; details && gst_structure_get_int(details, "flow-return", &flow) &&
+                    flow == GST_FLOW_NOT_NEGOTIATED) {
+    return {Status::Failed,
+            "A track has a format that cannot be decoded or stored. If it is audio that changes "
+            "midway, --audio encode helps."};
+  }
   const bool is_about_input = error->domain == GST_STREAM_ERROR ||
                               g_error_matches(raw, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) ||
                               g_error_matches(raw, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ);
@@ -159,6 +169,17 @@ GstCaps* caps_in(GstPadProbeInfo* info) {
   if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS)
     gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(info), &caps);
   return caps;
+}
+
+void edit_segments(GstPad* pad, std::function<void(GstSegment&)> edit) {
+  add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [edit = std::move(edit)](GstPadProbeInfo* info) {
+    if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEGMENT) return GST_PAD_PROBE_OK;
+    GstSegment segment;
+    gst_event_copy_segment(GST_PAD_PROBE_INFO_EVENT(info), &segment);
+    edit(segment);
+    replace_event(info, gst_event_new_segment(&segment));
+    return GST_PAD_PROBE_OK;
+  });
 }
 
 void replace_event(GstPadProbeInfo* info, GstEvent* event) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "gst/gpu/core/handles.h"
@@ -36,7 +37,8 @@ class Pipeline {
 
   // Whether no demuxer expects to find another track.
   bool has_all_tracks() const { return open_demuxers_ == 0; }
-  // Demuxers stop in some damaged files without an error or an EOS.
+  // Whether a demuxer of this factory has been added. Call it after stop().
+  bool has_used(const std::string& demuxer) const { return demuxers_.contains(demuxer); }
   bool has_stopped_reading() const;
   double fraction_read() const;
   bool is_from_demuxer(GstMessage* message) const;
@@ -50,6 +52,7 @@ class Pipeline {
   GstElement* const parser_;
   std::atomic<size_t> tracks_ = 0;
   std::atomic<int> open_demuxers_ = 0;
+  std::set<std::string> demuxers_;
   std::vector<MessageRef> reading_tasks_;
 };
 
@@ -67,6 +70,9 @@ void add_probe(GstPad* pad, int types, std::function<GstPadProbeReturn(GstPadPro
 
 // Returns the caps of a probe's caps event, and null for all else.
 GstCaps* caps_in(GstPadProbeInfo* info);
+
+// Lets `edit` change each segment that passes the pad.
+void edit_segments(GstPad* pad, std::function<void(GstSegment&)> edit);
 
 // Gives a probe's pad `event` in place of the one that it has.
 void replace_event(GstPadProbeInfo* info, GstEvent* event);

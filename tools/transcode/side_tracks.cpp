@@ -1,5 +1,7 @@
 #include "side_tracks.h"
 
+#include <algorithm>
+
 #include "decoder.h"
 #include "gst/gpu/container/source.h"
 
@@ -10,12 +12,16 @@ using Family = mux::Container::Family;
 
 bool can_hold(const mux::Container& container, const CapsRef& caps) {
   const ObjectRef<GstElementFactory> muxer(gst_element_factory_find(container.muxer));
-  return muxer && gst_element_factory_can_sink_any_caps(muxer.get(), caps.get());
+  return muxer && gst_element_factory_can_sink_all_caps(muxer.get(), caps.get());
 }
 
 int number_in(const CapsRef& caps, const char* field, int otherwise) {
   gst_structure_get_int(gst_caps_get_structure(caps.get(), 0), field, &otherwise);
   return otherwise;
+}
+
+int rate_of(const Track& track) {
+  return std::max(number_in(track.caps, "rate", 48000), 1);
 }
 
 bool matches(const CapsRef& caps, const char* pattern) {
@@ -39,12 +45,12 @@ CapsRef with_fields(const GstCaps* caps, const char* changes) {
 
 // Adds an element that takes the caps `taken`, whatever the muxer takes, and passes them on as
 // `edit` returns them.
-GstElement* add_caps_editor(Pipeline& pipeline, const CapsRef& taken,
+GstElement* add_caps_editor(Pipeline& pipeline, const char* taken,
                             std::function<CapsRef(GstCaps*)> edit) {
   GstElement* element = pipeline.add("identity");
   add_probe(pad_of(element, "sink").get(),
             GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
-            [taken, edit = std::move(edit)](GstPadProbeInfo* info) {
+            [taken = CapsRef(gst_caps_from_string(taken)), edit = std::move(edit)](GstPadProbeInfo* info) {
               if (GstCaps* caps = caps_in(info))
                 replace_event(info, gst_event_new_caps(edit(caps).get()));
               if (!GST_IS_QUERY(info->data)) return GST_PAD_PROBE_OK;
@@ -67,45 +73,40 @@ GstElement* add_caps_editor(Pipeline& pipeline, const CapsRef& taken,
 // A muxer drops the packets before the start of the segment, but the first one that is played may
 // need them. This moves them into the segment, and the muxer is told to skip them as priming.
 void keep_lead_in(GstElement* element, GstClockTime lead_in) {
-  add_probe(pad_of(element, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-            [lead_in](GstPadProbeInfo* info) {
-              if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEGMENT) return GST_PAD_PROBE_OK;
-              GstSegment segment;
-              gst_event_copy_segment(GST_PAD_PROBE_INFO_EVENT(info), &segment);
-              if (segment.base == 0 && segment.start >= lead_in) {
-                segment.start -= lead_in;
-              } else {
-                segment.base += lead_in;
-              }
-              replace_event(info, gst_event_new_segment(&segment));
-              return GST_PAD_PROBE_OK;
-            });
+  edit_segments(pad_of(element, "sink").get(), [lead_in](GstSegment& segment) {
+    if (segment.base == 0 && segment.start >= lead_in) {
+      segment.start -= lead_in;
+    } else {
+      segment.base += lead_in;
+    }
+  });
+}
+
+mux::Priming extended(mux::Priming priming, GstClockTime more) {
+  priming.samples +=
+      static_cast<int>(gst_util_uint64_scale_round(more, priming.sample_rate, GST_SECOND));
+  return priming;
 }
 
 // Returns a branch without elements if the container cannot hold the track as it is.
 Branch add_copy(Pipeline& pipeline, const Track& track, const mux::Container& container) {
   // A parser can frame these two codecs anew. AAC of MPEG-2 is also AAC of MPEG-4.
   const char* parser = nullptr;
+  const char* taken = "ANY";
   const char* changes = "none";
   if (container.family != Family::TransportStream) {
     if (is_aac(track.caps) && matches(track.caps, "audio/mpeg, stream-format=adts")) {
       parser = "aacparse";
+      taken = "audio/mpeg, stream-format=raw";
       changes = "aac, mpegversion=4, stream-format=raw";
     } else if (track.media_type() == "audio/x-eac3" && container.family == Family::Mp4) {
       parser = "ac3parse";
-      changes = "eac3, alignment=iec61937";
+      taken = "audio/x-eac3, alignment=iec61937";
+      changes = "eac3, alignment=iec61937, parsed=true";
     }
   }
-  const CapsRef stored = with_fields(track.caps.get(), changes);
-  if (!can_hold(container, stored)) return {};
+  if (!can_hold(container, with_fields(track.caps.get(), changes))) return {};
 
-  const CapsRef taken =
-      !parser
-          ? CapsRef(gst_caps_new_any())
-          : with_fields(
-                CapsRef(gst_caps_new_empty_simple(std::string(track.media_type()).c_str())).get(),
-                changes);
-  if (parser) gst_structure_remove_field(gst_caps_get_structure(taken.get(), 0), "mpegversion");
   // Broadcasts switch between stereo and surround, and muxers refuse new caps. Each frame of these
   // codecs has its own header, so the first caps will do.
   const bool keeps_caps =
@@ -119,12 +120,9 @@ Branch add_copy(Pipeline& pipeline, const Track& track, const mux::Container& co
   if (parser) link({branch.first, branch.last});
 
   // The muxers follow the priming that Opus has in its header.
-  const int rate = number_in(track.caps, "rate", 0);
-  if (track.lead_in > 0 && rate > 0 && track.media_type() != "audio/x-opus") {
-    keep_lead_in(branch.first, track.lead_in);
-    branch.priming = {
-        static_cast<int>(gst_util_uint64_scale_round(track.lead_in, rate, GST_SECOND)), rate};
-  }
+  if (track.media_type() == "audio/x-opus") return branch;
+  keep_lead_in(branch.first, track.lead_in);
+  branch.priming = extended({0, rate_of(track)}, track.lead_in + track.codec_delay);
   return branch;
 }
 
@@ -181,10 +179,10 @@ Branch add_audio_branch(Pipeline& pipeline, const Track& track, const mux::Conta
                              : "no installed element decodes it"};
   }
   const mux::AudioEncoder encoder = mux::make_audio_encoder(
-      container, number_in(track.caps, "rate", 48000), number_in(track.caps, "channels", 2));
+      container, rate_of(track), number_in(track.caps, "channels", 2));
   GstElement* last = pipeline.add(encoder.bin);
   return {add_decoder(pipeline, options.salvage, [last](GstPad* pad) { link(pad, last); }), last,
-          encoder.priming, container.uses_opus ? "encoded as Opus" : "encoded as AAC"};
+          extended(encoder.priming.samples > 0 ? encoder.priming : mux::Priming{0, 48000}, track.codec_delay), container.uses_opus ? "encoded as Opus" : "encoded as AAC"};
 }
 
 Branch add_subtitle_branch(Pipeline& pipeline, const Track& track,
@@ -196,7 +194,7 @@ Branch add_subtitle_branch(Pipeline& pipeline, const Track& track,
   if (!is_matroska && (is_styled || container.family != Family::Mp4))
     return {.treatment = std::string(container.title) + " cannot hold it, but Matroska (.mkv) can"};
   GstElement* editor =
-      add_caps_editor(pipeline, CapsRef(gst_caps_new_any()), [is_text](GstCaps* caps) {
+      add_caps_editor(pipeline, "ANY", [is_text](GstCaps* caps) {
         return with_fields(caps, is_text ? "text, format=utf8" : "none");
       });
   if (matches(track.caps, "text/x-raw, format=pango-markup")) remove_markup(editor, is_matroska);

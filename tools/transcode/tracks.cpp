@@ -48,7 +48,7 @@ class TrackFinder {
   explicit TrackFinder(const std::string& path)
       : pipeline_(path, [this](GstPad* pad, size_t index) { add_track(pad, index); }) {}
 
-  Contents run() {
+  Contents run(const ContainerFacts& facts) {
     pipeline_.start();
     while (true) {
       const MessageRef message = pipeline_.next_message();
@@ -58,18 +58,13 @@ class TrackFinder {
     }
     pipeline_.stop();
 
-    // A stream's id ends with the number of its track.
+    // Leading B-frames may come before the first packet, so an early origin stays at zero.
+    if (pipeline_.has_used("matroskademux") || pipeline_.has_used("flvdemux"))
+      contents_.origin = GST_CLOCK_TIME_IS_VALID(earliest_) && earliest_ > GST_SECOND ? earliest_ : 0;
+    // A stream's id goes on with the number of its track after the last slash.
     std::ranges::stable_sort(found_, {}, &Found::stream_id);
-    std::array<int, 4> counts{};
-    for (Found& one : found_) {
-      constexpr std::array kKinds = {"video", "audio", "subtitle", "data"};
-      const auto kind = static_cast<size_t>(one.track.kind);
-      one.track.name = std::string(kKinds.at(kind)) + " track " +
-                       std::to_string(++counts.at(kind)) + " (" + codec_name(one.track.caps) +
-                       (one.language.empty() ? "" : ", " + one.language) + ")";
-      one.track.direction = one.orientation.direction();
-      contents_.tracks.push_back(one.track);
-    }
+    for (const Found& one : found_) contents_.tracks.push_back(completed(one, facts));
+    contents_.hidden_tracks = facts.tracks - std::min(facts.tracks, found_.size());
     return contents_;
   }
 
@@ -81,6 +76,22 @@ class TrackFinder {
     OrientationTags orientation;
     bool has_ended = false;
   };
+
+  Track completed(const Found& one, const ContainerFacts& facts) const {
+    constexpr std::array kKinds = {"video", "audio", "subtitle", "data"};
+    Track track = one.track;
+    const bool has_language = !one.language.empty() && one.language != "und";
+    track.name = std::string(kKinds.at(static_cast<size_t>(track.kind))) + " track " +
+                 std::to_string(1 + std::ranges::count(contents_.tracks, track.kind, &Track::kind)) +
+                 " (" + codec_name(track.caps) + (has_language ? ", " + one.language : "") + ")";
+    track.direction = facts.direction.value_or(one.orientation.direction());
+    if (contents_.origin) track.lead_in = 0;
+    const auto delay = facts.codec_delays.find(
+        g_ascii_strtoull(one.stream_id.c_str() + (one.stream_id.rfind('/') + 1), nullptr, 10));
+    if (delay != facts.codec_delays.end() && track.media_type() != "audio/x-opus")
+      track.codec_delay = std::min<GstClockTime>(delay->second, GST_SECOND);
+    return track;
+  }
 
   // The pad stays unlinked, and a probe drops its packets.
   void add_track(GstPad* pad, size_t index) {
@@ -104,7 +115,10 @@ class TrackFinder {
       read_event(GST_PAD_PROBE_INFO_EVENT(info), one);
     } else if (std::exchange(one.track.is_empty, false)) {
       one.track.caps = caps_of(pad);
-      if (GST_IS_BUFFER(info->data)) one.track.lead_in = lead_in_of(pad, GST_BUFFER(info->data));
+      if (GST_IS_BUFFER(info->data)) {
+        one.track.lead_in = lead_in_of(pad, GST_BUFFER(info->data));
+        earliest_ = std::min(earliest_, GST_BUFFER_PTS(info->data));
+      }
       read_sticky_events(pad, one);
     }
     const bool has_all = !is_event && pipeline_.has_all_tracks() &&
@@ -144,6 +158,7 @@ class TrackFinder {
   std::mutex mutex_;
   std::deque<Found> found_;
   Contents contents_;
+  GstClockTime earliest_ = GST_CLOCK_TIME_NONE;
   bool is_finished_ = false;
   Pipeline pipeline_;
 };
@@ -166,8 +181,8 @@ Kind kind_of(GstPad* pad) {
   return Kind::Data;
 }
 
-Contents find_tracks(const std::string& path) {
-  return TrackFinder(path).run();
+Contents find_tracks(const std::string& path, const ContainerFacts& facts) {
+  return TrackFinder(path).run(facts);
 }
 
 bool can_decode(const Track& track) {

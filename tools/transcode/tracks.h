@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "gst/gpu/core/handles.h"
+#include "container_check.h"
 
 namespace gstgpu::transcode {
 
@@ -21,6 +21,8 @@ struct Track {
   bool is_empty = false;
   // How long before the start of its segment the first packet begins, as with an edit list.
   GstClockTime lead_in = 0;
+  // How much later the audio is stamped than it is to be heard.
+  GstClockTime codec_delay = 0;
   GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
 
   std::string_view media_type() const;
@@ -29,13 +31,18 @@ struct Track {
 struct Contents {
   // They are in the order of the file.
   std::vector<Track> tracks;
+  // The demuxers of Matroska and FLV start new segments in the midst of a file, which shift its
+  // tracks and close its pauses. For them this is the start of one segment to use instead.
+  std::optional<GstClockTime> origin;
+  // The demuxer does not show them.
+  size_t hidden_tracks = 0;
   bool has_chapters = false;
   bool has_cover = false;
   bool has_attachments = false;
 };
 
 // Reads the file up to the first packet of each video and audio track.
-Contents find_tracks(const std::string& path);
+Contents find_tracks(const std::string& path, const ContainerFacts& facts);
 
 Track::Kind kind_of(GstPad* pad);
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <set>
 
-#include "container_check.h"
 #include "decoder.h"
 #include "gst/gpu/core/elements.h"
 #include "gst/gpu/mux/output_file.h"
@@ -71,15 +70,14 @@ Ratio frame_rate_of(const Track& track) {
 class Transcoding {
  public:
   Transcoding(const Job& job, const Options& options, const Contents& contents,
-              GstVideoOrientationMethod direction, mux::Storage& output, Warnings& warnings)
+              const Track& video, mux::Storage& output, Warnings& warnings)
       : job_(job),
         options_(options),
         warnings_(warnings),
         pipeline_(job.input, [this](GstPad* pad, size_t index) { link_track(pad, index); }),
         muxer_(pipeline_.element(), *job.container, output),
-        video_(pipeline_, direction, *job.container, options),
+        video_(pipeline_, video.direction, *job.container, options),
         inputs_(contents.tracks.size()) {
-    const Track& video = choose_video(contents);
     inputs_.at(video.index) = video_.first();
     queues_.add(pipeline_, video_.last(), muxer_.add_video(frame_rate_of(video)));
     for (const Kind kind : {Kind::Video, Kind::Audio, Kind::Subtitle, Kind::Data}) {
@@ -87,6 +85,7 @@ class Transcoding {
         if (track.kind == kind && &track != &video) add_side_track(track);
       }
     }
+    if (contents.origin) use_one_segment(*contents.origin);
   }
   Transcoding(const Transcoding&) = delete;
   Transcoding& operator=(const Transcoding&) = delete;
@@ -144,6 +143,16 @@ class Transcoding {
         pipeline_, branch.last,
         track.kind == Kind::Audio ? muxer_.add_audio(branch.priming) : muxer_.add_subtitles());
     treatments_.push_back(track.name + ": " + branch.treatment);
+  }
+
+  void use_one_segment(GstClockTime origin) {
+    for (GstElement* input : inputs_) {
+      if (!input) continue;
+      edit_segments(pad_of(input, "sink").get(), [origin](GstSegment& segment) {
+        gst_segment_init(&segment, GST_FORMAT_TIME);
+        segment.start = segment.position = origin;
+      });
+    }
   }
 
   void link_track(GstPad* pad, size_t index) {
@@ -223,15 +232,14 @@ class Transcoding {
 };
 
 // Names what the input has beside the tracks that its demuxer shows, and the output will lack.
-void warn_of_extras(const Contents& contents, const ContainerFacts& facts,
+void warn_of_extras(const Contents& contents,
                     const mux::Container& container, Warnings& warnings) {
   using Family = mux::Container::Family;
   if (contents.has_cover && container.family != Family::Mp4) warnings.warn("Dropped the cover.");
   if (contents.has_attachments) warnings.warn("Dropped the attached files.");
   if (contents.has_chapters && container.family != Family::Matroska)
     warnings.warn("Dropped the chapters, which only Matroska (.mkv) keeps.");
-  if (facts.tracks > contents.tracks.size()) {
-    const size_t hidden = facts.tracks - contents.tracks.size();
+  if (const size_t hidden = contents.hidden_tracks; hidden > 0) {
     warnings.warn("Dropped " + (hidden == 1 ? "a track" : std::to_string(hidden) + " tracks") +
                   " of timecodes, chapters or other data.");
   }
@@ -260,13 +268,12 @@ Summary transcode_file(const Job& job, const Options& options, const Listener& l
   refuse_existing(job, options);
   const ContainerFacts facts = check_container(job.input);
   if (!facts.fault.empty()) warnings.report_damage("The file " + facts.fault + ".");
-  const Contents contents = find_tracks(job.input);
-  GstVideoOrientationMethod direction = choose_video(contents).direction;
-  if (direction == GST_VIDEO_ORIENTATION_IDENTITY) direction = facts.direction.value_or(direction);
+  const Contents contents = find_tracks(job.input, facts);
+  const Track& video = choose_video(contents);
 
   const auto output = writing_output([&] { return std::make_unique<mux::OutputFile>(job.output); });
-  Transcoding transcoding(job, options, contents, direction, *output, warnings);
-  warn_of_extras(contents, facts, *job.container, warnings);
+  Transcoding transcoding(job, options, contents, video, *output, warnings);
+  warn_of_extras(contents, *job.container, warnings);
   transcoding.run(listener);
   writing_output([&] {
     transcoding.muxer().finish();

@@ -19,6 +19,7 @@ enum Id : uint32_t {
   kTrackNumber = 0xD7,
   kTrackType = 0x83,
   kDefaultDuration = 0x23E383,
+  kCodecDelay = 0x56AA,
   kContentEncodings = 0x6D80,
   kVideo = 0xE0,
   kProjection = 0x7670,
@@ -109,6 +110,7 @@ class MatroskaReader {
     bool is_video = false;
     bool is_encoded = false;
     uint64_t duration = 0;
+    uint64_t codec_delay = 0;
     // These are in degrees.
     double yaw = 0;
     double roll = 0;
@@ -134,6 +136,7 @@ class MatroskaReader {
   void choose_track() {
     for (const Entry& entry : entries_) {
       if (entry.is_video && (!video_ || entry.number < video_->number)) video_ = entry;
+      if (entry.codec_delay > 0) track_.codec_delays[entry.number] = entry.codec_delay;
     }
     is_plain_ = video_ && !video_->is_encoded;
   }
@@ -149,6 +152,7 @@ class MatroskaReader {
       case kTrackNumber: entry.number = value; break;
       case kTrackType: entry.is_video = value == kVideoType; break;
       case kDefaultDuration: entry.duration = value; break;
+      case kCodecDelay: entry.codec_delay = value; break;
       case kContentEncodings: entry.is_encoded = true; break;
       case kProjectionPoseYaw: entry.yaw = float_of(start); break;
       case kProjectionPoseRoll: entry.roll = float_of(start); break;

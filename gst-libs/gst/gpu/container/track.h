@@ -1,6 +1,7 @@
 // The packets of a video stream, as a container or a pass through the file lists them.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "gst/gpu/container/source.h"
@@ -71,6 +72,8 @@ struct Track {
   std::optional<GstVideoOrientationMethod> direction;
   // How long the last frame is shown, in ticks. Zero means unknown.
   int64_t last_duration = 0;
+  // Matroska's CodecDelay of the file's audio tracks in nanoseconds, by track number.
+  std::map<uint64_t, uint64_t> codec_delays;
   // Says that the file goes on where it cannot be read. It completes "The file ...".
   std::string fault;
 };
