@@ -93,6 +93,7 @@ base_sources = files(
   'gst/gpu/sync/fence_queue.cpp',
   'gst/gpu/sync/release_queue.cpp',
   'gst/gpu/video/downstream.cpp',
+  'gst/gpu/core/options.cpp',
 )
 parts += {'base': {'sources': base_sources}}
 
@@ -238,8 +239,20 @@ if have_cuda
     'gst/gpu/reader/runs.cpp',
   )
   parts += {'reader': {'sources': reader_sources, 'needs': cuda_dep}}
+  writer_sources = files(
+    'gst/gpu/writer/audio_track.cpp',
+    'gst/gpu/writer/frames.cpp',
+    'gst/gpu/writer/spool.cpp',
+    'gst/gpu/writer/strides.cpp',
+    'gst/gpu/writer/track.cpp',
+    'gst/gpu/writer/video_track.cpp',
+    'gst/gpu/writer/writer.cpp',
+  )
+  parts += {'writer': {'sources': writer_sources, 'needs': cuda_dep}}
   api_sources += files('gst/gpu/api/cuda.cpp', 'gst/gpu/api/cuda_arguments.cpp', 'gst/gpu/api/reader.cpp')
   api_headers += files('gst/gpu/gstgpucuda.h', 'gst/gpu/gstgpureader.h')
+  api_sources += files('gst/gpu/api/writer.cpp')
+  api_headers += files('gst/gpu/gstgpuwriter.h')
 endif
 
 # No binding can use a Direct3D texture.
