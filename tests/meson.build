@@ -174,6 +174,17 @@ suites = {
     ),
     'needs': [check_dep, playing_dep],
   },
+  'writer': {
+    'sources': files(
+      'check/writer/audio.cpp',
+      'check/writer/browser.cpp',
+      'check/writer/files.cpp',
+      'check/writer/frames.cpp',
+      'check/writer/writing.cpp',
+      'sanitizers/glib_for_tsan.cpp',
+    ),
+    'needs': [],
+  },
   'stress': {'sources': files('check/stress/stress.cpp', 'sanitizers/glib_for_tsan.cpp'), 'needs': []},
   'info': {'sources': files('check/tools/gst_gpu_info.cpp', 'check/tools/released.cpp'), 'needs': json_dep},
   'va': {
