@@ -190,7 +190,7 @@ Messages:
 Examples:
   gst-gpu-transcode in.mov out.mp4
   gst-gpu-transcode --sdr --size x720 --bitrate 3M phone.mov small.mp4
-  gst-gpu-transcode --codec h265 --format mkv -- *.mp4 converted/
+  gst-gpu-transcode --format mkv -- *.mov converted/
 
 Exit status:
   0  Every output was written

@@ -41,7 +41,8 @@ bool is_hdr(const GstVideoInfo& frame) {
 // Few players decode H.264 of 10 bits, so SDR keeps its depth only in a codec that was asked for.
 const char* pixel_format(const GstVideoInfo& frame, const Options& options, bool prefers_planar) {
   const bool keeps_depth = !options.codec.empty() && options.codec != "h264";
-  const bool is_deep = !options.sdr && (is_hdr(frame) || (keeps_depth && frame.finfo->depth[0] > 8));
+  const bool is_deep =
+      !options.sdr && (is_hdr(frame) || (keeps_depth && frame.finfo->depth[0] > 8));
   const GstVideoFormat given = GST_VIDEO_INFO_FORMAT(&frame);
   const bool is_planar = given == GST_VIDEO_FORMAT_I420 || given == GST_VIDEO_FORMAT_I420_10LE;
   if (is_planar || prefers_planar) return is_deep ? "I420_10LE" : "I420";
@@ -66,8 +67,8 @@ CapsRef picture_format(const GstVideoInfo& first, GstVideoOrientationMethod dire
                        const Options& options, bool prefers_planar) {
   const auto [size, pixel] = scaled_shape(upright_shape(first, direction), options.size);
   CapsRef caps(gst_caps_new_simple(
-      "video/x-raw", "format", G_TYPE_STRING, pixel_format(first, options, prefers_planar),
-      "width", G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height, "pixel-aspect-ratio",
+      "video/x-raw", "format", G_TYPE_STRING, pixel_format(first, options, prefers_planar), "width",
+      G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height, "pixel-aspect-ratio",
       GST_TYPE_FRACTION, pixel.numerator, pixel.denominator, nullptr));
   if (const std::string colour = colorimetry_of(first, options.sdr); !colour.empty())
     gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING, colour.c_str(), nullptr);

@@ -172,14 +172,15 @@ GstCaps* caps_in(GstPadProbeInfo* info) {
 }
 
 void edit_segments(GstPad* pad, std::function<void(GstSegment&)> edit) {
-  add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [edit = std::move(edit)](GstPadProbeInfo* info) {
-    if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEGMENT) return GST_PAD_PROBE_OK;
-    GstSegment segment;
-    gst_event_copy_segment(GST_PAD_PROBE_INFO_EVENT(info), &segment);
-    edit(segment);
-    replace_event(info, gst_event_new_segment(&segment));
-    return GST_PAD_PROBE_OK;
-  });
+  add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            [edit = std::move(edit)](GstPadProbeInfo* info) {
+              if (GST_EVENT_TYPE(info->data) != GST_EVENT_SEGMENT) return GST_PAD_PROBE_OK;
+              GstSegment segment;
+              gst_event_copy_segment(GST_PAD_PROBE_INFO_EVENT(info), &segment);
+              edit(segment);
+              replace_event(info, gst_event_new_segment(&segment));
+              return GST_PAD_PROBE_OK;
+            });
 }
 
 void replace_event(GstPadProbeInfo* info, GstEvent* event) {

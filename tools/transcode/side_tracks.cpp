@@ -50,7 +50,8 @@ GstElement* add_caps_editor(Pipeline& pipeline, const char* taken,
   GstElement* element = pipeline.add("identity");
   add_probe(pad_of(element, "sink").get(),
             GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
-            [taken = CapsRef(gst_caps_from_string(taken)), edit = std::move(edit)](GstPadProbeInfo* info) {
+            [taken = CapsRef(gst_caps_from_string(taken)),
+             edit = std::move(edit)](GstPadProbeInfo* info) {
               if (GstCaps* caps = caps_in(info))
                 replace_event(info, gst_event_new_caps(edit(caps).get()));
               if (!GST_IS_QUERY(info->data)) return GST_PAD_PROBE_OK;
@@ -178,11 +179,13 @@ Branch add_audio_branch(Pipeline& pipeline, const Track& track, const mux::Conta
                                    " cannot hold it, and no installed element decodes it"
                              : "no installed element decodes it"};
   }
-  const mux::AudioEncoder encoder = mux::make_audio_encoder(
-      container, rate_of(track), number_in(track.caps, "channels", 2));
+  const mux::AudioEncoder encoder =
+      mux::make_audio_encoder(container, rate_of(track), number_in(track.caps, "channels", 2));
   GstElement* last = pipeline.add(encoder.bin);
   return {add_decoder(pipeline, options.salvage, [last](GstPad* pad) { link(pad, last); }), last,
-          extended(encoder.priming.samples > 0 ? encoder.priming : mux::Priming{0, 48000}, track.codec_delay), container.uses_opus ? "encoded as Opus" : "encoded as AAC"};
+          extended(encoder.priming.samples > 0 ? encoder.priming : mux::Priming{0, 48000},
+                   track.codec_delay),
+          container.uses_opus ? "encoded as Opus" : "encoded as AAC"};
 }
 
 Branch add_subtitle_branch(Pipeline& pipeline, const Track& track,
@@ -193,12 +196,22 @@ Branch add_subtitle_branch(Pipeline& pipeline, const Track& track,
   if (!is_text && !is_styled) return {.treatment = "only subtitles that are text are kept"};
   if (!is_matroska && (is_styled || container.family != Family::Mp4))
     return {.treatment = std::string(container.title) + " cannot hold it, but Matroska (.mkv) can"};
-  GstElement* editor =
-      add_caps_editor(pipeline, "ANY", [is_text](GstCaps* caps) {
-        return with_fields(caps, is_text ? "text, format=utf8" : "none");
-      });
+  GstElement* editor = add_caps_editor(pipeline, "ANY", [is_text](GstCaps* caps) {
+    return with_fields(caps, is_text ? "text, format=utf8" : "none");
+  });
   if (matches(track.caps, "text/x-raw, format=pango-markup")) remove_markup(editor, is_matroska);
   return {.first = editor, .last = editor, .treatment = "copied"};
+}
+
+void mark_language_unknown(const Branch& branch) {
+  const PadRef source = pad_of(branch.last, "src");
+  // Tags must follow the segment.
+  add_probe(source.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, [pad = source.get()](GstPadProbeInfo* info) {
+    if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) != GST_EVENT_GAP) return GST_PAD_PROBE_OK;
+    if (const PadRef next{gst_pad_get_peer(pad)})
+      gst_pad_send_event(next.get(), gst_event_new_tag(gst_tag_list_new(GST_TAG_LANGUAGE_CODE, "und", nullptr)));
+    return GST_PAD_PROBE_REMOVE;
+  });
 }
 
 }  // namespace gstgpu::transcode

@@ -22,4 +22,7 @@ Branch add_audio_branch(Pipeline& pipeline, const Track& track, const mux::Conta
                         const Options& options);
 Branch add_subtitle_branch(Pipeline& pipeline, const Track& track, const mux::Container& container);
 
+// Matroska takes a track without a language for English.
+void mark_language_unknown(const Branch& branch);
+
 }  // namespace gstgpu::transcode

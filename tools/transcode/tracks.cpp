@@ -60,7 +60,8 @@ class TrackFinder {
 
     // Leading B-frames may come before the first packet, so an early origin stays at zero.
     if (pipeline_.has_used("matroskademux") || pipeline_.has_used("flvdemux"))
-      contents_.origin = GST_CLOCK_TIME_IS_VALID(earliest_) && earliest_ > GST_SECOND ? earliest_ : 0;
+      contents_.origin =
+          GST_CLOCK_TIME_IS_VALID(earliest_) && earliest_ > GST_SECOND ? earliest_ : 0;
     // A stream's id goes on with the number of its track after the last slash.
     std::ranges::stable_sort(found_, {}, &Found::stream_id);
     for (const Found& one : found_) contents_.tracks.push_back(completed(one, facts));
@@ -72,7 +73,6 @@ class TrackFinder {
   struct Found {
     Track track;
     std::string stream_id;
-    std::string language;
     OrientationTags orientation;
     bool has_ended = false;
   };
@@ -80,10 +80,11 @@ class TrackFinder {
   Track completed(const Found& one, const ContainerFacts& facts) const {
     constexpr std::array kKinds = {"video", "audio", "subtitle", "data"};
     Track track = one.track;
-    const bool has_language = !one.language.empty() && one.language != "und";
-    track.name = std::string(kKinds.at(static_cast<size_t>(track.kind))) + " track " +
-                 std::to_string(1 + std::ranges::count(contents_.tracks, track.kind, &Track::kind)) +
-                 " (" + codec_name(track.caps) + (has_language ? ", " + one.language : "") + ")";
+    const bool has_language = !track.language.empty() && track.language != "und";
+    track.name =
+        std::string(kKinds.at(static_cast<size_t>(track.kind))) + " track " +
+        std::to_string(1 + std::ranges::count(contents_.tracks, track.kind, &Track::kind)) + " (" +
+        codec_name(track.caps) + (has_language ? ", " + track.language : "") + ")";
     track.direction = facts.direction.value_or(one.orientation.direction());
     if (contents_.origin) track.lead_in = 0;
     const auto delay = facts.codec_delays.find(
@@ -152,7 +153,7 @@ class TrackFinder {
     if (has(GST_TAG_IMAGE) || has(GST_TAG_PREVIEW_IMAGE)) contents_.has_cover = true;
     if (has(GST_TAG_ATTACHMENT)) contents_.has_attachments = true;
     if (gchar* code = nullptr; gst_tag_list_get_string(tags, GST_TAG_LANGUAGE_CODE, &code))
-      one.language = take_string(code);
+      one.track.language = take_string(code);
   }
 
   std::mutex mutex_;

@@ -17,6 +17,8 @@ struct Track {
   CapsRef caps;
   // As in "audio track 2 (Vorbis, de)".
   std::string name;
+  // It is empty if the file does not give it.
+  std::string language;
   // Subtitles may start late, so they are not waited for and never count as empty.
   bool is_empty = false;
   // How long before the start of its segment the first packet begins, as with an edit list.

@@ -69,8 +69,8 @@ Ratio frame_rate_of(const Track& track) {
 // The pipeline of one job, from the input's tracks to the muxer.
 class Transcoding {
  public:
-  Transcoding(const Job& job, const Options& options, const Contents& contents,
-              const Track& video, mux::Storage& output, Warnings& warnings)
+  Transcoding(const Job& job, const Options& options, const Contents& contents, const Track& video,
+              mux::Storage& output, Warnings& warnings)
       : job_(job),
         options_(options),
         warnings_(warnings),
@@ -139,6 +139,8 @@ class Transcoding {
     if (!branch.first)
       return warnings_.warn("Dropped " + track.name + ": " + branch.treatment + ".");
     inputs_.at(track.index) = branch.first;
+    if (track.language.empty() && job_.container->family == mux::Container::Family::Matroska)
+      mark_language_unknown(branch);
     queues_.add(
         pipeline_, branch.last,
         track.kind == Kind::Audio ? muxer_.add_audio(branch.priming) : muxer_.add_subtitles());
@@ -232,8 +234,7 @@ class Transcoding {
 };
 
 // Names what the input has beside the tracks that its demuxer shows, and the output will lack.
-void warn_of_extras(const Contents& contents,
-                    const mux::Container& container, Warnings& warnings) {
+void warn_of_extras(const Contents& contents, const mux::Container& container, Warnings& warnings) {
   using Family = mux::Container::Family;
   if (contents.has_cover && container.family != Family::Mp4) warnings.warn("Dropped the cover.");
   if (contents.has_attachments) warnings.warn("Dropped the attached files.");

@@ -1,0 +1,134 @@
+import re
+import shutil
+
+from commands import HAS_GPU, ROOT
+from transcoding import FRAMES, VIDEO, X264, TranscodeTest
+
+HDR = (
+    "-vf format=yuv420p10le,setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc"
+    " -c:v libx265 -preset ultrafast -x265-params 'max-cll=900,300:master-display="
+    "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)'"
+)
+COLOUR = ("pix_fmt", "color_space", "color_transfer", "color_primaries")
+
+
+class TranscodeVideo(TranscodeTest):
+    def video(self, file, *fields):
+        stream = self.streams(file, "V")[0]
+        return tuple(stream.get(field) for field in fields)
+
+    def test_the_default_is_h264_with_the_index_first(self):
+        self.make()
+        printed, problems = self.transcode("in.mp4 out.mp4")
+        self.assertRegex(printed, rf"\Ain.mp4 -> out.mp4: H.264.* 192x144, {FRAMES} frames.*\n\Z")
+        self.assertEqual(problems, "")
+        self.assertEqual(self.video("out.mp4", "codec_name", "pix_fmt"), ("h264", "yuv420p"))
+        self.assertGreater(self.psnr("out.mp4", "in.mp4"), 30)
+        self.assert_same_times("out.mp4", "in.mp4")
+        data = (self.folder / "out.mp4").read_bytes()
+        self.assertLess(data.index(b"moov"), data.index(b"mdat"))
+
+    def test_frames_stay_on_the_gpu(self):
+        self.make("plain.mp4")
+        self.ffmpeg("-display_rotation 90 -i plain.mp4 -c copy in.mp4")
+        printed, log = self.transcode(
+            "--verbose --preset p1 in.mp4 out.mp4",
+            simulator=None if HAS_GPU else "nvdec",
+            env={"GST_DEBUG": "GST_EVENT:4"},
+        )
+        self.assertRegex(printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu")
+        raw_caps = re.findall(r"creating caps event (video/x-raw[^,]*)", log)
+        self.assertEqual(set(raw_caps), {"video/x-raw(memory:CUDAMemory)"})
+        self.assertGreater(self.psnr("out.mp4", "in.mp4"), 28)
+
+    def test_nvenc_writes_each_codec(self):
+        self.make()
+        for codec, name, file in [("h265", "hevc", "a.mp4"), ("av1", "av1", "b.mkv")]:
+            printed, _ = self.transcode(f"-v --codec {codec} in.mp4 {file}", simulator="nvenc")
+            self.assertIn("encode:  gpunvenc", printed)
+            self.assertEqual(self.codecs(file, "V"), [name])
+            self.assert_same_times(file, "in.mp4")
+
+    def test_the_picture_is_turned_upright(self):
+        self.make("plain.mp4")
+        for turn, file in [("90", "a.mp4"), ("-90", "b.mkv"), ("180 -display_hflip", "c.mov")]:
+            with self.subTest(file=file):
+                self.ffmpeg(f"-display_rotation {turn} -i plain.mp4 -c copy {file}")
+                self.transcode(f"--overwrite {file} out.mp4")
+                self.assertEqual(self.video("out.mp4", "side_data_list"), (None,))
+                self.assertGreater(self.psnr("out.mp4", file), 28)
+
+    def test_size_keeps_the_aspect_ratio(self):
+        self.make("wide.mp4", "-vf setsar=4/3")
+        self.ffmpeg("-display_rotation 90 -i wide.mp4 -c copy tall.mp4")
+        for arguments, expected in [
+            ("wide.mp4", (192, 144, "4:3")),
+            ("tall.mp4", (144, 192, "3:4")),
+            ("--size 128x wide.mp4", (128, 72, "1:1")),
+            ("--size x128 tall.mp4", (72, 128, "1:1")),
+            ("--size 128x128 wide.mp4", (128, 128, "1:1")),
+        ]:
+            with self.subTest(arguments=arguments):
+                self.transcode(f"--overwrite {arguments} out.mp4")
+                found = self.video("out.mp4", "width", "height", "sample_aspect_ratio")
+                self.assertEqual(found, expected)
+        self.assertGreater(self.psnr("out.mp4", "wide.mp4", "scale=128:72,pad=128:128:0:28"), 26)
+
+    def test_quality_and_bitrate_set_the_size_of_the_file(self):
+        self.make()
+        sizes = []
+        for option in ["--quality 15", "--quality 35", "--bitrate 0.4M", "--bitrate 100"]:
+            self.transcode(f"--overwrite --audio none {option} in.mp4 out.mp4")
+            sizes.append((self.folder / "out.mp4").stat().st_size)
+        self.assertGreater(sizes[0], 2 * sizes[1])
+        self.assertAlmostEqual(sizes[2] * 8 / 2 / 400_000, 1, delta=0.4)
+        self.assertGreater(sizes[2], 2 * sizes[3])
+
+    def test_hdr_is_kept_or_tone_mapped(self):
+        self.ffmpeg(f"{VIDEO} -frames:v 5 {HDR} in.mp4")
+        self.transcode("in.mp4 hdr.mp4")
+        self.assertEqual(self.video("hdr.mp4", *COLOUR[1:]), ("bt2020nc", "smpte2084", "bt2020"))
+        self.assertRegex(str(self.probe("-show_frames hdr.mp4")), "'max_content': 900")
+        self.transcode("--sdr in.mp4 sdr.mp4")
+        self.assertEqual(self.video("sdr.mp4", *COLOUR), ("yuv420p", "bt709", "bt709", "bt709"))
+        self.assertNotRegex(str(self.probe("-show_frames sdr.mp4")), "max_content|max_luminance")
+
+    def test_other_pixel_formats_become_8_bit_420(self):
+        for pixels in ["yuv422p10le", "yuv411p", "bgr0", "gray"]:
+            with self.subTest(pixels=pixels):
+                self.ffmpeg(f"{VIDEO} -frames:v 3 -c:v ffv1 -pix_fmt {pixels} in.mkv")
+                self.transcode("--overwrite --quality 10 in.mkv out.mp4")
+                self.assertEqual(self.video("out.mp4", "pix_fmt"), ("yuv420p",))
+                self.assertGreater(self.psnr("out.mp4", "in.mkv"), 26)
+
+    def test_variable_rates_and_long_pauses_are_kept(self):
+        times = "-vf 'setpts=PTS+gte(N\\,10)*3/TB+gte(N\\,30)*0.2/TB' -fps_mode passthrough"
+        self.ffmpeg(f"{VIDEO} {times} {X264} in.mp4")
+        # Here the first block is video, although the audio starts earlier.
+        self.make("plain.mp4")
+        self.ffmpeg("-i plain.mp4 -c copy -avoid_negative_ts make_zero late.mkv")
+        for name in ["in.mkv", "in.flv"]:
+            self.ffmpeg(f"-i in.mp4 -c copy {name}")
+        for name in ["in.mp4", "in.mkv", "in.flv", "late.mkv"]:
+            with self.subTest(name=name):
+                self.transcode(f"--overwrite {name} out.mp4")
+                self.assert_same_times("out.mp4", name)
+
+    def test_a_change_of_size_keeps_the_first_size_and_every_frame(self):
+        for name, options in [("a", ""), ("b", "-s 320x180 -r 50 -frames:v 20 -pix_fmt yuv444p")]:
+            self.ffmpeg(f"{VIDEO} {X264} {options} {name}.h264")
+        parts = [(self.folder / name).read_bytes() for name in ["a.h264", "b.h264"]]
+        (self.folder / "in.h264").write_bytes(b"".join(parts))
+        for name in ["out.mp4", "out.mkv"]:
+            self.transcode(f"in.h264 {name}")
+            frames = self.probe(f"-show_entries frame=width,height {name}")["frames"]
+            self.assertEqual([frame["width"] for frame in frames], [192] * (FRAMES + 20))
+
+    def test_the_examples_of_the_manual_and_the_help_run(self):
+        shutil.copy(self.make("in.mov"), self.folder / "phone.mov")
+        text = (ROOT / "docs/gst-gpu-transcode.md").read_text() + self.transcode("--help")[0]
+        examples = set(re.findall(r"^ {0,2}gst-gpu-transcode (.*)", text, re.MULTILINE))
+        self.assertGreater(len(examples), 2)
+        for example in examples:
+            self.transcode("--overwrite " + example.replace("*.mov", "in.mov phone.mov"))
+        self.assertEqual(self.codecs("converted/phone.mkv", "a"), ["aac"])
