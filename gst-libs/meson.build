@@ -248,7 +248,7 @@ if have_cuda
     'gst/gpu/writer/video_track.cpp',
     'gst/gpu/writer/writer.cpp',
   )
-  parts += {'writer': {'sources': writer_sources, 'needs': cuda_dep}}
+  parts += {'writer': {'sources': writer_sources, 'needs': [cuda_dep, dependency('gstreamer-audio-1.0', kwargs: gst_options)]}}
   api_sources += files('gst/gpu/api/cuda.cpp', 'gst/gpu/api/cuda_arguments.cpp', 'gst/gpu/api/reader.cpp')
   api_headers += files('gst/gpu/gstgpucuda.h', 'gst/gpu/gstgpureader.h')
   api_sources += files('gst/gpu/api/writer.cpp')

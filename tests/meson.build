@@ -233,7 +233,7 @@ configure_file(
   output: 'test-commands',
   configuration: {'FOLDER': meson.current_source_dir()},
 )
-foreach name : ['cuda_frames', 'frame_statistics', 'live_bitrate', 'sample_frames', 'transcode']
+foreach name : ['cuda_frames', 'frame_statistics', 'live_bitrate', 'sample_frames', 'transcode', 'write_video']
   test_programs += executable(
     'example-' + name,
     'examples' / name + '.cpp',

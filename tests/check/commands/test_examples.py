@@ -32,6 +32,12 @@ class CppExamples(CommandTest):
         self.assertRegex(lines[0], "^none.mp4: Cannot read the file")
         self.assertEqual(lines[1], "in.mp4: 0.00 0.63 1.30 1.97")
 
+    def test_write_video(self):
+        self.output_of(f"{self.example('write_video')} 'out ! 1.mp4'")
+        streams = "-show_entries stream=codec_name,duration -of csv=p=0"
+        lines = self.output_of(f"ffprobe -v error {streams} 'out ! 1.mp4'").split()
+        self.assertEqual(lines, ["h264,1.000000", "aac,1.000000"])
+
     def test_frame_statistics(self):
         output = self.output_of(self.example("frame_statistics"))
         line = r"(\w+) frame, [1-9]\d* bytes, [34]\d dB, 144 blocks at QP 30\n"

@@ -18,8 +18,8 @@ std::vector<float> clicks(int rate) {
 }
 
 // One second at 10 frames a second, with a white frame at the time of the second click.
-Array flash() {
-  return {10, {32, 32}, [](int frame, int, int, int) { return frame == 5 ? 1.0F : 0.0F; }};
+Array flash(Size size = {32, 32}) {
+  return {10, size, [](int frame, int, int, int) { return frame == 5 ? 1.0F : 0.0F; }};
 }
 
 class WrittenAudio : public WriterTest {
@@ -50,20 +50,28 @@ TEST_F(WrittenAudio, AClickComesWithItsFlashInEachContainer) {
                                    {"resampled.mp4", 37800},
                                    {"a.mov", 44100},
                                    {"a.mkv", 44100},
-                                   {"a.ts", 48000},
-                                   {"a.webm", 44100}}) {
+                                   {"a.ts", 48000}}) {
     SCOPED_TRACE(name);
-    const bool is_webm = std::string_view(name).ends_with("webm");
     const TestWriter writer(path(name), {10, 1});
-    const std::string error = writer.write_from_host(flash());
-    if (is_webm && says(error, "no encoder here makes AV1")) continue;
-    ASSERT_EQ(error, "");
+    ASSERT_EQ(writer.write_from_host(flash()), "");
     ASSERT_EQ(writer.write(clicks(rate), 1, rate), "");
     ASSERT_EQ(writer.finish(), "");
-    EXPECT_EQ(probe(path(name), "stream=codec_name", "a"), is_webm ? "opus" : "aac");
+    EXPECT_EQ(probe(path(name), "stream=codec_name", "a"), "aac");
     // Matroska counts in milliseconds. The priming lasts 21 or more.
     EXPECT_NEAR(click_after_flash(path(name)), 0, 0.0015);
   }
+}
+
+TEST_F(WrittenAudio, WebmHasAv1AndOpus) {
+  const TestWriter writer(path("out.webm"), {10, 1});
+  const std::string error = writer.write_from_host(flash({192, 128}));
+  if (says(error, "no encoder here makes AV1")) GTEST_SKIP() << "needs an AV1 encoder";
+  ASSERT_EQ(error, "");
+  ASSERT_EQ(writer.write(clicks(44100), 1, 44100), "");
+  ASSERT_EQ(writer.finish(), "");
+  EXPECT_EQ(probe(path("out.webm"), "stream=codec_name"), "av1");
+  EXPECT_EQ(probe(path("out.webm"), "stream=codec_name", "a"), "opus");
+  EXPECT_NEAR(click_after_flash(path("out.webm")), 0, 0.0015);
 }
 
 TEST_F(WrittenAudio, Mp4StartsWithTheFirstSampleAndLastsAsLongAsItsInput) {
@@ -132,7 +140,8 @@ TEST_F(WrittenAudio, EachChannelKeepsItsPlace) {
     ASSERT_GE(decoded.size(), samples.size());
     for (int turn = 0; turn < channels; ++turn) {
       for (int channel = 0; channel < channels; ++channel)
-        EXPECT_NEAR(decoded[(turn * kTurn + 2600) * channels + channel], channel == turn ? 0.5 : 0, 0.1);
+        EXPECT_NEAR(decoded[(turn * kTurn + 2600) * channels + channel], channel == turn ? 0.5 : 0,
+                    0.1);
     }
   }
 }

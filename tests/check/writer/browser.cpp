@@ -61,10 +61,11 @@ TEST_F(Browser, PlaysTheDefaultOutputWithItsColoursAndItsSoundInTime) {
   EXPECT_NEAR(duration, 0.25, 0.001);
   EXPECT_EQ(loudest, 6000);
   for (const auto& bar : kBars) {
-    for (const int wanted : bar) {
+    for (int channel = 0; channel < 3; ++channel) {
       int seen = -100;
       result >> seen;
-      EXPECT_NEAR(seen, wanted, 3) << result.str().substr(0, 100);
+      // Without a GPU, Chromium gives BT.709's Cb a weight of 2 in blue, and not 2.11.
+      EXPECT_NEAR(seen, bar[channel], channel == 2 ? 13 : 3) << result.str().substr(0, 100);
     }
   }
 }

@@ -70,23 +70,27 @@ TEST_F(WrittenFile, TheExtensionOrAnOptionChoosesTheContainer) {
     if (container) {
       ASSERT_EQ(writer.set("container", container), "");
     }
-    ASSERT_EQ(complete(writer), "");
+    ASSERT_EQ(complete(writer, 30), "");
+    EXPECT_EQ(writer.warnings().empty(), !std::string_view(name).ends_with(".tmp"));
     const std::string found = probe(
         path(name), "stream=codec_name,nb_read_frames:format=format_name:format_tags=major_brand");
-    EXPECT_TRUE(says(found, "h264,3"));
+    EXPECT_TRUE(says(found, "h264,30"));
     EXPECT_TRUE(says(found, wanted));
   }
   EXPECT_EQ(files().size(), 5U);
 }
 
-TEST_F(WrittenFile, OtherCodecsAreWrittenOrSayWhatToInstall) {
+using Codecs = WriterTest;
+
+TEST_F(Codecs, OthersAreWrittenOrSayWhatToInstall) {
   for (const auto& [codec, wanted] : {std::pair{"h265", "hevc,hvc1,3"}, {"av1", "av1,av01,3"}}) {
     const TestWriter writer(path("out.mp4"));
     ASSERT_EQ(writer.set("codec", codec), "");
-    const std::string error = writer.write_from_host(Array(3, {96, 96}, gradient));
+    const std::string error = writer.write_from_host(Array(3, {192, 128}, [](int, int, int, int) { return 0.5F; }));
     if (error.empty()) {
       ASSERT_EQ(writer.finish(), "");
-      EXPECT_EQ(probe(path("out.mp4"), "stream=codec_name,codec_tag_string,nb_read_frames"), wanted);
+      EXPECT_EQ(probe(path("out.mp4"), "stream=codec_name,codec_tag_string,nb_read_frames"),
+                wanted);
     } else {
       EXPECT_TRUE(says(error, "Install"));
       EXPECT_EQ(writer.finish(), error);
@@ -103,7 +107,8 @@ TEST_F(WrittenFile, OptionsAreCheckedAndReachTheEncoder) {
         {"quality", "52", "from 0 to 51"},
         {"quality", "-1", "cannot be '-1'"},
         {"bitrate", "5 ! fakesink", "kbit/s"},
-        {"preset", "fast", "p1, p2"},
+        {"quality", "", "cannot be ''"},
+        {"preset", "veryfast", "p1, p2"},
         {"aud", "perhaps", "true, false"},
         {"codec", "vp9", "h264, h265, av1"},
         {"container", "avi", "mp4, mov, mkv, webm, ts"}}) {

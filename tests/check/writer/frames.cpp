@@ -150,7 +150,8 @@ TEST_P(WrittenFrames, ARefusedCallSaysWhyAndChangesNothing) {
   EXPECT_TRUE(says(write(writer, Array(1, {48, 64}, gradient)), "Expected frames of 64x48"));
   EXPECT_TRUE(says(with([](Array& a) { a.shape.width = 0; }), "0x48"));
   EXPECT_TRUE(says(with([](Array& a) { a.shape.height = -48; }), "64x-48"));
-  EXPECT_TRUE(says(with([](Array& a) { a.shape.type = GstGpuDataType{3}; }), "uint8, float16"));
+  EXPECT_TRUE(says(with([](Array& a) { a.shape.type = static_cast<GstGpuDataType>(3); }),
+                   "uint8, float16"));
   EXPECT_TRUE(says(with([](Array& a) { a.shape.row_stride += 2; }), "not a multiple of 4"));
   EXPECT_TRUE(says(with([](Array& a) { a.first = 1; }), "address is not a multiple of 4"));
   EXPECT_TRUE(says(with([](Array& a) { a.shape.frame_stride = G_MININT64; }), "beyond all memory"));

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <map>
 
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/cuda/surface.h"
@@ -158,10 +159,10 @@ std::vector<std::string> WriterTest::files() const {
 std::string WriterTest::probe(const std::string& file, const std::string& entries,
                               const std::string& streams) {
   // A transport stream has its streams in a program too, which repeats the lines.
-  std::string text =
-      run_shell("ffprobe -v error -count_frames -select_streams " + streams + " -show_entries " +
-                entries + " -of csv=p=0 " + in_quotes(file) + " | sed 's/,$//; /^$/d' | uniq | xargs")
-          .second;
+  std::string text = run_shell("ffprobe -v error -count_frames -select_streams " + streams +
+                               " -show_entries " + entries + " -of csv=p=0 " + in_quotes(file) +
+                               " | sed 's/,$//; /^$/d' | uniq | xargs")
+                         .second;
   if (text.ends_with('\n')) text.pop_back();
   return text;
 }

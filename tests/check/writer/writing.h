@@ -1,7 +1,9 @@
 // The writer's C API, and FFmpeg's view of what it writes.
 #pragma once
 
+#include <cmath>
 #include <filesystem>
+#include <functional>
 
 #include "gst/gpu/gstgpuwriter.h"
 #include "support/gpu.h"
@@ -14,8 +16,9 @@ struct Array {
   // `order` names the axes from the outermost, such as "nchw". The array is cut from one that has
   // `margin` more pixels on each side, and is filled from the function, which gives 0 to 1.
   using Pattern = std::function<float(int frame, int channel, int y, int x)>;
-  Array(int frames, Size size, const Pattern& pattern, GstGpuDataType type = GST_GPU_DATA_TYPE_UINT8,
-        const std::string& order = "nhwc", int margin = 0);
+  Array(int frames, Size size, const Pattern& pattern,
+        GstGpuDataType type = GST_GPU_DATA_TYPE_UINT8, const std::string& order = "nhwc",
+        int margin = 0);
 
   GstGpuFrames shape{};
   Bytes bytes;

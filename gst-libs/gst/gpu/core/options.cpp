@@ -32,7 +32,8 @@ std::string advice_for(GParamSpec* property) {
 
 void check_option_value(GParamSpec* property, const std::string& text) {
   Value value(property->value_type);
-  if (gst_value_deserialize_with_pspec(value.get(), text.c_str(), property) &&
+  // GStreamer would read an empty text as the number 0.
+  if (!text.empty() && gst_value_deserialize_with_pspec(value.get(), text.c_str(), property) &&
       !g_param_value_validate(property, value.get())) {
     return;
   }

@@ -45,8 +45,11 @@ AudioEncoder make_audio_encoder(const Container& container, int sample_rate, int
   if (container.uses_opus)
     g_object_set(encoder.get(), "bitrate", kOpusBitsPerChannel * channels, nullptr);
 
-  const std::array elements = {make_element("audioconvert"), make_element("audioresample"), filter,
-                               encoder};
+  std::vector elements = {make_element("audioconvert"), make_element("audioresample"), filter,
+                          encoder};
+  // That muxer takes AAC only from a parser.
+  if (container.family == Container::Family::TransportStream)
+    elements.push_back(make_element("aacparse"));
   const ElementRef bin(GST_ELEMENT(gst_object_ref_sink(gst_bin_new(nullptr))));
   for (size_t index = 0; index < elements.size(); ++index) {
     gst_bin_add(GST_BIN(bin.get()), elements.at(index).get());

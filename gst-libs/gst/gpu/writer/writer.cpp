@@ -47,6 +47,10 @@ std::string check_encoder_option(const std::string& name, const std::string& val
   throw Error(Cause::Settings, "There is no option '" + name + "'. The options are " + names + ".");
 }
 
+bool has_extension(const std::string& path) {
+  return take_string(g_path_get_basename(path.c_str())).find('.', 1) != std::string::npos;
+}
+
 container::BytesRef shared_bytes(Bytes bytes) {
   auto* owned = new Bytes(std::move(bytes));
   return container::BytesRef(g_bytes_new_with_free_func(
@@ -132,6 +136,8 @@ void Writer::write(const Frames& frames, const Origin& origin) {
   }
   or_fail([&] {
     if (!video_) {
+      if (path_ && !container_ && has_extension(*path_))
+        warnings_.emplace_back("The file is MP4, because its extension names no known container.");
       video_.emplace(VideoSettings{frame_rate_, caps, options_}, frames.size(), origin.context,
                      new_scratch_storage(), warnings_);
     }
