@@ -86,7 +86,8 @@ TEST_F(Codecs, OthersAreWrittenOrSayWhatToInstall) {
   for (const auto& [codec, wanted] : {std::pair{"h265", "hevc,hvc1,3"}, {"av1", "av1,av01,3"}}) {
     const TestWriter writer(path("out.mp4"));
     ASSERT_EQ(writer.set("codec", codec), "");
-    const std::string error = writer.write_from_host(Array(3, {192, 128}, [](int, int, int, int) { return 0.5F; }));
+    const std::string error =
+        writer.write_from_host(Array(3, {192, 128}, [](int, int, int, int) { return 0.5F; }));
     if (error.empty()) {
       ASSERT_EQ(writer.finish(), "");
       EXPECT_EQ(probe(path("out.mp4"), "stream=codec_name,codec_tag_string,nb_read_frames"),

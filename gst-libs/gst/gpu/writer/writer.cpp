@@ -136,6 +136,8 @@ void Writer::write(const Frames& frames, const Origin& origin) {
   }
   or_fail([&] {
     if (!video_) {
+      // The muxer runs last, which would be a bad time to find that it is not installed.
+      make_element(container().muxer);
       if (path_ && !container_ && has_extension(*path_))
         warnings_.emplace_back("The file is MP4, because its extension names no known container.");
       video_.emplace(VideoSettings{frame_rate_, caps, options_}, frames.size(), origin.context,
