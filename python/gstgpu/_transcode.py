@@ -9,7 +9,8 @@ from importlib import import_module
 
 def main() -> int:
     # Python would only note an interrupt, and act on it after the command had returned.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv]
     argv = (ctypes.c_char_p * (len(arguments) + 1))(*arguments)
     native = ctypes.CDLL(import_module("gstgpu._native").__file__)

@@ -10,8 +10,8 @@
 #include "plugin_cache.h"
 
 #define GST_GPU_DECLARE_PLUGIN(name) extern "C" const GstPluginDesc* gst_plugin_##name##_get_desc();
-GST_GPU_OWN_PLUGINS(GST_GPU_DECLARE_PLUGIN)
-GST_GPU_GSTREAMER_PLUGINS(GST_GPU_DECLARE_PLUGIN)
+GST_GPU_GPU_PLUGINS(GST_GPU_DECLARE_PLUGIN)
+GST_GPU_HOST_PLUGINS(GST_GPU_DECLARE_PLUGIN)
 #define GST_GPU_DESCRIBE_PLUGIN(name) gst_plugin_##name##_get_desc(),
 
 // A GStreamer inside the package calls this in place of g_getenv(). It has no registry file, and
@@ -31,8 +31,8 @@ namespace {
 
 using Plugins = std::vector<const GstPluginDesc*>;
 
-Plugins own_plugins() {
-  return {GST_GPU_OWN_PLUGINS(GST_GPU_DESCRIBE_PLUGIN)};
+Plugins gpu_plugins() {
+  return {GST_GPU_GPU_PLUGINS(GST_GPU_DESCRIBE_PLUGIN)};
 }
 
 void register_plugin(const GstPluginDesc* plugin, GstPluginInitFullFunc initialise) {
@@ -79,15 +79,15 @@ bool start() {
     throw Error(Cause::MissingPlugin,
                 std::string("GStreamer did not start. ") + (error ? error->message : ""));
   }
-  if (!own_plugins().empty()) hide_installed_plugins();
-  for (const GstPluginDesc* plugin : Plugins{GST_GPU_GSTREAMER_PLUGINS(GST_GPU_DESCRIBE_PLUGIN)})
+  if (!gpu_plugins().empty()) hide_installed_plugins();
+  for (const GstPluginDesc* plugin : Plugins{GST_GPU_HOST_PLUGINS(GST_GPU_DESCRIBE_PLUGIN)})
     register_plugin(plugin, initialise_plugin);
   return true;
 }
 
 bool load() {
   start_gstreamer();
-  for (const GstPluginDesc* plugin : own_plugins()) register_plugin(plugin, initialise_with_cache);
+  for (const GstPluginDesc* plugin : gpu_plugins()) register_plugin(plugin, initialise_with_cache);
   return true;
 }
 

@@ -4,11 +4,11 @@
 
 namespace gstgpu::python {
 
-// Initialises GStreamer, with its demuxers, parsers, muxers and software codecs. This never touches
-// CUDA, so the process may fork afterwards.
+// Initialises GStreamer, with its demuxers, parsers, muxers and software codecs, and gpuhostconvert.
+// This never touches CUDA, so the process may fork afterwards.
 void start_gstreamer();
 
-// Starts GStreamer and makes our own elements available. This may initialise CUDA.
+// Starts GStreamer and makes our other elements available. This may initialise CUDA.
 void load_gpu_plugins();
 
 }  // namespace gstgpu::python
