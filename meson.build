@@ -4,7 +4,7 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 1.1',
+  meson_version: '>= 1.3',
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2', 'unity_size=10'],
 )
 
@@ -89,6 +89,7 @@ subdir('ext/va')
 subdir('ext/share')
 subdir('ext/auto')
 subdir('tools')
+subdir('python')
 
 if get_option('tests').allowed()
   subdir('tests')
@@ -105,6 +106,7 @@ summary(
     'gpuvaapiprobe': 'va' in plugins ? 'yes' : 'no (needs the headers of libva 2.17 and libdrm)',
     'gpusharesink, gpusharesrc': 'share' in plugins ? 'yes' : 'no (needs GIO 2.74, and CUDA or gstreamer-d3d11)',
     'gst-gpu-info': have_tools ? 'yes' : 'no (needs nlohmann_json)',
+    'gst-gpu-transcode': is_variable('gpu_transcode') ? 'yes' : 'no',
     'introspection': gir.length() > 0 ? 'yes' : 'no (needs g-ir-scanner)',
     'installed in': plugin_dir,
   },

@@ -20,10 +20,10 @@ apart = ['unity=off']
 
 subdir('simulators')
 launcher = fs.copyfile('launch')
-demo = executable('gst-gpu-demo', 'examples/demo.cpp', dependencies: gpu_dep)
 
 # What `./dev run` needs, without and with --simulate.
-product = [launcher, gpu_info, gir]
+product = [launcher, gpu_info, gpu_transcode, gir]
+product += python_package
 foreach _, plugin : plugins
   product += plugin
 endforeach
@@ -174,6 +174,17 @@ suites = {
     ),
     'needs': [check_dep, playing_dep],
   },
+  'writer': {
+    'sources': files(
+      'check/writer/audio.cpp',
+      'check/writer/browser.cpp',
+      'check/writer/files.cpp',
+      'check/writer/frames.cpp',
+      'check/writer/writing.cpp',
+      'sanitizers/glib_for_tsan.cpp',
+    ),
+    'needs': [],
+  },
   'stress': {'sources': files('check/stress/stress.cpp', 'sanitizers/glib_for_tsan.cpp'), 'needs': []},
   'info': {'sources': files('check/tools/gst_gpu_info.cpp', 'check/tools/released.cpp'), 'needs': json_dep},
   'va': {
@@ -221,14 +232,14 @@ share_peer = executable(
   link_with: support,
   kwargs: on_request,
 )
-test_programs = [product, simulators, test_clips, share_peer, demo]
+test_programs = [product, simulators, test_clips, share_peer]
 test_programs += [fs.copyfile('released.txt'), fs.copyfile('suites')]
 configure_file(
   input: 'check/commands/test-commands.in',
   output: 'test-commands',
   configuration: {'FOLDER': meson.current_source_dir()},
 )
-foreach name : ['cuda_frames', 'frame_statistics', 'live_bitrate', 'sample_frames', 'transcode']
+foreach name : ['cuda_frames', 'frame_statistics', 'live_bitrate', 'sample_frames', 'transcode', 'write_video']
   test_programs += executable(
     'example-' + name,
     'examples' / name + '.cpp',
