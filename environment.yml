@@ -21,6 +21,7 @@ dependencies:
   - gobject-introspection
   - gtest
   - pygobject
+  - numpy
   # The simulated NVENC encodes with these.
   - aom
   - x264

@@ -58,6 +58,7 @@ base_sources = files(
   'gst/gpu/headers/av1_picture.cpp',
   'gst/gpu/headers/h264_headers.cpp',
   'gst/gpu/headers/h264_picture.cpp',
+  'gst/gpu/headers/h264_renumbering.cpp',
   'gst/gpu/headers/h265_headers.cpp',
   'gst/gpu/headers/rules.cpp',
   'gst/gpu/headers/sequence.cpp',
@@ -254,6 +255,7 @@ if have_cuda
     'gst/gpu/reader/index.cpp',
     'gst/gpu/reader/run_decoder.cpp',
     'gst/gpu/reader/runs.cpp',
+    'gst/gpu/reader/software_stream.cpp',
   )
   parts += {'reader': {'sources': reader_sources, 'needs': cuda_dep}}
   writer_sources = files(

@@ -5,9 +5,29 @@ if not for_pip and (get_option('tests').disabled() or not have_cuda)
 endif
 python = import('python').find_installation(pure: false)
 
-python_files = files('gstgpu/__init__.py', 'gstgpu/_transcode.py')
-native_sources = files('native/module.cpp', 'native/plugin_cache.cpp', 'native/runtime.cpp')
-native_sources += files('native/transcode_entry.cpp')
+python_files = files(
+  'gstgpu/__init__.py',
+  'gstgpu/_arguments.py',
+  'gstgpu/_frames.py',
+  'gstgpu/_native.pyi',
+  'gstgpu/_reader.py',
+  'gstgpu/_tensors.py',
+  'gstgpu/_transcode.py',
+  'gstgpu/_writer.py',
+  'gstgpu/py.typed',
+)
+native_sources = files(
+  'native/binding.cpp',
+  'native/dlpack.cpp',
+  'native/frame_memory.cpp',
+  'native/module.cpp',
+  'native/plugin_cache.cpp',
+  'native/process_state.cpp',
+  'native/reader.cpp',
+  'native/runtime.cpp',
+  'native/transcode_entry.cpp',
+  'native/writer.cpp',
+)
 exported = meson.current_source_dir() / 'native/exports.map'
 native_include = include_directories('.', 'native', '../tools')
 native_link_args = ['-Wl,--version-script=' + exported]

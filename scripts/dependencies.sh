@@ -35,7 +35,7 @@ system_suffices() {
   for program in meson ninja pkg-config ffmpeg glslc python3 gst-inspect-1.0 g-ir-scanner; do
     have "$program" || return 1
   done
-  python3 -c 'import gi' 2>/dev/null || return 1
+  python3 -c 'import gi, numpy' 2>/dev/null || return 1
   have nvcc || [ -x /usr/local/cuda/bin/nvcc ] || return 1
   pkg-config --exists 'gstreamer-cuda-1.0 >= 1.24' gstreamer-codecparsers-1.0 libavcodec libavformat \
     libswscale vpx aom x264 x265 gtest vulkan libva libdrm nlohmann_json ||
@@ -56,7 +56,7 @@ use_dependencies() {
       "or install them yourself, with GStreamer 1.24 or newer. On Debian 13 or Ubuntu 24.04:" \
       "  apt install meson ccache pkgconf git nvidia-cuda-toolkit ffmpeg lib{avformat,swscale}-dev libgtest-dev \\" \
       "    lib{vpx,aom,x264,x265,vulkan}-dev glslc mesa-vulkan-drivers vulkan-validationlayers \\" \
-      "    lib{va,drm}-dev vainfo nlohmann-json3-dev gobject-introspection libgirepository1.0-dev python3-gi \\" \
+      "    lib{va,drm}-dev vainfo nlohmann-json3-dev gobject-introspection libgirepository1.0-dev python3-{gi,numpy,dev} \\" \
       "    libgstreamer-plugins-bad1.0-dev gstreamer1.0-{tools,libav,plugins-{base,good,bad,ugly}}"
   fi
   # What passed for the system's may be an environment that is already active.

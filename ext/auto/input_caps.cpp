@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/video/caps_info.h"
 #include "output_format.h"
 
 namespace gstgpu {
@@ -73,7 +74,7 @@ CapsRef preferred_formats(const GstCaps* downstream) {
 }  // namespace
 
 InputFormat::InputFormat(CapsRef fixed) : caps(std::move(fixed)) {
-  if (!gst_video_info_from_caps(&info, caps.get())) {
+  if (!read_video_info(info, caps.get())) {
     throw Error(Cause::Unsupported,
                 "Give gpuenc caps with a format, a width and a height: it got " +
                     to_string(caps.get()) + ".");

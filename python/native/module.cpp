@@ -1,41 +1,31 @@
-// The extension module gstgpu._native.
-#include <Python.h>
+// The extension module gstgpu._native. The Python files check the arguments, and _native.pyi
+// describes the functions.
+#include "binding.h"
+#include "process_state.h"
 
-#include <exception>
-
-#include "runtime.h"
-
-namespace {
-
-template <void (*Function)()>
-PyObject* call(PyObject* /*module*/, PyObject* /*unused*/) {
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Python chooses the name.
+PyMODINIT_FUNC PyInit__native() {
+  using namespace gstgpu::python;
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
+                                   "gstgpu._native",
+                                   nullptr,
+                                   -1,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr};
   try {
-    Function();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
+    Object module = checked(PyModule_Create(&definition));
+    add_error_type(module.get());
+    if (PyModule_AddStringConstant(module.get(), "version", VERSION) != 0) return nullptr;
+    for (PyMethodDef* methods : {dlpack_methods(), memory_methods(), process_methods(),
+                                 reader_methods(), writer_methods()}) {
+      if (PyModule_AddFunctions(module.get(), methods) != 0) return nullptr;
+    }
+    watch_for_forks();
+    return module.release();
+  } catch (const PythonError&) {
     return nullptr;
   }
-  Py_RETURN_NONE;
-}
-
-PyMethodDef methods[] = {
-    {"start_gstreamer", call<gstgpu::python::start_gstreamer>, METH_NOARGS, nullptr},
-    {"load_gpu_plugins", call<gstgpu::python::load_gpu_plugins>, METH_NOARGS, nullptr},
-    {},
-};
-
-PyModuleDef definition = {PyModuleDef_HEAD_INIT,
-                          "gstgpu._native",
-                          nullptr,
-                          -1,
-                          methods,
-                          nullptr,
-                          nullptr,
-                          nullptr,
-                          nullptr};
-
-}  // namespace
-
-PyMODINIT_FUNC PyInit__native() {
-  return PyModule_Create(&definition);
 }

@@ -4,6 +4,7 @@
 
 #include "decoder.h"
 #include "gst/gpu/core/elements.h"
+#include "gst/gpu/video/caps_info.h"
 #include "gst/gpu/video/orientation_tags.h"
 #include "picture_format.h"
 
@@ -80,7 +81,7 @@ VideoBranch::VideoBranch(Pipeline& pipeline, GstVideoOrientationMethod direction
 void VideoBranch::link_decoded(GstPad* pad) {
   const CapsRef caps(gst_pad_get_current_caps(pad));
   GstVideoInfo info;
-  if (!caps || !gst_video_info_from_caps(&info, caps.get()))
+  if (!caps || !read_video_info(info, caps.get()))
     throw Error(Cause::Unsupported, "The decoder gives no frames in a known format.");
   decoder_ = decoder_behind(pad);
   const CapsRef format = picture_format(info, direction_, options_, !why_no_cuda().empty());

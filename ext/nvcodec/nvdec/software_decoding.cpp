@@ -1,6 +1,7 @@
 #include "software_decoding.h"
 
 #include "decoder_caps.h"
+#include "gst/gpu/video/left_crop.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -35,9 +36,11 @@ void append_superframe_index(const CodedFrame& frame, Bytes& bytes) {
   bytes.push_back(marker);
 }
 
-BufferRef software_input(Codec codec, const CodedFrame& frame, bool is_first) {
+BufferRef software_input(Codec codec, const CodedFrame& frame, bool is_first,
+                         H264Renumbering& renumbering) {
   Bytes bytes = is_first && frame.headers ? *frame.headers : Bytes();
   append(bytes, frame.data);
+  if (codec == Codec::H264) bytes = renumbering.apply(bytes);
   if (codec == Codec::Vp9 && frame.pictures.size() > 1) append_superframe_index(frame, bytes);
   BufferRef buffer(gst_buffer_new_memdup(bytes.data(), bytes.size()));
   if (frame.role == Role::Dependent || frame.role == Role::LeadingPicture)
@@ -94,7 +97,11 @@ Picture software_picture(SoftwareElement::Output output, const GstVideoInfo& inf
   picture.buffer_flags = GST_BUFFER_FLAGS(output.buffer.get()) & GST_BUFFER_FLAG_CORRUPTED;
   if (picture.interlaced_sequence)
     picture.buffer_flags |= field_flags_of(info, output.buffer.get());
-  picture.software_buffer = std::move(output.buffer);
+  const Rect crop = frame.sequence.crop.value_or(Rect{});
+  const int surplus = crop.x > 0 ? surplus_columns(info, crop.width, crop.height) : 0;
+  picture.format.width -= surplus;
+  picture.software_buffer = surplus > 0 ? without_left_columns(output.buffer.get(), info, surplus)
+                                        : std::move(output.buffer);
   picture.software_format = info.finfo->format;
   return picture;
 }
@@ -130,6 +137,7 @@ void SoftwareDecoding::decode(const Packet& packet, const Error& reason, GstBuff
   input_caps_ = frame.caps;
   const bool is_first = !element_;
   if (is_first) {
+    renumbering_ = {};
     element_ = SoftwareElement::start(software_caps(codec_, frame.caps.get()), packet.live);
     if (!element_) return report_missing_decoder(packet, reason);
     GPU_INFO(log_, "%s decodes from frame %u on: %s", element_->name(), packet.id, reason.what());
@@ -137,7 +145,7 @@ void SoftwareDecoding::decode(const Packet& packet, const Error& reason, GstBuff
 
   const uint64_t number = next_number_++;
   in_progress_.emplace(number, packet);
-  BufferRef input = software_input(codec_, frame, is_first);
+  BufferRef input = software_input(codec_, frame, is_first, renumbering_);
   if (timed) {
     input->pts = timed->pts;
     input->dts = timed->dts;

@@ -6,6 +6,7 @@
 #include "gst/gpu/codec/codec.h"
 #include "gst/gpu/core/log.h"
 #include "gst/gpu/decoder/session.h"
+#include "gst/gpu/headers/h264_renumbering.h"
 #include "software_element.h"
 
 namespace gstgpu::nvdec {
@@ -38,6 +39,7 @@ class SoftwareDecoding {
   const Codec codec_;
   Log log_;
   std::unique_ptr<SoftwareElement> element_;
+  H264Renumbering renumbering_;
   CapsRef input_caps_;
   // The caps of the latest picture, and what they say.
   CapsRef output_caps_;

@@ -37,8 +37,9 @@ struct Expected {
   static constexpr size_t kLargestKept = 1 << 21;
 
   void decode_whole(const std::string& path) {
-    // For this size decodebin would take avdec, whose chroma site depends on its version.
-    const std::string decoded = path.ends_with("_tiny.h265")
+    // For these decodebin would take avdec, whose chroma site depends on its version, and which
+    // does not crop at the left.
+    const std::string decoded = path.ends_with("_tiny.h265") || path.ends_with("_cropped_10.h264")
                                     ? parsed_file(path) + " ! gpunvdec"
                                     : "filesrc " + location(path) + " ! decodebin";
     Pipeline whole(decoded + " ! " + kAsBatch + " ! fakesink name=sink");

@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "gst/gpu/video/caps_info.h"
 #include "gst/gpu/video/mapped_frame.h"
 
 namespace gstgpu::convert {
@@ -144,7 +145,7 @@ GstVideoInfo info_of(const GstCaps* caps) {
   const GstStructure* fields = gst_caps_is_fixed(caps) ? gst_caps_get_structure(caps, 0) : nullptr;
   if (fields && gst_structure_has_name(fields, kTensors)) return tensor_info(fields);
   GstVideoInfo info;
-  if (!fields || !gst_video_info_from_caps(&info, caps) ||
+  if (!fields || !read_video_info(info, caps) ||
       std::ranges::count(video_formats(), GST_VIDEO_INFO_FORMAT(&info)) == 0) {
     throw Error(Cause::Settings,
                 "These caps describe no frame that the converter takes: " + to_string(caps));

@@ -8,6 +8,7 @@
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/stream_candidates.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::encoder {
 namespace {
@@ -254,7 +255,7 @@ Configuration negotiate(const Offer& offer, const Settings& settings, const GstC
                         const GstCaps* downstream, std::optional<Codec> current_codec,
                         Warnings& warnings) {
   GstVideoInfo info;
-  if (!gst_video_info_from_caps(&info, input)) {
+  if (!read_video_info(info, input)) {
     throw Error(Cause::Unsupported, gstgpu::to_string(input) + " describes no raw video.");
   }
   if (std::ranges::none_of(offer.inputs, [&](const Offer::Input& kind) {

@@ -1,8 +1,5 @@
 #include "gst/gpu/reader/run_decoder.h"
 
-#include <gst/pbutils/pbutils.h>
-
-#include "gst/gpu/core/software_decoders.h"
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
 
@@ -26,29 +23,17 @@ PadRef pad_of(const ElementRef& element, const char* name) {
 // picture.
 bool suits_gpunvdec(const Index& index) {
   const auto codec = codec_of(index.first_format());
-  if (!codec) return false;
   const ObjectRef<GstElementFactory> factory(gst_element_factory_find("gpunvdec"));
-  return factory && std::ranges::all_of(index.formats, [&](const CapsRef& caps) {
-           if (!gst_element_factory_can_sink_any_caps(factory.get(), caps.get())) return false;
-           if (codec != Codec::Jpeg) return true;
-           const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
-           Ratio rate;
-           gst_structure_get_fraction(fields, "framerate", &rate.numerator, &rate.denominator);
-           return rate.numerator > 0 &&
-                  g_strcmp0(gst_structure_get_string(fields, "sampling"), "YCbCr-4:2:0") == 0;
-         });
-}
-
-ElementRef software_decoder_for(const GstCaps* caps) {
-  if (const auto found = software_decoders_for(caps); !found.empty())
-    return make_element(GST_OBJECT_NAME(found[0].get()));
-  gst_pb_utils_init();
-  const bool is_av1 = codec_of(gst_caps_get_structure(caps, 0)) == Codec::Av1;
-  throw Error(Cause::MissingPlugin,
-              "No decoder is installed for " +
-                  take_string(gst_pb_utils_get_codec_description(caps)) + ". Install " +
-                  (is_av1 ? "gst-plugins-bad (gstreamer1.0-plugins-bad on Debian)."
-                          : "gst-libav (gstreamer1.0-libav on Debian)."));
+  const auto suits = [&](const CapsRef& caps) {
+    if (!gst_element_factory_can_sink_any_caps(factory.get(), caps.get())) return false;
+    if (codec != Codec::Jpeg) return true;
+    const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+    Ratio rate;
+    gst_structure_get_fraction(fields, "framerate", &rate.numerator, &rate.denominator);
+    return rate.numerator > 0 &&
+           g_strcmp0(gst_structure_get_string(fields, "sampling"), "YCbCr-4:2:0") == 0;
+  };
+  return codec && factory && std::ranges::all_of(index.formats, suits);
 }
 
 // A model takes the fields of a frame as one picture, and each picture of an alternating stream as
@@ -121,9 +106,11 @@ void RunDecoder::add_decoder(size_t memory) {
   if (uses_gpu) {
     g_object_set(decoder.get(), "engines", 1U, "max-memory", static_cast<guint>(memory >> 20),
                  nullptr);
-  } else if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder.get()), "max-threads")) {
+  } else {
+    software_.emplace();
     // Many decoders run at once, and each of FFmpeg's threads holds frames of its own.
-    g_object_set(decoder.get(), "max-threads", std::min(g_get_num_processors(), 4U), nullptr);
+    if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder.get()), "max-threads"))
+      g_object_set(decoder.get(), "max-threads", std::min(g_get_num_processors(), 4U), nullptr);
   }
   input_ = pad_of(decoder, "sink");
   add_probe(decoder, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, &RunDecoder::on_decoded);
@@ -183,20 +170,24 @@ BufferRef RunDecoder::packet(const Run& run, uint32_t place) {
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
   if (sample.hidden || !run.slots.contains(sample.rank))
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DECODE_ONLY);
-  return buffer;
+  return software_ ? software_->input(std::move(buffer)) : buffer;
 }
 
 void RunDecoder::decode(const Run& run) {
   if (run_) {
     gst_pad_send_event(input_.get(), gst_event_new_flush_start());
     gst_pad_send_event(input_.get(), gst_event_new_flush_stop(TRUE));
+    if (software_) software_->flush();
   }
   run_ = &run;
   for (const auto& [rank, slots] : run.slots) missing_ranks_.insert(rank);
   for (uint32_t place = run.begin; place < run.end; ++place) {
     const Sample& sample = index_.samples[place];
-    if (std::exchange(format_, sample.format) != sample.format)
-      gst_pad_send_event(input_.get(), gst_event_new_caps(index_.formats[sample.format].get()));
+    if (std::exchange(format_, sample.format) != sample.format) {
+      const CapsRef& caps = index_.formats[sample.format];
+      gst_pad_send_event(
+          input_.get(), gst_event_new_caps((software_ ? software_->input_caps(caps) : caps).get()));
+    }
     if (place == run.begin) {
       GstSegment segment;
       gst_segment_init(&segment, GST_FORMAT_TIME);
@@ -217,13 +208,17 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     const GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
     const bool is_wanted = missing_ranks_.contains(rank_of(*buffer)) &&
                            !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
-    return is_wanted ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+    if (!is_wanted) return GST_PAD_PROBE_DROP;
+    if (software_)
+      info->data = software_->output(BufferRef(GST_PAD_PROBE_INFO_BUFFER(info))).release();
+    return GST_PAD_PROBE_OK;
   }
   if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS) {
     const MiniRef<GstEvent> event(GST_PAD_PROBE_INFO_EVENT(info));
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
-    info->data = gst_event_new_caps(as_progressive(caps).get());
+    const CapsRef decoded = software_ ? software_->output_caps(caps) : CapsRef::share(caps);
+    info->data = gst_event_new_caps(as_progressive(decoded.get()).get());
   }
   return GST_PAD_PROBE_OK;
 }

@@ -5,6 +5,7 @@
 
 #include "gst/gpu/core/elements.h"
 #include "gst/gpu/reader/runs.h"
+#include "gst/gpu/reader/software_stream.h"
 #include "gst/gpu/reader/target.h"
 #include "gst/gpu/reader/video.h"
 #include "gst/gpu/sync/release_queue.h"
@@ -43,6 +44,8 @@ class RunDecoder {
   cuda::WriterWatch writer_;
   ReleaseQueue being_copied_{4};
   std::optional<uint16_t> format_;
+  // This is empty for gpunvdec.
+  std::optional<SoftwareStream> software_;
   // The decoder's output thread has these three while a run is in progress.
   const Run* run_ = nullptr;
   std::set<uint32_t> missing_ranks_;

@@ -1,0 +1,43 @@
+# Handles are capsules. A device is a CUDA device's number, or -1 for the host.
+from typing import Any
+
+version: str
+
+class Error(RuntimeError): ...
+
+def missing_gpu() -> str: ...
+def copy_memory(memory: object, offset: int, size: int, to_host: bool, /) -> tuple[object, int]: ...
+def to_dlpack(
+    memory: object, offset: int, shape: list[int], dtype: tuple[int, int], versioned: bool, /
+) -> object: ...
+def describe_dlpack(capsule: object, /) -> tuple[int, tuple[int, int], list[int], list[int]]: ...
+
+# The caller keeps `data` alive for as long as it uses the reader.
+def open_reader(name: bytes, data: bytes = ..., /) -> object: ...
+def describe_video(reader: object, /) -> dict[str, Any]: ...
+def read_batch(
+    device: int,
+    size: tuple[int, int],
+    dtype: int,
+    layout: int,
+    options: list[tuple[str, str]],
+    clips: list[tuple[object, int | list[int], bool]],
+    /,
+) -> tuple[tuple[object, int], list[int], list[int], list[Exception | None]]: ...
+
+# The writer's functions return its new warnings.
+def open_writer(rate: tuple[int, int], path: bytes = ..., /) -> object: ...
+def set_writer_option(writer: object, name: str, value: str, /) -> list[str]: ...
+def write_frames(
+    writer: object,
+    device: int,
+    address: int,
+    dtype: int,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    /,
+) -> list[str]: ...
+def write_audio(
+    writer: object, address: int, rate: int, shape: tuple[int, ...], strides: tuple[int, ...], /
+) -> list[str]: ...
+def finish_writer(writer: object, /) -> tuple[bytes | None, str, list[str]]: ...

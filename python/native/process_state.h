@@ -1,0 +1,39 @@
+// The state that belongs to the whole process: GStreamer, the CUDA contexts, and what a fork has
+// left of them.
+#pragma once
+
+#include "binding.h"
+#include "gst/gpu/cuda/context.h"
+
+namespace gstgpu::python {
+
+void watch_for_forks();
+
+// A scope in which GStreamer is used. It starts that, and releases the GIL.
+class LibraryCall {
+ public:
+  LibraryCall();
+
+ private:
+  struct InProgress {
+    InProgress();
+    InProgress(const InProgress&) = delete;
+    InProgress& operator=(const InProgress&) = delete;
+    ~InProgress();
+  };
+
+  WithoutGil others_run_;
+  InProgress in_progress_;
+};
+
+// These need a LibraryCall, and throw after a fork that CUDA has not survived.
+
+// Loads our plugins, and returns why there is no GPU, or nothing if there is one.
+std::string start_gpu();
+// Returns the device's primary context, which then lasts as long as the process. For a negative
+// device, which is the host, it returns null.
+cuda::ContextRef context_of(int device);
+// The same, in the form that the C API takes.
+MiniRef<GstContext> api_context_of(int device);
+
+}  // namespace gstgpu::python
