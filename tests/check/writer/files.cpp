@@ -199,14 +199,18 @@ TEST_F(WrittenFile, AFullDiskIsAnErrorAtEachStage) {
   }
 }
 
-// The file is small, and only claims that its chunk lies just below 4 GiB.
-TEST(Mp4Index, OffsetsThatMovePast32BitsGet64) {
+// The file has a few megabytes, and only claims that its chunk lies just below 4 GiB.
+TEST(Mp4Index, DataMovesWholeAndOffsetsPast32BitsGet64) {
   const auto box = [](const char* type, const std::string& payload) {
-    return std::string(3, 0) + static_cast<char>(8 + payload.size()) + type + payload;
+    std::string size(4, 0);
+    GST_WRITE_UINT32_BE(size.data(), 8 + payload.size());
+    return size + type + payload;
   };
+  std::string samples;
+  for (int number = 0; number < 500000; ++number) samples += std::to_string(number);
   std::string index = box("stco", std::string(7, 0) + "\x01\xff\xff\xff\xf0");
   for (const char* parent : {"stbl", "minf", "mdia", "trak", "moov"}) index = box(parent, index);
-  const std::string before = box("ftyp", "mp42") + box("mdat", "the samples") + index;
+  const std::string before = box("ftyp", "mp42") + box("mdat", samples) + index;
   mux::MemoryStorage storage;
   storage.write(0, Bytes(before.begin(), before.end()));
   mux::finish_mp4_index(storage, {});
@@ -218,7 +222,7 @@ TEST(Mp4Index, OffsetsThatMovePast32BitsGet64) {
   EXPECT_EQ(offsets.read(8), 1U);
   EXPECT_EQ(offsets.read(8), 0xfffffff0 + index.size() + 4);
   EXPECT_EQ(root.get("mdat").start, 12 + index.size() + 4);
-  EXPECT_TRUE(std::string(after.begin(), after.end()).ends_with("mdatthe samples"));
+  EXPECT_TRUE(std::string(after.begin(), after.end()).ends_with("mdat" + samples));
 }
 
 }  // namespace

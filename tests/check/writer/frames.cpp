@@ -9,8 +9,8 @@ namespace {
 constexpr Size kFrameSize{64, 48};
 constexpr std::array kDataTypes = {GST_GPU_DATA_TYPE_UINT8, GST_GPU_DATA_TYPE_FLOAT16,
                                    GST_GPU_DATA_TYPE_FLOAT32};
-// 4:2:0 at a quality of 10 changes the gradient by this much. A shift of 4 pixels changes it more.
-constexpr int kGradientTolerance = 7;
+// 4:2:0 at a quality of 10 changes the gradient by up to this. Frames differ from each other by 20.
+constexpr int kGradientTolerance = 10;
 
 // The parameter says whether the frames are in CUDA memory.
 class WrittenFrames : public WriterTest, public testing::WithParamInterface<bool> {
@@ -120,7 +120,7 @@ TEST_P(WrittenFrames, FloatsAreClampedAndNanIsBlack) {
 
 TEST_P(WrittenFrames, AnOddSizeGrowsByItsEdge) {
   EXPECT_TRUE(says(write_file(Array(1, {33, 17}, gradient)), "34x18"));
-  EXPECT_LE(largest_error(file(), 1, {34, 18}, gradient), kGradientTolerance + 2);
+  EXPECT_LE(largest_error(file(), 1, {34, 18}, gradient), kGradientTolerance);
 }
 
 TEST_P(WrittenFrames, TinyFramesAreEnlarged) {

@@ -3,6 +3,7 @@
 #include <gst/pbutils/pbutils.h>
 
 #include "gst/gpu/core/software_decoders.h"
+#include "gst/gpu/core/options.h"
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
 
@@ -76,19 +77,7 @@ void check_converter_option(const std::string& name, const std::string& text) {
                 "There is no option '" + name +
                     "'. The options are the properties of gpucudaconvert, except device.");
   }
-  Value value(spec->value_type);
-  if (!gst_value_deserialize_with_pspec(value.get(), text.c_str(), spec) ||
-      g_param_value_validate(spec, value.get())) {
-    std::string advice = g_param_spec_get_blurb(spec);
-    if (G_IS_PARAM_SPEC_ENUM(spec)) {
-      const GEnumClass* values = G_PARAM_SPEC_ENUM(spec)->enum_class;
-      advice = "Its values are";
-      for (const GEnumValue& each : std::span(values->values, values->n_values))
-        advice += std::string(&each == values->values ? " " : ", ") + each.value_nick;
-    }
-    throw Error(Cause::Settings,
-                "The option " + name + " cannot be '" + text + "'. " + advice + ".");
-  }
+  check_option_value(spec, text);
 }
 
 RunDecoder::RunDecoder(Video& video, const Target& target, size_t memory)
