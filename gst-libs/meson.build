@@ -94,6 +94,7 @@ base_sources = files(
   'gst/gpu/sync/release_queue.cpp',
   'gst/gpu/video/downstream.cpp',
   'gst/gpu/core/options.cpp',
+  'gst/gpu/container/short_tracks.cpp',
 )
 parts += {'base': {'sources': base_sources}}
 

@@ -116,6 +116,13 @@ TEST_F(WrittenAudio, EitherTrackMayBeFarLonger) {
       ASSERT_EQ(writer.write_from_host(flash()), "");
       ASSERT_EQ(writer.finish(), "");
       EXPECT_EQ(probe(path(name), "stream=nb_read_frames"), "10");
+      const Owned<GstGpuReader, g_object_unref> reader(gst_gpu_reader_new(path(name).c_str()));
+      GstGpuVideoInfo info;
+      EXPECT_EQ(error_of([&](GError** error) {
+                  return gst_gpu_reader_get_info(reader.get(), &info, error);
+                }),
+                "");
+      EXPECT_EQ(info.n_frames, 10U);
       if (count > 1) {
         EXPECT_NEAR(decode_audio(path(name)).size(), count, 2048);
       }

@@ -20,12 +20,6 @@ uint32_t field_after_dates(const Box& header) {
   return fields.read(4);
 }
 
-bool is_video(const Box& trak) {
-  Fields handler = trak.get("mdia/hdlr").fields();
-  handler.skip(8);
-  return handler.read(4) == GUINT32_FROM_BE(GST_STR_FOURCC("vide"));
-}
-
 // What the samples of a fragment have unless they say otherwise.
 struct Defaults {
   uint32_t description = 1;
@@ -292,12 +286,6 @@ class Mp4Reader {
   int64_t time_shift_ = 0;
 };
 
-bool starts_as_mp4(File& file) {
-  const Bytes bytes = file.read(4, 4);
-  const std::string type(bytes.begin(), bytes.end());
-  return std::ranges::count(std::array{"ftyp", "moov", "mdat", "free", "skip", "wide"}, type) > 0;
-}
-
 }  // namespace
 
 std::optional<Track> read_mp4(File& file) {
@@ -312,7 +300,7 @@ std::optional<Track> read_mp4(File& file) {
                 "not finished.");
   }
   std::vector<Box> tracks = moov->children();
-  std::erase_if(tracks, [](const Box& box) { return box.type != "trak" || !is_video(box); });
+  std::erase_if(tracks, [](const Box& box) { return box.type != "trak" || !is_video_track(box); });
   if (tracks.empty()) return std::nullopt;
   const auto id_of = [](const Box& trak) { return field_after_dates(trak.get("tkhd")); };
   return Mp4Reader(*moov, std::ranges::min(tracks, {}, id_of)).read(top_level);

@@ -1,5 +1,8 @@
 #include "gst/gpu/container/mp4_box.h"
 
+#include <algorithm>
+#include <array>
+
 #include "gst/gpu/container/track.h"
 
 namespace gstgpu::container {
@@ -63,6 +66,18 @@ Box Box::get(std::string_view path) const {
 Bytes Box::bytes() const {
   // No table of kMaxFrames entries is larger.
   return file->read(payload, std::min<uint64_t>(end - payload, 17 * kMaxFrames));
+}
+
+bool starts_as_mp4(File& file) {
+  const Bytes bytes = file.read(4, 4);
+  const std::string type(bytes.begin(), bytes.end());
+  return std::ranges::count(std::array{"ftyp", "moov", "mdat", "free", "skip", "wide"}, type) > 0;
+}
+
+bool is_video_track(const Box& trak) {
+  Fields handler = trak.get("mdia/hdlr").fields();
+  handler.skip(8);
+  return handler.read(4) == GUINT32_FROM_BE(GST_STR_FOURCC("vide"));
 }
 
 }  // namespace gstgpu::container

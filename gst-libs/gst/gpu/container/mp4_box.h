@@ -51,4 +51,7 @@ struct Box {
   Fields fields() const { return Fields(bytes()); }
 };
 
+bool starts_as_mp4(File& file);
+bool is_video_track(const Box& trak);
+
 }  // namespace gstgpu::container

@@ -3,6 +3,7 @@
 #include <gst/base/gstbasesrc.h>
 
 #include "gst/gpu/container/continuity.h"
+#include "gst/gpu/container/short_tracks.h"
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/core/element_class.h"
 
@@ -12,6 +13,7 @@ namespace {
 struct SourceState {
   File& file;
   std::optional<ContinuityMender> mender = ContinuityMender::for_file(file);
+  DurationMask mask{file};
 };
 
 struct GstGpuFileSource {
@@ -32,9 +34,10 @@ SourceState& state_of(gpointer element) {
 
 GstFlowReturn create(GstBaseSrc* element, guint64 offset, guint size, GstBuffer** result) {
   return guarded(element, GST_FLOW_ERROR, [&] {
-    auto& [file, mender] = state_of(element);
-    BufferRef buffer =
-        buffer_of(mender ? mender->read(file, offset, size) : file.read(offset, size));
+    auto& [file, mender, mask] = state_of(element);
+    Bytes bytes = mender ? mender->read(file, offset, size) : file.read(offset, size);
+    mask.apply(offset, bytes);
+    BufferRef buffer = buffer_of(std::move(bytes));
     if (gst_buffer_get_size(buffer.get()) == 0) return GST_FLOW_EOS;
     GstMemory* memory = gst_buffer_peek_memory(buffer.get(), 0);
     // An element that changes the bytes has to copy them, and the copy has no offset.
