@@ -5,6 +5,7 @@ transcode_dep = declare_dependency(
     'command.cpp',
     'container_check.cpp',
     'decoder.cpp',
+    'frame_tally.cpp',
     'interruption.cpp',
     'jobs.cpp',
     'muxer_queues.cpp',

@@ -206,12 +206,15 @@ Branch add_subtitle_branch(Pipeline& pipeline, const Track& track,
 void mark_language_unknown(const Branch& branch) {
   const PadRef source = pad_of(branch.last, "src");
   // Tags must follow the segment.
-  add_probe(source.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, [pad = source.get()](GstPadProbeInfo* info) {
-    if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) != GST_EVENT_GAP) return GST_PAD_PROBE_OK;
-    if (const PadRef next{gst_pad_get_peer(pad)})
-      gst_pad_send_event(next.get(), gst_event_new_tag(gst_tag_list_new(GST_TAG_LANGUAGE_CODE, "und", nullptr)));
-    return GST_PAD_PROBE_REMOVE;
-  });
+  add_probe(source.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+            [pad = source.get()](GstPadProbeInfo* info) {
+              if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) != GST_EVENT_GAP)
+                return GST_PAD_PROBE_OK;
+              if (const PadRef next{gst_pad_get_peer(pad)})
+                gst_pad_send_event(next.get(), gst_event_new_tag(gst_tag_list_new(
+                                                   GST_TAG_LANGUAGE_CODE, "und", nullptr)));
+              return GST_PAD_PROBE_REMOVE;
+            });
 }
 
 }  // namespace gstgpu::transcode

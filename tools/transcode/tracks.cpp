@@ -87,6 +87,10 @@ class TrackFinder {
         codec_name(track.caps) + (has_language ? ", " + track.language : "") + ")";
     track.direction = facts.direction.value_or(one.orientation.direction());
     if (contents_.origin) track.lead_in = 0;
+    // Other codecs have packets that show nothing, and other containers cut packets anywhere.
+    track.has_frame_per_packet =
+        (pipeline_.has_used("qtdemux") || pipeline_.has_used("matroskademux")) &&
+        std::ranges::count(std::array{"video/x-h264", "video/x-h265", "video/x-av1"}, track.media_type()) > 0;
     const auto delay = facts.codec_delays.find(
         g_ascii_strtoull(one.stream_id.c_str() + (one.stream_id.rfind('/') + 1), nullptr, 10));
     if (delay != facts.codec_delays.end() && track.media_type() != "audio/x-opus")

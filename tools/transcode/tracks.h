@@ -21,6 +21,7 @@ struct Track {
   std::string language;
   // Subtitles may start late, so they are not waited for and never count as empty.
   bool is_empty = false;
+  bool has_frame_per_packet = false;
   // How long before the start of its segment the first packet begins, as with an edit list.
   GstClockTime lead_in = 0;
   // How much later the audio is stamped than it is to be heard.

@@ -76,7 +76,7 @@ class Transcoding {
         warnings_(warnings),
         pipeline_(job.input, [this](GstPad* pad, size_t index) { link_track(pad, index); }),
         muxer_(pipeline_.element(), *job.container, output),
-        video_(pipeline_, video.direction, *job.container, options),
+        video_(pipeline_, video, *job.container, options),
         inputs_(contents.tracks.size()) {
     inputs_.at(video.index) = video_.first();
     queues_.add(pipeline_, video_.last(), muxer_.add_video(frame_rate_of(video)));
@@ -102,17 +102,17 @@ class Transcoding {
       next_tick = Clock::now() + kTick;
       supervise();
       listener.on_progress(video_.fraction_done().value_or(pipeline_.fraction_read()),
-                           video_.frames());
+                           video_.tally().frames());
     }
     pipeline_.stop();
-    listener.on_progress(1, video_.frames());
+    listener.on_progress(1, video_.tally().frames());
     check_result();
   }
 
   mux::Muxer& muxer() { return muxer_; }
 
   Summary summary() const {
-    const uint64_t frames = video_.frames();
+    const uint64_t frames = video_.tally().frames();
     Summary summary{video_.describe_output() + ", " + std::to_string(frames) +
                         (frames == 1 ? " frame" : " frames"),
                     {}};
@@ -189,7 +189,7 @@ class Transcoding {
   void supervise() {
     queues_.make_room();
     if (pipeline_.has_stopped_reading()) end_open_tracks();
-    const uint64_t activity = queues_.activity() + video_.frames();
+    const uint64_t activity = queues_.activity() + video_.tally().frames();
     idle_ticks_ = std::exchange(activity_, activity) == activity ? idle_ticks_ + 1 : 0;
     if (idle_ticks_ > kStalledTicks)
       throw Failure(Status::Failed, "Nothing was read, decoded or encoded for five minutes.");
@@ -205,11 +205,9 @@ class Transcoding {
   }
 
   void check_result() {
-    if (video_.frames() == 0) throw Failure(Status::Damaged, "No frame of the video decodes.");
-    if (video_.corrupted_frames() > 0) {
-      warnings_.report_damage("The file is damaged: " + std::to_string(video_.corrupted_frames()) +
-                              " of its frames have errors.");
-    }
+    if (video_.tally().frames() == 0) throw Failure(Status::Damaged, "No frame of the video decodes.");
+    if (const std::string damage = video_.tally().describe_damage(); !damage.empty())
+      warnings_.report_damage("The file is damaged: " + damage + ".");
     if (late_videos_ > 0)
       warnings_.report_damage("The video goes on in another track, as in files that were joined.");
     if (late_others_ > 0) warnings_.warn("Dropped the tracks that first appear midway.");

@@ -50,13 +50,13 @@ void set_encoder_properties(GstElement* encoder, const Options& options) {
 
 }  // namespace
 
-VideoBranch::VideoBranch(Pipeline& pipeline, GstVideoOrientationMethod direction,
+VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track,
                          const mux::Container& container, const Options& options)
-    : pipeline_(pipeline), direction_(direction), options_(options) {
+    : pipeline_(pipeline), direction_(track.direction), options_(options) {
   first_ = add_decoder(pipeline, options.salvage, [this](GstPad* pad) { link_decoded(pad); });
   converter_ = pipeline.add(converter_name());
   // With "auto" the first caps would have the size before rotation.
-  g_object_set(converter_, "video-direction", direction, nullptr);
+  g_object_set(converter_, "video-direction", direction_, nullptr);
   filter_ = pipeline.add("capsfilter");
   GstElement* queue = pipeline.add("queue");
   g_object_set(queue, "max-size-buffers", 4U, "max-size-bytes", 0U, "max-size-time", guint64{0},
@@ -67,10 +67,7 @@ VideoBranch::VideoBranch(Pipeline& pipeline, GstVideoOrientationMethod direction
   g_object_set(last_, "caps", coded_caps(container, options).get(), nullptr);
   link({converter_, filter_, queue, encoder, last_});
 
-  gst_segment_init(&segment_, GST_FORMAT_TIME);
-  add_probe(pad_of(converter_, "sink").get(),
-            GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-            [this](GstPadProbeInfo* info) { return on_decoded(info); });
+  tally_.watch(track, pad_of(first_, "src").get(), pad_of(converter_, "sink").get());
   add_probe(pad_of(queue, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             [this](GstPadProbeInfo* info) { return on_converted_event(info); });
   add_probe(pad_of(last_, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
@@ -92,20 +89,6 @@ void VideoBranch::link_decoded(GstPad* pad) {
   link({general, converter_});
   gst_element_sync_state_with_parent(general);
   link(pad, general);
-}
-
-GstPadProbeReturn VideoBranch::on_decoded(GstPadProbeInfo* info) {
-  if (GST_IS_EVENT(info->data)) {
-    if (GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT)
-      gst_event_copy_segment(GST_PAD_PROBE_INFO_EVENT(info), &segment_);
-    return GST_PAD_PROBE_OK;
-  }
-  GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(info);
-  ++frames_;
-  if (GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED)) ++corrupted_frames_;
-  if (segment_.format == GST_FORMAT_TIME)
-    position_ = gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, frame->pts);
-  return GST_PAD_PROBE_OK;
 }
 
 GstPadProbeReturn VideoBranch::on_converted_event(GstPadProbeInfo* info) {
@@ -130,7 +113,7 @@ GstPadProbeReturn VideoBranch::on_coded_event(GstPadProbeInfo* info) {
 }
 
 std::optional<double> VideoBranch::fraction_done() const {
-  const GstClockTime position = position_;
+  const GstClockTime position = tally_.position();
   gint64 duration = 0;
   if (!GST_CLOCK_TIME_IS_VALID(position) ||
       !gst_pad_peer_query_duration(pad_of(converter_, "sink").get(), GST_FORMAT_TIME, &duration) ||

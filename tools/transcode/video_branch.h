@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "frame_tally.h"
 #include "gst/gpu/mux/containers.h"
 #include "options.h"
 #include "pipeline.h"
@@ -12,15 +13,13 @@ namespace gstgpu::transcode {
 // It must outlive the pipeline's streaming.
 class VideoBranch {
  public:
-  VideoBranch(Pipeline& pipeline, GstVideoOrientationMethod direction,
+  VideoBranch(Pipeline& pipeline, const Track& track,
               const mux::Container& container, const Options& options);
 
   GstElement* first() const { return first_; }
   GstElement* last() const { return last_; }
 
-  uint64_t frames() const { return frames_; }
-  // The frames in which the decoder has concealed damage.
-  uint64_t corrupted_frames() const { return corrupted_frames_; }
+  const FrameTally& tally() const { return tally_; }
   // It is unknown while the track's duration is.
   std::optional<double> fraction_done() const;
 
@@ -34,7 +33,6 @@ class VideoBranch {
 
  private:
   void link_decoded(GstPad* pad);
-  GstPadProbeReturn on_decoded(GstPadProbeInfo* info);
   GstPadProbeReturn on_converted_event(GstPadProbeInfo* info);
   GstPadProbeReturn on_coded_event(GstPadProbeInfo* info);
 
@@ -46,11 +44,8 @@ class VideoBranch {
   GstElement* filter_ = nullptr;
   GstElement* last_ = nullptr;
   MessageRef selection_;
-  std::atomic<uint64_t> frames_ = 0;
-  std::atomic<uint64_t> corrupted_frames_ = 0;
-  std::atomic<GstClockTime> position_ = 0;
+  FrameTally tally_;
   // These belong to the streaming threads until those have stopped.
-  GstSegment segment_{};
   std::string decoder_;
   CapsRef converted_;
   CapsRef coded_;
