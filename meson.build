@@ -4,7 +4,7 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 1.1',
+  meson_version: '>= 1.3',
   default_options: ['cpp_std=c++20', 'buildtype=debugoptimized', 'warning_level=2', 'unity_size=10'],
 )
 
@@ -82,12 +82,14 @@ plugin_options = precompiled + {
 }
 subdir('ext/nvcodec')
 subdir('ext/cuda')
+subdir('ext/host')
 subdir('ext/vulkan')
 subdir('ext/d3d12')
 subdir('ext/va')
 subdir('ext/share')
 subdir('ext/auto')
 subdir('tools')
+subdir('python')
 
 if get_option('tests').allowed()
   subdir('tests')
@@ -97,7 +99,7 @@ why_not = have_cuda or cuda_feature.disabled() ? 'no' : 'no (needs nvcc and gstr
 summary(
   {
     'gpunvdec, gpunvenc': 'nvcodec' in plugins ? 'yes' : why_not,
-    'gpucudaconvert, gpucudaenc': 'cuda' in plugins ? 'yes' : why_not,
+    'gpucudaconvert, gpucudaenc, gpuhostconvert': 'cuda' in plugins ? 'yes' : why_not,
     'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs glslc and Vulkan 1.4.306 headers)',
     'gpud3d12enc': have_d3d ? 'yes' : 'no (needs DirectX-Headers 1.618)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',

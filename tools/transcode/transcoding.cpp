@@ -205,7 +205,8 @@ class Transcoding {
   }
 
   void check_result() {
-    if (video_.tally().frames() == 0) throw Failure(Status::Damaged, "No frame of the video decodes.");
+    if (video_.tally().frames() == 0)
+      throw Failure(Status::Damaged, "No frame of the video decodes.");
     if (const std::string damage = video_.tally().describe_damage(); !damage.empty())
       warnings_.report_damage("The file is damaged: " + damage + ".");
     if (late_videos_ > 0)

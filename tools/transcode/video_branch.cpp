@@ -50,8 +50,8 @@ void set_encoder_properties(GstElement* encoder, const Options& options) {
 
 }  // namespace
 
-VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track,
-                         const mux::Container& container, const Options& options)
+VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Container& container,
+                         const Options& options)
     : pipeline_(pipeline), direction_(track.direction), options_(options) {
   first_ = add_decoder(pipeline, options.salvage, [this](GstPad* pad) { link_decoded(pad); });
   converter_ = pipeline.add(converter_name());

@@ -13,8 +13,8 @@ namespace gstgpu::transcode {
 // It must outlive the pipeline's streaming.
 class VideoBranch {
  public:
-  VideoBranch(Pipeline& pipeline, const Track& track,
-              const mux::Container& container, const Options& options);
+  VideoBranch(Pipeline& pipeline, const Track& track, const mux::Container& container,
+              const Options& options);
 
   GstElement* first() const { return first_; }
   GstElement* last() const { return last_; }
