@@ -5,18 +5,24 @@
 namespace gstgpu::transcode {
 namespace {
 
-using OnOutput = std::function<void(GstPad*)>;
-
-void refuse_errors(GstElement* /*bin*/, GstElement* added, gpointer /*data*/) {
-  if (g_object_class_find_property(G_OBJECT_GET_CLASS(added), "max-errors"))
-    g_object_set(added, "max-errors", 0, nullptr);
+// The bin owns `callback`. An exception in it becomes an error message.
+template <typename Argument>
+void connect(GstElement* bin, const char* signal, std::function<void(Argument*)> callback) {
+  using Callback = decltype(callback);
+  const auto call = +[](GstElement* sender, Argument* argument, Callback* body) {
+    guarded(sender, false, [&] {
+      (*body)(argument);
+      return true;
+    });
+  };
+  g_signal_connect_data(
+      bin, signal, G_CALLBACK(call), new Callback(std::move(callback)),
+      [](gpointer data, GClosure*) { delete static_cast<Callback*>(data); }, GConnectFlags{});
 }
 
-void pass_output(GstElement* bin, GstPad* pad, OnOutput* on_output) {
-  guarded(bin, false, [&] {
-    (*on_output)(pad);
-    return true;
-  });
+bool is_decoder(GstElement* element) {
+  GstElementFactory* factory = gst_element_get_factory(element);
+  return factory && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER);
 }
 
 std::string factory_name(gpointer object) {
@@ -27,20 +33,27 @@ std::string factory_name(gpointer object) {
 
 }  // namespace
 
-GstElement* add_decoder(Pipeline& pipeline, bool tolerates_damage, OnOutput on_output) {
+GstElement* add_decoder(Pipeline& pipeline, std::function<void(GstElement*)> on_decoder,
+                        std::function<void(GstPad*)> on_output) {
   GstElement* queue = pipeline.add("queue");
   GstElement* bin = pipeline.add("decodebin");
   link({queue, bin});
-  if (!tolerates_damage) g_signal_connect(bin, "element-added", G_CALLBACK(refuse_errors), nullptr);
-  g_signal_connect_data(
-      bin, "pad-added", G_CALLBACK(pass_output), new OnOutput(std::move(on_output)),
-      [](gpointer data, GClosure*) { delete static_cast<OnOutput*>(data); }, GConnectFlags{});
+  connect<GstElement>(bin, "element-added",
+                      [on_decoder = std::move(on_decoder)](GstElement* added) {
+                        if (is_decoder(added)) on_decoder(added);
+                      });
+  connect(bin, "pad-added", std::move(on_output));
   // A gap before the first packet would make the decoder guess its output format.
   add_probe(
       pad_of(queue, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPadProbeInfo* info) {
         return GST_EVENT_TYPE(info->data) == GST_EVENT_GAP ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
       });
   return queue;
+}
+
+void refuse_errors(GstElement* decoder) {
+  if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder), "max-errors"))
+    g_object_set(decoder, "max-errors", 0, nullptr);
 }
 
 bool is_from_decoder(GstMessage* message) {
@@ -54,10 +67,7 @@ bool is_from_decoder(GstMessage* message) {
 std::string decoder_behind(GstPad* output) {
   const PadRef inner(gst_ghost_pad_get_target(GST_GHOST_PAD(output)));
   const ElementRef element(inner ? gst_pad_get_parent_element(inner.get()) : nullptr);
-  GstElementFactory* factory = element ? gst_element_get_factory(element.get()) : nullptr;
-  const bool decodes =
-      factory && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER);
-  return decodes ? factory_name(element.get()) : "";
+  return element && is_decoder(element.get()) ? factory_name(element.get()) : "";
 }
 
 }  // namespace gstgpu::transcode

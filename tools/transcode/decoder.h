@@ -5,10 +5,13 @@
 
 namespace gstgpu::transcode {
 
-// Adds a queue and a decodebin, and returns the queue. `on_output` gets the pad of the decoded
-// track, which has caps. Unless `tolerates_damage`, a packet that does not decode is an error.
-GstElement* add_decoder(Pipeline& pipeline, bool tolerates_damage,
+// Adds a queue and a decodebin, and returns the queue. `on_decoder` gets each decoder that is
+// tried, and `on_output` the pad of the decoded track, which has caps.
+GstElement* add_decoder(Pipeline& pipeline, std::function<void(GstElement*)> on_decoder,
                         std::function<void(GstPad*)> on_output);
+
+// Makes a packet that does not decode an error. Decoders otherwise drop it without a word.
+void refuse_errors(GstElement* decoder);
 
 // Whether the message is from an element that add_decoder() has added.
 bool is_from_decoder(GstMessage* message);

@@ -17,16 +17,17 @@ bool is_of_class(GstElementFactory* factory, const char* word) {
 }
 
 // Returns a value of parsebin's GstAutoplugSelectResult.
-int select_parser(GstElement* /*bin*/, GstPad* /*pad*/, GstCaps* /*caps*/,
-                  GstElementFactory* factory, gpointer /*data*/) {
+int select_parser(GstElement* bin, GstPad* /*pad*/, GstCaps* /*caps*/, GstElementFactory* factory,
+                  gpointer /*data*/) {
   enum { kTry, kExpose, kSkip };
   // A playlist or a session description would make the demuxer fetch other files.
   if (is_of_class(factory, "Adaptive") || is_of_class(factory, "Network")) return kSkip;
   if (is_of_class(factory, "Demux")) return kTry;
-  // decodebin adds the video's parser, which can then give the decoder the form that it wants.
-  const bool needs_none = is_of_class(factory, "Video") || is_of_class(factory, "Image") ||
-                          is_of_class(factory, "Subtitle") || is_of_class(factory, "Decoder");
-  return needs_none ? kExpose : kTry;
+  if (is_of_class(factory, "Subtitle") || is_of_class(factory, "Decoder")) return kExpose;
+  // decodebin adds the video's parser, which can then give the decoder the form that it wants. But
+  // some bare streams parse only if the parser itself reads the file, right after the typefinder.
+  const bool is_video = is_of_class(factory, "Video") || is_of_class(factory, "Image");
+  return is_video && GST_BIN_NUMCHILDREN(bin) > 1 ? kExpose : kTry;
 }
 
 }  // namespace
@@ -120,11 +121,13 @@ Failure input_failure(GstMessage* message) {
   const bool is_error = message->type == GST_MESSAGE_ERROR;
   (is_error ? gst_message_parse_error : gst_message_parse_warning)(message, &raw, nullptr);
   const Owned<GError, g_error_free> error(raw);
+  std::string text = error->message;
+  if (!text.ends_with('.')) text += '.';
   const auto is = [&](int code) { return g_error_matches(raw, GST_STREAM_ERROR, code) != FALSE; };
   if (is(GST_STREAM_ERROR_TYPE_NOT_FOUND) || is(GST_STREAM_ERROR_WRONG_TYPE))
     return {Status::BadInput, "The file is not a video in any format that is known here."};
   if (is(GST_STREAM_ERROR_DECODE) || is(GST_STREAM_ERROR_DEMUX))
-    return {Status::Damaged, std::string("The file is damaged: ") + error->message};
+    return {Status::Damaged, "The file is damaged: " + text};
   const GstStructure* details = nullptr;
   if (is_error) gst_message_parse_error_details(message, &details);
   // A demuxer also reports it when a later element refuses a track.
@@ -137,7 +140,7 @@ Failure input_failure(GstMessage* message) {
   const bool is_about_input = error->domain == GST_STREAM_ERROR ||
                               g_error_matches(raw, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) ||
                               g_error_matches(raw, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ);
-  return {is_about_input ? Status::BadInput : Status::Failed, error->message};
+  return {is_about_input ? Status::BadInput : Status::Failed, text};
 }
 
 PadRef pad_of(GstElement* element, const char* name) {

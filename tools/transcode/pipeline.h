@@ -14,8 +14,8 @@ namespace gstgpu::transcode {
 // Its callbacks run until stop(), so an owner calls that before what they use is destroyed.
 class Pipeline {
  public:
-  // It gets the pad of each track, on a streaming thread. Audio is parsed, and video is not. A
-  // track has the same index each time that the file is read.
+  // It gets the pad of each track, on a streaming thread. Audio is parsed, and video need not be.
+  // A track has the same index each time that the file is read.
   using OnTrack = std::function<void(GstPad* pad, size_t index)>;
 
   Pipeline(const std::string& path, OnTrack on_track);

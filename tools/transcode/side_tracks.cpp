@@ -182,7 +182,15 @@ Branch add_audio_branch(Pipeline& pipeline, const Track& track, const mux::Conta
   const mux::AudioEncoder encoder =
       mux::make_audio_encoder(container, rate_of(track), number_in(track.caps, "channels", 2));
   GstElement* last = pipeline.add(encoder.bin);
-  return {add_decoder(pipeline, options.salvage, [last](GstPad* pad) { link(pad, last); }), last,
+  const auto on_decoder = [&options](GstElement* decoder) {
+    if (options.salvage) return;
+    // A recording may start with a part of a packet.
+    add_probe(pad_of(decoder, "src").get(), GST_PAD_PROBE_TYPE_BUFFER, [decoder](GstPadProbeInfo*) {
+      refuse_errors(decoder);
+      return GST_PAD_PROBE_REMOVE;
+    });
+  };
+  return {add_decoder(pipeline, on_decoder, [last](GstPad* pad) { link(pad, last); }), last,
           extended(encoder.priming.samples > 0 ? encoder.priming : mux::Priming{0, 48000},
                    track.codec_delay),
           container.uses_opus ? "encoded as Opus" : "encoded as AAC"};

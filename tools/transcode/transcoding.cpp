@@ -168,6 +168,7 @@ class Transcoding {
     if (message->type == GST_MESSAGE_ELEMENT) return video_.watch(message);
     const bool is_error = message->type == GST_MESSAGE_ERROR;
     if (!is_error && message->type != GST_MESSAGE_WARNING) return;
+    if (!is_error && video_.tally().take_warning(message.get())) return;
     const bool is_from_demuxer = pipeline_.is_from_demuxer(message.get());
     if (is_from_demuxer || is_from_decoder(message.get())) {
       const Failure failure = input_failure(message.get());
@@ -188,6 +189,7 @@ class Transcoding {
 
   void supervise() {
     queues_.make_room();
+    if (!options_.salvage) check_frames(false);
     if (pipeline_.has_stopped_reading()) end_open_tracks();
     const uint64_t activity = queues_.activity() + video_.tally().frames();
     idle_ticks_ = std::exchange(activity_, activity) == activity ? idle_ticks_ + 1 : 0;
@@ -204,11 +206,17 @@ class Transcoding {
     }
   }
 
+  void check_frames(bool has_ended) {
+    if (const std::string damage = video_.tally().describe_damage(has_ended); !damage.empty())
+      warnings_.report_damage("The file is damaged: " + damage + ".");
+  }
+
   void check_result() {
     if (video_.tally().frames() == 0)
       throw Failure(Status::Damaged, "No frame of the video decodes.");
-    if (const std::string damage = video_.tally().describe_damage(); !damage.empty())
-      warnings_.report_damage("The file is damaged: " + damage + ".");
+    check_frames(true);
+    if (video_.tally().has_dropped_first_frames())
+      warnings_.warn("Dropped the first frames, which lack the frames that they refer to.");
     if (late_videos_ > 0)
       warnings_.report_damage("The video goes on in another track, as in files that were joined.");
     if (late_others_ > 0) warnings_.warn("Dropped the tracks that first appear midway.");

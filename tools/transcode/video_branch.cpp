@@ -39,6 +39,22 @@ CapsRef coded_caps(const mux::Container& container, const Options& options) {
   return all;
 }
 
+// VP8 is always BT.601, but decoders take large pictures without tags for BT.709.
+void assume_bt601(GstElement* element) {
+  add_probe(
+      pad_of(element, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      [](GstPadProbeInfo* info) {
+        const GstCaps* given = caps_in(info);
+        if (given && !gst_structure_has_field(gst_caps_get_structure(given, 0), "colorimetry")) {
+          const CapsRef tagged(gst_caps_copy(given));
+          gst_caps_set_simple(tagged.get(), "colorimetry", G_TYPE_STRING,
+                              GST_VIDEO_COLORIMETRY_BT601, nullptr);
+          replace_event(info, gst_event_new_caps(tagged.get()));
+        }
+        return GST_PAD_PROBE_OK;
+      });
+}
+
 void set_encoder_properties(GstElement* encoder, const Options& options) {
   const auto set = [&](const char* name, const std::string& value) {
     gst_util_set_object_arg(G_OBJECT(encoder), name, value.c_str());
@@ -53,7 +69,10 @@ void set_encoder_properties(GstElement* encoder, const Options& options) {
 VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Container& container,
                          const Options& options)
     : pipeline_(pipeline), direction_(track.direction), options_(options) {
-  first_ = add_decoder(pipeline, options.salvage, [this](GstPad* pad) { link_decoded(pad); });
+  first_ = add_decoder(
+      pipeline, [this](GstElement* decoder) { tally_.watch_decoder(decoder, !options_.salvage); },
+      [this](GstPad* pad) { link_decoded(pad); });
+  if (track.media_type() == "video/x-vp8") assume_bt601(first_);
   converter_ = pipeline.add(converter_name());
   // With "auto" the first caps would have the size before rotation.
   g_object_set(converter_, "video-direction", direction_, nullptr);

@@ -19,6 +19,7 @@ class VideoBranch {
   GstElement* first() const { return first_; }
   GstElement* last() const { return last_; }
 
+  FrameTally& tally() { return tally_; }
   const FrameTally& tally() const { return tally_; }
   // It is unknown while the track's duration is.
   std::optional<double> fraction_done() const;

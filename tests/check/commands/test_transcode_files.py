@@ -6,7 +6,7 @@ import shutil
 import signal
 import time
 
-from transcoding import BEEP, FRAMES, VIDEO, X264, TranscodeTest
+from transcoding import BEEP, FRAMES, VIDEO, TranscodeTest
 
 
 class TranscodeFiles(TranscodeTest):
@@ -133,12 +133,21 @@ class TranscodeFiles(TranscodeTest):
                 self.assertNotIn("out.mp4", self.files())
 
     def test_a_recording_may_start_between_key_frames(self):
-        self.ffmpeg(f"{VIDEO} {X264} -g 10 -x264-params open-gop=1 whole.ts")
-        data = (self.folder / "whole.ts").read_bytes()
-        (self.folder / "in.ts").write_bytes(data[len(data) // 4 // 188 * 188 :])
-        for simulator in [None, "nvdec"]:
-            self.transcode("--overwrite --preset p1 in.ts out.mp4", simulator=simulator)
-            self.assertEqual(len(self.frame_times("out.mp4")), len(self.frame_times("in.ts")))
+        for codec in [
+            "libx264 -preset veryfast -x264-params open-gop=1:b-adapt=0:bframes=4",
+            "libx265 -preset ultrafast",
+            "mpeg2video -bf 2",
+        ]:
+            self.ffmpeg(f"{VIDEO} -c:v {codec} -g 14 whole.ts")
+            data = (self.folder / "whole.ts").read_bytes()
+            (self.folder / "in.ts").write_bytes(data[len(data) // 4 // 188 * 188 :])
+            for simulator in [None, "nvdec"]:
+                with self.subTest(codec=codec, simulator=simulator):
+                    arguments = "--overwrite --size 64x in.ts out.mp4"
+                    problems = self.transcode(arguments, simulator=simulator)[1]
+                    # avdec_h264 needs a second GOP to recover from a start at an open one.
+                    if simulator or "264" not in codec or "the first frames" not in problems:
+                        self.assert_same_times("out.mp4", "in.ts")
 
     def test_a_full_disk_leaves_the_earlier_output(self):
         self.make()

@@ -29,17 +29,23 @@ class TranscodeVideo(TranscodeTest):
         self.assertLess(data.index(b"moov"), data.index(b"mdat"))
 
     def test_frames_stay_on_the_gpu(self):
-        self.make("plain.mp4")
-        self.ffmpeg("-display_rotation 90 -i plain.mp4 -c copy in.mp4")
-        printed, log = self.transcode(
-            "--verbose --preset p1 in.mp4 out.mp4",
-            simulator=None if HAS_GPU else "nvdec",
-            env={"GST_DEBUG": "GST_EVENT:4"},
-        )
-        self.assertRegex(printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu")
-        raw_caps = re.findall(r"creating caps event (video/x-raw[^,]*)", log)
-        self.assertEqual(set(raw_caps), {"video/x-raw(memory:CUDAMemory)"})
-        self.assertGreater(self.psnr("out.mp4", "in.mp4"), 28)
+        self.make("plain.mp4", "-frames:v 10")
+        self.ffmpeg("-display_rotation 90 -i plain.mp4 -c copy turned.mp4")
+        for name in ["plain.mp4", "turned.mp4"]:
+            printed, log = self.transcode(
+                f"--verbose --overwrite --preset p1 {name} out.mp4",
+                simulator=None if HAS_GPU else "nvdec",
+                env={"GST_DEBUG": "gpu*:4"},
+            )
+            self.assertRegex(printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu")
+            self.assertIn("negotiated output caps in CUDA memory", log)
+            self.assertNotRegex(log, "is (up|down)loaded|copied through")
+            self.assertGreater(self.psnr("out.mp4", name), 28)
+
+    def test_vp8_keeps_its_colours(self):
+        self.ffmpeg(f"{VIDEO} -frames:v 2 -s 1280x720 -c:v libvpx -deadline realtime in.ivf")
+        self.transcode("in.ivf out.mp4")
+        self.assertEqual(self.video("out.mp4", "color_space"), ("smpte170m",))
 
     def test_nvenc_writes_each_codec(self):
         self.make()
