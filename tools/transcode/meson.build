@@ -4,6 +4,7 @@ transcode_library = static_library(
   'command.cpp',
   'container_check.cpp',
   'decoder.cpp',
+  'frame_tally.cpp',
   'interruption.cpp',
   'jobs.cpp',
   'muxer_queues.cpp',
