@@ -24,6 +24,7 @@ dependencies:
   - ninja
   - pkg-config
   - ccache
+  - libpng=1.6
   # As in ../environment.yml.
   - cuda-nvcc-tools=12.9
   - cuda-nvcc-impl=12.9
