@@ -6,6 +6,7 @@
 
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/handles.h"
+#include "gst/gpu/core/log.h"
 #include "linked_plugins.h"
 #include "plugin_cache.h"
 
@@ -36,6 +37,7 @@ Plugins gpu_plugins() {
 }
 
 void register_plugin(const GstPluginDesc* plugin, GstPluginInitFullFunc initialise) {
+  GPU_INFO(Log(), "the built-in plugin %s is under %s", plugin->name, plugin->license);
   if (!gst_plugin_register_static_full(plugin->major_version, plugin->minor_version, plugin->name,
                                        plugin->description, initialise, plugin->version,
                                        plugin->license, plugin->source, plugin->package,
