@@ -170,7 +170,7 @@ assert gstgpu.VideoReader("in.mp4")[0].device == "cuda:0" and started()
                 run("ffmpeg", *inputs.split(), "-c:a", codec, "sine.mkv", cwd=self.folder)
                 options = "--overwrite --audio encode sine.mkv sine.mp4"
                 self.as_user(self.bare / "gst-gpu-transcode", *options.split())
-                levels = run(*"ffmpeg -i sine.mp4 -af astats -f null -".split(), cwd=self.folder)
+                levels = run("ffmpeg", "-i", self.folder / "sine.mp4", "-af", "astats", "-f", "null", "-")
                 # The sine's amplitude is 1/8.
                 level = float(re.search(r"RMS level dB: (\S+)", levels)[1])
                 self.assertAlmostEqual(level, -21, delta=1)
