@@ -234,11 +234,13 @@ share_peer = executable(
 )
 test_programs = [product, simulators, test_clips, share_peer]
 test_programs += [fs.copyfile('released.txt'), fs.copyfile('suites')]
-configure_file(
-  input: 'check/commands/test-commands.in',
-  output: 'test-commands',
-  configuration: {'FOLDER': meson.current_source_dir()},
-)
+foreach name : ['commands', 'python']
+  configure_file(
+    input: 'check/commands/test-commands.in',
+    output: 'test-' + name,
+    configuration: {'FOLDER': meson.current_source_dir(), 'NAME': name},
+  )
+endforeach
 foreach name : ['cuda_frames', 'frame_statistics', 'live_bitrate', 'sample_frames', 'transcode', 'write_video']
   test_programs += executable(
     'example-' + name,

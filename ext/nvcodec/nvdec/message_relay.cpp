@@ -1,5 +1,7 @@
 #include "message_relay.h"
 
+#include <thread>
+
 #include "gst/gpu/core/handles.h"
 
 namespace gstgpu::nvdec {
@@ -8,11 +10,6 @@ namespace {
 thread_local MessageRelay* relay_of_this_thread = nullptr;
 
 }  // namespace
-
-struct MessageRelay::Delivery {
-  std::shared_ptr<State> state;
-  MessageRef message;
-};
 
 void MessageRelay::adopt_this_thread() {
   relay_of_this_thread = this;
@@ -31,17 +28,17 @@ bool MessageRelay::relay(GstElement* element, GstMessage* message) {
 }
 
 void MessageRelay::post(GstMessage* message) {
-  const auto deliver = [](GstElement* element, gpointer data) {
-    Delivery& delivery = *static_cast<Delivery*>(data);
-    gst_element_post_message(element, delivery.message.release());
-    const std::scoped_lock lock(delivery.state->mutex);
-    --delivery.state->under_way;
-    delivery.state->changed.notify_all();
-  };
   std::unique_lock lock(state_->mutex);
+  // GStreamer's own threads for such calls do not survive a fork.
+  std::thread([state = state_, element = ElementRef::share(element_),
+               held = MessageRef(message)]() mutable {
+    gst_element_post_message(element.get(), held.release());
+    element = {};
+    const std::scoped_lock done(state->mutex);
+    --state->under_way;
+    state->changed.notify_all();
+  }).detach();
   ++state_->under_way;
-  gst_element_call_async(element_, deliver, new Delivery{state_, MessageRef(message)},
-                         [](gpointer data) { delete static_cast<Delivery*>(data); });
   state_->changed.wait(lock, [&] { return state_->stopped || state_->under_way == 0; });
 }
 

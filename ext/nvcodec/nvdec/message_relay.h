@@ -35,7 +35,6 @@ class MessageRelay {
     size_t under_way = 0;
     bool stopped = false;
   };
-  struct Delivery;
 
   void post(GstMessage* message);
 

@@ -1,4 +1,4 @@
-"""Runs the tests of this folder, with the filter and the closing lines of the C++ test programs."""
+"""Runs the tests of a folder, with the filter and the closing lines of the C++ test programs."""
 
 import argparse
 import sys
@@ -7,12 +7,14 @@ from collections import Counter
 from pathlib import Path
 
 parser = argparse.ArgumentParser()
+parser.add_argument("--folder", default=Path(__file__).parent)
 parser.add_argument("--gtest_filter", default="*")
 loader = unittest.TestLoader()
-patterns = parser.parse_known_args()[0].gtest_filter.partition("-")[0] or "*"
+arguments = parser.parse_known_args()[0]
+patterns = arguments.gtest_filter.partition("-")[0] or "*"
 loader.testNamePatterns = [f"*.{pattern}" for pattern in patterns.split(":")]
 result = unittest.TestResult()
-loader.discover(str(Path(__file__).parent)).run(result)
+loader.discover(str(arguments.folder)).run(result)
 
 for test, trace in result.errors + result.failures:
     print(f"{trace}FAILED {test}")

@@ -256,8 +256,12 @@ TEST_F(Batches, RefuseBadArguments) {
                                   0, error.out()));
   EXPECT_TRUE(says(batch.clip_error(0), "does not start in memory that this CUDA context"));
   EXPECT_THROW(TestBatch({0, 48}), std::runtime_error);
-  EXPECT_FALSE(gst_gpu_batch_new(nullptr, 8, 8, GST_GPU_DATA_TYPE_UINT8, GST_GPU_LAYOUT_PLANAR,
-                                 error.out()));
+  const MiniRef<GstContext> not_cuda(gst_context_new("other", FALSE));
+  EXPECT_FALSE(gst_gpu_batch_new(not_cuda.get(), 8, 8, GST_GPU_DATA_TYPE_UINT8,
+                                 GST_GPU_LAYOUT_PLANAR, error.out()));
+  const TestBatch on_host = TestBatch::on_host();
+  on_host.add(reader_of(clip_path("h264.mp4")), {0});
+  EXPECT_FALSE(gst_gpu_batch_read(on_host.get(), 0, 1 << 20, 0, error.out()));
 }
 
 TEST_F(Batches, NameTheDecoderThatIsMissing) {

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <random>
 
+#include "gst/gpu/reader/untagged_colours.h"
 #include "reading.h"
 #include "support/ffmpeg_player.h"
 #include "support/videos.h"
@@ -14,8 +15,8 @@ struct Expected {
   explicit Expected(const std::string& path) {
     for (const char* word : {"jpeg", "jfields", "mono_"})
       is_approximate = is_approximate || path.find(word) != std::string::npos;
-    decode_whole(path);
     for_each_ffmpeg_frame(path, [&](const AVFrame& frame) {
+      if (frames.empty()) decode_whole(path, frame.colorspace);
       frames.push_back(converted_like(planar_bytes(frame)));
       times.push_back(frame.pts);
       if (frames.size() == 1) size = {frame.width, frame.height};
@@ -36,7 +37,23 @@ struct Expected {
   // small pictures are kept for that.
   static constexpr size_t kLargestKept = 1 << 21;
 
-  void decode_whole(const std::string& path) {
+  // The reader guesses the colours of untagged video as FFmpeg does, which the tests of the Python
+  // package compare with FFmpeg's RGB.
+  static GstPadProbeReturn guess_colours(GstPad* /*pad*/, GstPadProbeInfo* probe, gpointer data) {
+    if (GST_EVENT_TYPE(probe->data) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
+    const auto& self = *static_cast<Expected*>(data);
+    const MiniRef<GstEvent> event(GST_PAD_PROBE_INFO_EVENT(probe));
+    GstCaps* given = nullptr;
+    gst_event_parse_caps(event.get(), &given);
+    const CapsRef caps(gst_caps_copy(given));
+    reader::assume_ffmpegs_colours(caps.get(), self.coded_.get(), !self.is_bt601_);
+    probe->data = gst_event_new_caps(caps.get());
+    return GST_PAD_PROBE_OK;
+  }
+
+  void decode_whole(const std::string& path, AVColorSpace matrix) {
+    coded_ = CapsRef(gst_gpu_reader_get_caps(reader_of(path).get(), nullptr));
+    is_bt601_ = matrix == AVCOL_SPC_UNSPECIFIED || matrix == AVCOL_SPC_BT470BG;
     // For these decodebin would take avdec, whose chroma site depends on its version, and which
     // does not crop at the left.
     const std::string decoded = path.ends_with("_tiny.h265") || path.ends_with("_cropped_10.h264")
@@ -44,6 +61,9 @@ struct Expected {
                                     : "filesrc " + location(path) + " ! decodebin";
     Pipeline whole(decoded + " ! " + kAsBatch + " ! fakesink name=sink");
     give_context(whole.get());
+    const PadRef input(gst_element_get_static_pad(whole.element("converter").get(), "sink"));
+    gst_pad_add_probe(input.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, guess_colours, this,
+                      nullptr);
     whole.on_buffer("converter", "sink", [&](GstPad* pad, GstBuffer* buffer) {
       Bytes bytes = raw_frame(pad, buffer).bytes;
       places_.emplace(md5_of(bytes), raw_.size());
@@ -66,6 +86,8 @@ struct Expected {
     return is_approximate || psnr(ours, bytes) >= 40 ? converted_.at(number) : Bytes();
   }
 
+  CapsRef coded_;
+  bool is_bt601_ = false;
   std::vector<Bytes> raw_;
   std::multimap<std::string, size_t> places_;
   std::vector<Bytes> converted_;

@@ -27,6 +27,8 @@ class HeaderScan {
     std::optional<int64_t> order{};
     // The size of its picture, if the headers say.
     std::optional<Size> size{};
+    // Whether they name its YUV matrix.
+    bool names_matrix = false;
     // The parameter sets that a decoder needs in order to start here. They may be null.
     std::shared_ptr<const Bytes> headers{};
   };

@@ -150,6 +150,7 @@ bool Index::check_first_samples(File& file, Track& track, const CapsRef& caps) {
     if (facts.is_blank && (!facts.lacks_references || sample.start != Sample::Start::No)) break;
     if (facts.hidden && facts.order) return false;
     sample.hidden = facts.lacks_references;
+    names_matrix = names_matrix || facts.names_matrix;
     if (!sample.hidden && size == Size{}) size = facts.size.value_or(size);
     if (!sample.hidden) orders_by_time.emplace(sample.time, facts.order.value_or(0));
   }
@@ -184,6 +185,7 @@ Track Index::scan(File& file) {
     const auto offset = container::offset_in_file(buffer);
     has_offsets = has_offsets && offset;
     has_orders = has_orders && facts.order;
+    names_matrix = names_matrix || facts.names_matrix;
     track.samples.push_back({.offset = offset.value_or(0),
                              .size = static_cast<uint32_t>(gst_buffer_get_size(buffer)),
                              .format = static_cast<uint16_t>(formats.size() - 1),

@@ -36,6 +36,8 @@ struct Index {
   std::vector<CapsRef> formats;
   // That of the first frame, as it is coded.
   Size size;
+  // Whether the headers of the bitstream name a YUV matrix.
+  bool names_matrix = false;
   GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
   // Each sample is a range of the file. Otherwise only a demuxer can give the packets.
   bool has_offsets = true;

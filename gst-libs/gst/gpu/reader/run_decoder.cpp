@@ -3,6 +3,7 @@
 #include "gst/gpu/core/options.h"
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
+#include "gst/gpu/reader/untagged_colours.h"
 
 namespace gstgpu::reader {
 namespace {
@@ -207,7 +208,11 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
     const CapsRef decoded = software_ ? software_->output_caps(caps) : CapsRef::share(caps);
-    info->data = gst_event_new_caps(as_progressive(decoded.get()).get());
+    const CapsRef changed = as_progressive(decoded.get());
+    const CapsRef coded(gst_pad_get_current_caps(input_.get()));
+    assume_ffmpegs_colours(changed.get(), coded.get(),
+                           index_.names_matrix || (software_ && names_matrix(caps)));
+    info->data = gst_event_new_caps(changed.get());
   }
   return GST_PAD_PROBE_OK;
 }

@@ -1,0 +1,50 @@
+import csv
+import os
+import re
+from pathlib import Path
+
+import gstgpu
+from support import CLIPS, PackageTest, array, distance, ffmpeg, ffmpeg_rgb
+
+
+class Pixels(PackageTest):
+    def check(self, path):
+        """The tolerances are those of the manual."""
+        # FFmpeg does not tone-map.
+        video = gstgpu.VideoReader(path, dimension_order="NHWC", color_mode="matrix")
+        height, width, codec = video.metadata.height, video.metadata.width, video.metadata.codec
+        try:
+            ours = array(video[:2])
+        except gstgpu.Error as error:
+            if "No decoder is installed" not in str(error):
+                raise
+            self.skipTest(f"needs a decoder for {codec}")
+        differences = distance(ours, ffmpeg_rgb(path, height, width, 2))
+        if (height % 2 or width % 2) and "444" not in path.name:
+            self.assertLess(differences.mean(), 5)
+        elif re.match("mpeg|mjpeg", codec):
+            self.assertLess(differences.mean(), 1)
+        else:
+            self.assertLessEqual(differences.max(), 4)
+
+    def test_clips_have_ffmpegs_pixels(self):
+        names = "h264.mp4 h264.ts h264_grey.mp4 h264_tagged.h264 h264_rotated.mp4 h264_cropped.h264"
+        names += " h264_cropped_10.h264 h265_hdr10.mp4 h265_444.mp4 vp8_720p.webm vp9.webm av1.mkv"
+        for name in f"{names} mpeg2_tagged.ts jpeg.avi".split():
+            with self.subTest(name):
+                self.check(CLIPS / name)
+
+    def test_hd_without_tags_and_a_range_without_a_matrix(self):
+        source = "-f lavfi -i testsrc2=s=1280x720 -frames:v 2 -preset ultrafast".split()
+        for pixels in ("yuv420p", "yuvj420p"):
+            with self.subTest(pixels):
+                ffmpeg(*source, "-pix_fmt", pixels, self.folder / f"{pixels}.mp4")
+                self.check(self.folder / f"{pixels}.mp4")
+
+    def test_real_streams_have_ffmpegs_pixels(self):
+        manifest = Path(os.environ.get("GST_GPU_TEST_STREAMS", "")) / "manifest.tsv"
+        if not manifest.exists():
+            self.skipTest("needs the real streams")
+        for row in csv.DictReader(manifest.read_text().splitlines(), delimiter="\t"):
+            with self.subTest(row["file"]):
+                self.check(manifest.parent / row["file"])
