@@ -1,6 +1,7 @@
 #include "container_check.h"
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 
 #include "gst/gpu/container/mp4_box.h"
@@ -14,7 +15,8 @@ using container::Box;
 using container::File;
 
 bool has_text_at(File& file, uint64_t offset, std::string_view text) {
-  return std::ranges::equal(file.read(offset, text.size()), text);
+  const Bytes bytes = file.read(offset, text.size());
+  return std::string(bytes.begin(), bytes.end()) == text;
 }
 
 // Walks records whose headers give the size of their payload, from `start` to the end of the file.
@@ -55,6 +57,34 @@ bool is_cut_flv(File& file) {
          });
 }
 
+// The file starts with its header and its data, each of which has a GUID and its size.
+bool is_cut_asf(File& file) {
+  if (!has_text_at(file, 0, "\x30\x26\xb2\x75\x8e\x66\xcf\x11")) return false;
+  uint64_t at = 0;
+  for (int object = 0; object < 2; ++object) {
+    const Bytes size = file.read(at + 16, 8);
+    if (size.size() < 8 || GST_READ_UINT64_LE(size.data()) > file.size() - at) return true;
+    at += GST_READ_UINT64_LE(size.data());
+  }
+  return false;
+}
+
+// The file starts with its header and its segment. This also serves where read_matroska() gives up.
+bool is_cut_matroska(File& file) {
+  if (!has_text_at(file, 0, "\x1a\x45\xdf\xa3")) return false;
+  uint64_t at = 0;
+  for (int element = 0; element < 2; ++element) {
+    const Bytes field = file.read(at + 4, 8);
+    if (field.size() < 8 || field[0] == 0) return true;
+    const size_t length = std::countl_zero(field[0]) + 1;
+    const uint64_t unknown = (uint64_t{1} << 7 * length) - 1;
+    const uint64_t size = container::big_endian(ByteSpan(field).first(length)) & unknown;
+    if (size == unknown) return false;
+    at += 4 + length + size;
+  }
+  return at > file.size();
+}
+
 bool is_cut_transport_stream(File& file) {
   // Blu-ray and AVCHD put four more bytes before each packet.
   for (const uint64_t prefix : {0, 4}) {
@@ -91,10 +121,10 @@ ContainerFacts read_facts(File& file) {
                return sample.offset > file.size() || sample.size > file.size() - sample.offset;
              });
   }
-  if (is_cut || is_cut_riff(file) || is_cut_ivf(file) || is_cut_flv(file) ||
-      is_cut_transport_stream(file)) {
-    facts.fault = "is cut short";
-  }
+  for (const auto check :
+       {is_cut_riff, is_cut_ivf, is_cut_flv, is_cut_asf, is_cut_matroska, is_cut_transport_stream})
+    is_cut = is_cut || check(file);
+  if (is_cut) facts.fault = "is cut short";
   return facts;
 }
 

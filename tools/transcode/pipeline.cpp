@@ -122,12 +122,15 @@ Failure input_failure(GstMessage* message) {
   (is_error ? gst_message_parse_error : gst_message_parse_warning)(message, &raw, nullptr);
   const Owned<GError, g_error_free> error(raw);
   std::string text = error->message;
+  if (text.starts_with("CONTINUITY:")) text = "packets are missing, or files were joined";
   if (!text.ends_with('.')) text += '.';
   const auto is = [&](int code) { return g_error_matches(raw, GST_STREAM_ERROR, code) != FALSE; };
   if (is(GST_STREAM_ERROR_TYPE_NOT_FOUND) || is(GST_STREAM_ERROR_WRONG_TYPE))
     return {Status::BadInput, "The file is not a video in any format that is known here."};
   if (is(GST_STREAM_ERROR_DECODE) || is(GST_STREAM_ERROR_DEMUX))
     return {Status::Damaged, "The file is damaged: " + text};
+  if (g_error_matches(raw, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
+    return {Status::BadInput, "No installed element reads the format of the file or of a track."};
   const GstStructure* details = nullptr;
   if (is_error) gst_message_parse_error_details(message, &details);
   // A demuxer also reports it when a later element refuses a track.
@@ -138,7 +141,6 @@ Failure input_failure(GstMessage* message) {
             "midway, --audio encode helps."};
   }
   const bool is_about_input = error->domain == GST_STREAM_ERROR ||
-                              g_error_matches(raw, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) ||
                               g_error_matches(raw, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ);
   return {is_about_input ? Status::BadInput : Status::Failed, text};
 }

@@ -174,9 +174,11 @@ class Transcoding {
       const Failure failure = input_failure(message.get());
       const bool is_damage = failure.status() == Status::Damaged;
       // A demuxer that gives up still ends its tracks, but a decoder does not.
-      if (is_damage && (!is_error || is_from_demuxer || !options_.salvage))
-        return warnings_.report_damage(failure.what());
-      if (is_error) throw Failure(failure);
+      if (is_error && (!is_damage || (options_.salvage && !is_from_demuxer)))
+        throw Failure(failure);
+      if (is_damage) warnings_.report_damage(failure.what());
+      // An early error has cancelled the pipeline's change to PLAYING.
+      if (is_error) pipeline_.start();
       return;
     }
     const Error error = error_in(message.get());

@@ -111,6 +111,7 @@ class TranscodeFiles(TranscodeTest):
             ("e.avi", ""),
             ("f.flv", "-c:a aac"),
             ("g.ivf", "-an -c:v libvpx -deadline realtime"),
+            ("h.wmv", "-c:v wmv2 -c:a wmav2"),
         ]:
             with self.subTest(name=name):
                 clip = self.make(name, options)
@@ -131,6 +132,15 @@ class TranscodeFiles(TranscodeTest):
                 (self.folder / name).write_bytes(data)
                 self.assertIn("damaged", self.transcode(f"{name} out.mp4", status=4)[1])
                 self.assertNotIn("out.mp4", self.files())
+
+    def test_salvage_outlasts_an_early_error_of_the_demuxer(self):
+        data = bytearray(self.make("in.mov", "-c:a pcm_s16le").read_bytes())
+        # The second entry of the audio's sample-to-chunk table names a description that is absent.
+        data[data.rindex(b"stsc") + 35] = 29
+        (self.folder / "in.mov").write_bytes(data)
+        self.transcode("in.mov out.mp4", status=4)
+        self.assertIn("damaged", self.transcode("--salvage in.mov out.mp4")[1])
+        self.assertGreater(len(self.frame_times("out.mp4")), 0)
 
     def test_a_recording_may_start_between_key_frames(self):
         for codec in [
