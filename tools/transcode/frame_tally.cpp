@@ -91,20 +91,26 @@ bool FrameTally::count_frame(const GstBuffer* frame) {
     dropped_first_frames_ = dropped_first_frames_ || is_corrupted;
     if (is_corrupted) return false;
     if (GST_CLOCK_TIME_IS_VALID(frame->pts)) first_frame_ = frame->pts;
-    if (strict_decoder_) refuse_errors(strict_decoder_.get());
   }
+  // A decoder with several threads reports the errors of leading packets some frames later.
+  constexpr uint64_t kMaxErrorDelay = 32;
+  if (strict_decoder_ && (frames_ >= kMaxErrorDelay || leading_packets() == 0))
+    refuse_errors(std::exchange(strict_decoder_, {}).get());
   ++frames_;
   corrupted_ += is_corrupted ? 1 : 0;
   position_ = running_time(frame_segment_, frame->pts);
   return true;
 }
 
+uint64_t FrameTally::leading_packets() const {
+  return std::ranges::count_if(early_packets_,
+                               [&](GstClockTime time) { return time < first_frame_; });
+}
+
 std::string FrameTally::describe_damage(bool has_ended) const {
   const std::scoped_lock lock(mutex_);
   if (frames_ == 0) return "";
-  const uint64_t leading =
-      std::ranges::count_if(early_packets_, [&](GstClockTime time) { return time < first_frame_; });
-  uint64_t missing = lost_ - std::min(lost_, leading);
+  uint64_t missing = lost_ - std::min(lost_, leading_packets());
   // Each field may have a packet of its own.
   const uint64_t expected = is_interlaced_ ? packets_ / 2 : packets_;
   if (has_ended && expected > frames_) missing = std::max(missing, expected - frames_);

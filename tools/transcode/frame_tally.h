@@ -31,6 +31,8 @@ class FrameTally {
   void count_packet(const GstBuffer* packet);
   // Returns false for a frame that is to be dropped.
   bool count_frame(const GstBuffer* frame);
+  // Counts the packets that are to be shown before the first frame that was.
+  uint64_t leading_packets() const;
 
   mutable std::mutex mutex_;
   GstSegment packet_segment_{};

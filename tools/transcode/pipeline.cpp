@@ -30,6 +30,26 @@ int select_parser(GstElement* bin, GstPad* /*pad*/, GstCaps* /*caps*/, GstElemen
   return is_video && GST_BIN_NUMCHILDREN(bin) > 1 ? kExpose : kTry;
 }
 
+// Sends the element's errors past its bins. parsebin swallows those that come very early, and any
+// bin that sees one gives up its change to PLAYING, although a demuxer may carry on.
+void divert_errors(GstElement* element, GstElement* pipeline) {
+  struct Buses {
+    ObjectRef<GstBus> errors;
+    ObjectRef<GstBus> others;
+  };
+  const ObjectRef<GstBus> bus(gst_bus_new());
+  gst_bus_set_sync_handler(
+      bus.get(),
+      [](GstBus*, GstMessage* message, gpointer data) {
+        const auto& [errors, others] = *static_cast<Buses*>(data);
+        gst_bus_post((message->type == GST_MESSAGE_ERROR ? errors : others).get(), message);
+        return GST_BUS_DROP;
+      },
+      new Buses{ObjectRef<GstBus>(gst_element_get_bus(pipeline)), ObjectRef<GstBus>(gst_element_get_bus(element))},
+      [](gpointer data) { delete static_cast<Buses*>(data); });
+  gst_element_set_bus(element, bus.get());
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const std::string& path, OnTrack on_track)
@@ -41,7 +61,9 @@ Pipeline::Pipeline(const std::string& path, OnTrack on_track)
   g_object_set(source_, "location", path.c_str(), "blocksize", kBlockSize, nullptr);
   link({source_, parser_});
   g_signal_connect(parser_, "autoplug-select", G_CALLBACK(select_parser), nullptr);
-  const auto on_element = +[](Pipeline* self, GstElement* added) { self->watch_demuxer(added); };
+  const auto on_element = +[](Pipeline* self, GstElement* added) {
+ divert_errors(added, self->element());
+ self->watch_demuxer(added); };
   g_signal_connect_swapped(parser_, "element-added", G_CALLBACK(on_element), this);
   const auto on_pad = +[](Pipeline* self, GstPad* pad) {
     guarded(self->element(), false, [&] {

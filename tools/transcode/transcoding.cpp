@@ -177,8 +177,6 @@ class Transcoding {
       if (is_error && (!is_damage || (options_.salvage && !is_from_demuxer)))
         throw Failure(failure);
       if (is_damage) warnings_.report_damage(failure.what());
-      // An early error has cancelled the pipeline's change to PLAYING.
-      if (is_error) pipeline_.start();
       return;
     }
     const Error error = error_in(message.get());

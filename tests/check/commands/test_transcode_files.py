@@ -111,7 +111,7 @@ class TranscodeFiles(TranscodeTest):
             ("e.avi", ""),
             ("f.flv", "-c:a aac"),
             ("g.ivf", "-an -c:v libvpx -deadline realtime"),
-            ("h.wmv", "-c:v wmv2 -c:a wmav2"),
+            ("h.wmv", "-c:v wmv2 -bf 0 -c:a wmav2"),
         ]:
             with self.subTest(name=name):
                 clip = self.make(name, options)
@@ -132,6 +132,13 @@ class TranscodeFiles(TranscodeTest):
                 (self.folder / name).write_bytes(data)
                 self.assertIn("damaged", self.transcode(f"{name} out.mp4", status=4)[1])
                 self.assertNotIn("out.mp4", self.files())
+
+    def test_damage_before_the_first_cluster_is_an_error(self):
+        data = bytearray(self.make("in.mkv").read_bytes())
+        start = data.index(b"\x1f\x43\xb6\x75")
+        data[start : start + 100] = bytes(100)
+        (self.folder / "in.mkv").write_bytes(data)
+        self.assertIn(f"damaged at byte {start}", self.transcode("in.mkv out.mp4", status=4)[1])
 
     def test_salvage_outlasts_an_early_error_of_the_demuxer(self):
         data = bytearray(self.make("in.mov", "-c:a pcm_s16le").read_bytes())

@@ -16,6 +16,8 @@ FRAMES = 50
 X264 = "-c:v libx264 -preset ultrafast -bf 2 -g 25"
 # It is silent but for a beep that starts at one second.
 BEEP = "-f lavfi -i 'aevalsrc=sin(6000*t)/2*between(t\\,1\\,1.2):sample_rate=48000:duration=2'"
+# Asking a software Vulkan driver for an encoder would take most of each run.
+ENVIRONMENT = {"G_DEBUG": "fatal-warnings", "VK_LOADER_DRIVERS_DISABLE": "*lvp*"}
 
 
 class TranscodeTest(unittest.TestCase):
@@ -39,7 +41,7 @@ class TranscodeTest(unittest.TestCase):
         process = subprocess.Popen(
             [*launcher, "gst-gpu-transcode", *words],
             cwd=self.folder,
-            env=os.environ | {"G_DEBUG": "fatal-warnings"} | options.pop("env", {}),
+            env=os.environ | ENVIRONMENT | options.pop("env", {}),
             text=True,
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
         )

@@ -96,6 +96,8 @@ class MatroskaReader {
                 size.value());
       at += size.value();
     }
+    // The damage may lie before the first cluster.
+    if (!video_ && !track_.fault.empty()) choose_track();
     if (!is_plain_ || !video_) return std::nullopt;
     if (big_endian(file_.read(end_, 4)) == kEbml) track_.fault = "has another file joined to it";
     track_.direction = direction_of(video_->yaw, video_->roll);
