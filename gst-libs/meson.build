@@ -58,6 +58,7 @@ base_sources = files(
   'gst/gpu/headers/av1_picture.cpp',
   'gst/gpu/headers/h264_headers.cpp',
   'gst/gpu/headers/h264_picture.cpp',
+  'gst/gpu/headers/h264_renumbering.cpp',
   'gst/gpu/headers/h265_headers.cpp',
   'gst/gpu/headers/rules.cpp',
   'gst/gpu/headers/sequence.cpp',
@@ -94,6 +95,7 @@ base_sources = files(
   'gst/gpu/sync/release_queue.cpp',
   'gst/gpu/video/downstream.cpp',
   'gst/gpu/core/options.cpp',
+  'gst/gpu/container/short_tracks.cpp',
 )
 parts += {'base': {'sources': base_sources}}
 
@@ -254,6 +256,7 @@ if have_cuda
     'gst/gpu/reader/index.cpp',
     'gst/gpu/reader/run_decoder.cpp',
     'gst/gpu/reader/runs.cpp',
+    'gst/gpu/reader/software_stream.cpp',
   )
   parts += {'reader': {'sources': reader_sources, 'needs': cuda_dep}}
   writer_sources = files(
