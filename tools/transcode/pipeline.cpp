@@ -45,7 +45,8 @@ void divert_errors(GstElement* element, GstElement* pipeline) {
         gst_bus_post((message->type == GST_MESSAGE_ERROR ? errors : others).get(), message);
         return GST_BUS_DROP;
       },
-      new Buses{ObjectRef<GstBus>(gst_element_get_bus(pipeline)), ObjectRef<GstBus>(gst_element_get_bus(element))},
+      new Buses{ObjectRef<GstBus>(gst_element_get_bus(pipeline)),
+                ObjectRef<GstBus>(gst_element_get_bus(element))},
       [](gpointer data) { delete static_cast<Buses*>(data); });
   gst_element_set_bus(element, bus.get());
 }
@@ -62,8 +63,9 @@ Pipeline::Pipeline(const std::string& path, OnTrack on_track)
   link({source_, parser_});
   g_signal_connect(parser_, "autoplug-select", G_CALLBACK(select_parser), nullptr);
   const auto on_element = +[](Pipeline* self, GstElement* added) {
- divert_errors(added, self->element());
- self->watch_demuxer(added); };
+    divert_errors(added, self->element());
+    self->watch_demuxer(added);
+  };
   g_signal_connect_swapped(parser_, "element-added", G_CALLBACK(on_element), this);
   const auto on_pad = +[](Pipeline* self, GstPad* pad) {
     guarded(self->element(), false, [&] {

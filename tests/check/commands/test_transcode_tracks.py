@@ -97,7 +97,9 @@ class TranscodeTracks(TranscodeTest):
     def test_a_cover_is_kept_and_a_timecode_is_named(self):
         self.ffmpeg(f"{VIDEO} -frames:v 1 -s 64x64 cover.png")
         self.make("plain.mp4")
-        self.ffmpeg("-i plain.mp4 -i cover.png -map 0 -map 1 -c copy -disposition:v:1 attached_pic a.mp4")
+        self.ffmpeg(
+            "-i plain.mp4 -i cover.png -map 0 -map 1 -c copy -disposition:v:1 attached_pic a.mp4"
+        )
         self.assertEqual(self.transcode("a.mp4 out.mp4")[1], "")
         self.assertEqual(self.codecs("out.mp4", "v"), ["h264", "png"])
         self.assertIn("Dropped the cover", self.transcode("a.mp4 out.mkv")[1])

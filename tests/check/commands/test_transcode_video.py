@@ -37,7 +37,9 @@ class TranscodeVideo(TranscodeTest):
                 simulator=None if HAS_GPU else "nvdec",
                 env={"GST_DEBUG": "gpu*:4"},
             )
-            self.assertRegex(printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu")
+            self.assertRegex(
+                printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu"
+            )
             self.assertIn("negotiated output caps in CUDA memory", log)
             self.assertNotRegex(log, "is (up|down)loaded|copied through")
             self.assertGreater(self.psnr("out.mp4", name), 28)

@@ -88,9 +88,10 @@ Lines present_lines() {
       lines_in(std::istringstream(run_shell("nm -D --defined-only " + in_quotes(library.dli_fname) +
                                             " | sed -n 's/.* [A-Z] /symbol /p'")
                                       .second));
-  lines.merge(lines_in(std::istringstream(
-      run_shell("gst-gpu-transcode --help | sed -nE 's/^  ((-., )?--[a-z]+).*/option gst-gpu-transcode \\1/p'")
-          .second)));
+  lines.merge(
+      lines_in(std::istringstream(run_shell("gst-gpu-transcode --help | sed -nE 's/^  ((-., "
+                                            ")?--[a-z]+).*/option gst-gpu-transcode \\1/p'")
+                                      .second)));
   const Owned<GList, gst_plugin_feature_list_free> features(
       gst_registry_get_feature_list(gst_registry_get(), GST_TYPE_ELEMENT_FACTORY));
   for (const GList* item = features.get(); item; item = item->next) {
