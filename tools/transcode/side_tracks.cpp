@@ -4,6 +4,7 @@
 
 #include "decoder.h"
 #include "gst/gpu/container/source.h"
+#include "gst/gpu/core/error.h"
 
 namespace gstgpu::transcode {
 namespace {
@@ -127,6 +128,15 @@ Branch add_copy(Pipeline& pipeline, const Track& track, const mux::Container& co
   return branch;
 }
 
+mux::AudioEncoder make_encoder_for(const Track& track, const mux::Container& container) {
+  try {
+    return mux::make_audio_encoder(container, rate_of(track), number_in(track.caps, "channels", 2));
+  } catch (const Error& error) {
+    throw Failure(Status::Failed, "Cannot encode " + track.name + ". " + error.what() +
+                                      " --audio none leaves the audio out.");
+  }
+}
+
 // Matroska's demuxer gives plain subtitles as Pango markup. Matroska can hold its tags for italics
 // and the like, and MP4 cannot.
 std::string without_markup(std::string_view markup, bool keeps_tags) {
@@ -179,8 +189,7 @@ Branch add_audio_branch(Pipeline& pipeline, const Track& track, const mux::Conta
                                    " cannot hold it, and no installed element decodes it"
                              : "no installed element decodes it"};
   }
-  const mux::AudioEncoder encoder =
-      mux::make_audio_encoder(container, rate_of(track), number_in(track.caps, "channels", 2));
+  const mux::AudioEncoder encoder = make_encoder_for(track, container);
   GstElement* last = pipeline.add(encoder.bin);
   const auto on_decoder = [&options](GstElement* decoder) {
     if (options.salvage) return;

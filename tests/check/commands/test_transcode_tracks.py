@@ -73,8 +73,8 @@ class TranscodeTracks(TranscodeTest):
         self.ffmpeg(
             f"{VIDEO} {BEEP} -i in.srt -map 0 -map 0 -map 1 -map 1 -map 1 -map 2 -map 2 {X264}"
             " -c:a:0 ac3 -c:a:1 libvorbis -c:a:2 libopus -c:s:0 srt -c:s:1 ass"
-            " -metadata:s:a:0 language=eng -metadata:s:a:1 language=spa -metadata:s:a:2 language=ita"
-            " -attach in.srt -metadata:s:t mimetype=font/ttf in.mkv"
+            " -metadata:s:a:0 language=eng -metadata:s:a:1 language=spa"
+            " -metadata:s:a:2 language=ita -attach in.srt -metadata:s:t mimetype=font/ttf in.mkv"
         )
         for name, audio, subtitles, text, dropped in [
             ("out.mkv", "vorbis", ["subrip", "ass"], "Tom & <i>Jerry</i>", []),
