@@ -63,7 +63,7 @@ class TrackFinder {
       contents_.origin =
           GST_CLOCK_TIME_IS_VALID(earliest_) && earliest_ > GST_SECOND ? earliest_ : 0;
     // A stream's id goes on with the number of its track after the last slash.
-    std::ranges::stable_sort(found_, {}, &Found::stream_id);
+    std::ranges::sort(found_, {}, &Found::stream_id);
     for (const Found& one : found_) contents_.tracks.push_back(completed(one, facts));
     contents_.hidden_tracks = facts.tracks - std::min(facts.tracks, found_.size());
     return contents_;
