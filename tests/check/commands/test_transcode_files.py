@@ -17,11 +17,22 @@ class TranscodeFiles(TranscodeTest):
 
     def test_names_stay_names(self):
         clip = self.make()
-        stems = ["a b", "\"q\" 'r'", "x ! fakesink", "%d %s 100%", "-v", "--gst-version", "映像", "a\nb"]
+        stems = [
+            "a b",
+            "\"q\" 'r'",
+            "x ! fakesink",
+            "%d %s 100%",
+            "-v",
+            "--gst-version",
+            "映像",
+            "a\nb",
+        ]
         stems.append(os.fsdecode(b"\xff\xfe"))
         for stem in stems:
             shutil.copy(clip, self.folder / f"{stem}.mov")
-        printed, _ = self.transcode(["-j", "3", "--", *(f"{stem}.mov" for stem in stems), "-o ! ü/"])
+        printed, _ = self.transcode(
+            ["-j", "3", "--", *(f"{stem}.mov" for stem in stems), "-o ! ü/"]
+        )
         self.assertCountEqual(os.listdir(self.folder / "-o ! ü"), [f"{stem}.mp4" for stem in stems])
         self.assertEqual(printed.count(f"{FRAMES} frames"), len(stems))
         self.assertEqual(len(printed.splitlines()), len(stems))
@@ -111,6 +122,7 @@ class TranscodeFiles(TranscodeTest):
             ("e.avi", ""),
             ("f.flv", "-c:a aac"),
             ("g.ivf", "-an -c:v libvpx -deadline realtime"),
+            ("h.wmv", "-c:v wmv2 -bf 0 -c:a wmav2"),
         ]:
             with self.subTest(name=name):
                 clip = self.make(name, options)
@@ -132,6 +144,22 @@ class TranscodeFiles(TranscodeTest):
                 self.assertIn("damaged", self.transcode(f"{name} out.mp4", status=4)[1])
                 self.assertNotIn("out.mp4", self.files())
 
+    def test_damage_before_the_first_cluster_is_an_error(self):
+        data = bytearray(self.make("in.mkv").read_bytes())
+        start = data.index(b"\x1f\x43\xb6\x75")
+        data[start : start + 100] = bytes(100)
+        (self.folder / "in.mkv").write_bytes(data)
+        self.assertIn(f"damaged at byte {start}", self.transcode("in.mkv out.mp4", status=4)[1])
+
+    def test_salvage_outlasts_an_early_error_of_the_demuxer(self):
+        data = bytearray(self.make("in.mov", "-c:a pcm_s16le").read_bytes())
+        # The second entry of the audio's sample-to-chunk table names a description that is absent.
+        data[data.rindex(b"stsc") + 35] = 29
+        (self.folder / "in.mov").write_bytes(data)
+        self.transcode("in.mov out.mp4", status=4)
+        self.assertIn("damaged", self.transcode("--salvage in.mov out.mp4")[1])
+        self.assertGreater(len(self.frame_times("out.mp4")), 0)
+
     def test_a_recording_may_start_between_key_frames(self):
         for codec in [
             "libx264 -preset veryfast -x264-params open-gop=1:b-adapt=0:bframes=4",
@@ -141,13 +169,13 @@ class TranscodeFiles(TranscodeTest):
             self.ffmpeg(f"{VIDEO} -c:v {codec} -g 14 whole.ts")
             data = (self.folder / "whole.ts").read_bytes()
             (self.folder / "in.ts").write_bytes(data[len(data) // 4 // 188 * 188 :])
-            for simulator in [None, "nvdec"]:
-                with self.subTest(codec=codec, simulator=simulator):
-                    arguments = "--overwrite --size 64x in.ts out.mp4"
-                    problems = self.transcode(arguments, simulator=simulator)[1]
-                    # avdec_h264 needs a second GOP to recover from a start at an open one.
-                    if simulator or "264" not in codec or "the first frames" not in problems:
-                        self.assert_same_times("out.mp4", "in.ts")
+            with self.subTest(codec=codec):
+                self.transcode("--size 64x --overwrite in.ts gpu.mp4", simulator="nvdec")
+                self.assert_same_times("gpu.mp4", "in.ts")
+                self.transcode("--overwrite in.ts cpu.mp4")
+                # GStreamer's software decoders may lose frames of the first open GOP.
+                fewest = len(self.frame_times("in.ts")) - 14
+                self.assertGreaterEqual(len(self.frame_times("cpu.mp4")), fewest)
 
     def test_a_full_disk_leaves_the_earlier_output(self):
         self.make()

@@ -73,8 +73,8 @@ class TranscodeTracks(TranscodeTest):
         self.ffmpeg(
             f"{VIDEO} {BEEP} -i in.srt -map 0 -map 0 -map 1 -map 1 -map 1 -map 2 -map 2 {X264}"
             " -c:a:0 ac3 -c:a:1 libvorbis -c:a:2 libopus -c:s:0 srt -c:s:1 ass"
-            " -metadata:s:a:0 language=eng -metadata:s:a:1 language=spa -metadata:s:a:2 language=ita"
-            " -attach in.srt -metadata:s:t mimetype=font/ttf in.mkv"
+            " -metadata:s:a:0 language=eng -metadata:s:a:1 language=spa"
+            " -metadata:s:a:2 language=ita -attach in.srt -metadata:s:t mimetype=font/ttf in.mkv"
         )
         for name, audio, subtitles, text, dropped in [
             ("out.mkv", "vorbis", ["subrip", "ass"], "Tom & <i>Jerry</i>", []),
@@ -97,7 +97,9 @@ class TranscodeTracks(TranscodeTest):
     def test_a_cover_is_kept_and_a_timecode_is_named(self):
         self.ffmpeg(f"{VIDEO} -frames:v 1 -s 64x64 cover.png")
         self.make("plain.mp4")
-        self.ffmpeg("-i plain.mp4 -i cover.png -map 0 -map 1 -c copy -disposition:v:1 attached_pic a.mp4")
+        self.ffmpeg(
+            "-i plain.mp4 -i cover.png -map 0 -map 1 -c copy -disposition:v:1 attached_pic a.mp4"
+        )
         self.assertEqual(self.transcode("a.mp4 out.mp4")[1], "")
         self.assertEqual(self.codecs("out.mp4", "v"), ["h264", "png"])
         self.assertIn("Dropped the cover", self.transcode("a.mp4 out.mkv")[1])
