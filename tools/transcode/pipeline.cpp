@@ -30,6 +30,27 @@ int select_parser(GstElement* bin, GstPad* /*pad*/, GstCaps* /*caps*/, GstElemen
   return is_video && GST_BIN_NUMCHILDREN(bin) > 1 ? kExpose : kTry;
 }
 
+// Sends the element's errors past its bins. parsebin swallows those that come very early, and any
+// bin that sees one gives up its change to PLAYING, although a demuxer may carry on.
+void divert_errors(GstElement* element, GstElement* pipeline) {
+  struct Buses {
+    ObjectRef<GstBus> errors;
+    ObjectRef<GstBus> others;
+  };
+  const ObjectRef<GstBus> bus(gst_bus_new());
+  gst_bus_set_sync_handler(
+      bus.get(),
+      [](GstBus*, GstMessage* message, gpointer data) {
+        const auto& [errors, others] = *static_cast<Buses*>(data);
+        gst_bus_post((message->type == GST_MESSAGE_ERROR ? errors : others).get(), message);
+        return GST_BUS_DROP;
+      },
+      new Buses{ObjectRef<GstBus>(gst_element_get_bus(pipeline)),
+                ObjectRef<GstBus>(gst_element_get_bus(element))},
+      [](gpointer data) { delete static_cast<Buses*>(data); });
+  gst_element_set_bus(element, bus.get());
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const std::string& path, OnTrack on_track)
@@ -41,7 +62,10 @@ Pipeline::Pipeline(const std::string& path, OnTrack on_track)
   g_object_set(source_, "location", path.c_str(), "blocksize", kBlockSize, nullptr);
   link({source_, parser_});
   g_signal_connect(parser_, "autoplug-select", G_CALLBACK(select_parser), nullptr);
-  const auto on_element = +[](Pipeline* self, GstElement* added) { self->watch_demuxer(added); };
+  const auto on_element = +[](Pipeline* self, GstElement* added) {
+    divert_errors(added, self->element());
+    self->watch_demuxer(added);
+  };
   g_signal_connect_swapped(parser_, "element-added", G_CALLBACK(on_element), this);
   const auto on_pad = +[](Pipeline* self, GstPad* pad) {
     guarded(self->element(), false, [&] {
@@ -122,12 +146,15 @@ Failure input_failure(GstMessage* message) {
   (is_error ? gst_message_parse_error : gst_message_parse_warning)(message, &raw, nullptr);
   const Owned<GError, g_error_free> error(raw);
   std::string text = error->message;
+  if (text.starts_with("CONTINUITY:")) text = "packets are missing, or files were joined";
   if (!text.ends_with('.')) text += '.';
   const auto is = [&](int code) { return g_error_matches(raw, GST_STREAM_ERROR, code) != FALSE; };
   if (is(GST_STREAM_ERROR_TYPE_NOT_FOUND) || is(GST_STREAM_ERROR_WRONG_TYPE))
     return {Status::BadInput, "The file is not a video in any format that is known here."};
   if (is(GST_STREAM_ERROR_DECODE) || is(GST_STREAM_ERROR_DEMUX))
     return {Status::Damaged, "The file is damaged: " + text};
+  if (g_error_matches(raw, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
+    return {Status::BadInput, "No installed element reads the format of the file or of a track."};
   const GstStructure* details = nullptr;
   if (is_error) gst_message_parse_error_details(message, &details);
   // A demuxer also reports it when a later element refuses a track.
@@ -138,7 +165,6 @@ Failure input_failure(GstMessage* message) {
             "midway, --audio encode helps."};
   }
   const bool is_about_input = error->domain == GST_STREAM_ERROR ||
-                              g_error_matches(raw, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN) ||
                               g_error_matches(raw, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ);
   return {is_about_input ? Status::BadInput : Status::Failed, text};
 }

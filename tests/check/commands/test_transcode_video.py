@@ -5,8 +5,8 @@ from commands import HAS_GPU, ROOT
 from transcoding import FRAMES, VIDEO, X264, TranscodeTest
 
 HDR = (
-    "-vf format=yuv420p10le,setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc"
-    " -c:v libx265 -preset ultrafast -x265-params 'max-cll=900,300:master-display="
+    "-vf format=yuv420p10le,setparams=color_primaries=bt2020:color_trc=smpte2084"
+    ":colorspace=bt2020nc -c:v libx265 -preset ultrafast -x265-params 'max-cll=900,300:master-display="
     "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)'"
 )
 COLOUR = ("pix_fmt", "color_space", "color_transfer", "color_primaries")
@@ -37,7 +37,9 @@ class TranscodeVideo(TranscodeTest):
                 simulator=None if HAS_GPU else "nvdec",
                 env={"GST_DEBUG": "gpu*:4"},
             )
-            self.assertRegex(printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu")
+            self.assertRegex(
+                printed, r"decode: +gpunvdec\n +convert: +gpucudaconvert\n +encode: +gpu"
+            )
             self.assertIn("negotiated output caps in CUDA memory", log)
             self.assertNotRegex(log, "is (up|down)loaded|copied through")
             self.assertGreater(self.psnr("out.mp4", name), 28)
