@@ -51,25 +51,27 @@ if for_pip
     endif
   endforeach
   foreach target : targets
-    native_objects += target.extract_all_objects(recursive: false)
+    if target.name() != 'share'
+      native_objects += target.extract_all_objects(recursive: false)
+    endif
   endforeach
 else
   native_needs += transcode_dep
 endif
 
 if get_option('python-static-gstreamer')
+  third_party = dependency('gstreamer-1.0').get_variable('prefix')
   headers = declare_dependency(dependencies: native_needs).partial_dependency(compile_args: true, includes: true)
-  native_needs = [headers, dependency('gstreamer-cuda-1.0', static: true), dependency('gio-unix-2.0', static: true)]
+  # Static dependencies would also take the static parts of the C library, so the files are named.
+  libraries = run_command('sh', '-c', 'ls "$0"/lib/*.a "$0"/lib/gstreamer-1.0/*.a', third_party, check: true)
+  native_needs = [headers, declare_dependency(link_args: libraries.stdout().strip().split('\n') + ['-ldl', '-pthread'])]
   foreach name : import('fs').read('../packaging/wheel-plugins.txt').split()
-    native_needs += dependency('gst' + name, static: true)
     host_plugins += 'X(@0@)'.format(name)
   endforeach
   native_link_args += ['-Wl,--wrap=g_getenv', '-Wl,--gc-sections', '-static-libstdc++', '-s']
-  install_subdir(
-    dependency('gstreamer-1.0').get_variable('prefix') / 'licenses',
-    install_dir: python.get_install_dir() / 'gstgpu',
-    install_tag: 'python-runtime',
-  )
+  # An old libgcc_s lacks the arithmetic of 16-bit floats. Unwinding stays with it, as the C library uses it for that.
+  native_link_args += '-lgcc'
+  install_subdir(third_party / 'licenses', install_dir: python.get_install_dir() / 'gstgpu', install_tag: 'python-runtime')
 endif
 
 configure_file(
