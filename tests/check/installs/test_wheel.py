@@ -100,6 +100,14 @@ class Wheel(PackageTest):
         self.as_user(self.crowded / "python", "-c", "".join(blocks))
         self.assertEqual(probe(self.folder / "out.mp4", "codec_name"), "h264")
 
+    def test_passes_the_tests_of_the_package(self):
+        main = [ROOT / "tests/check/commands/main.py", "--folder", ROOT / "tests/check/python"]
+        variables = os.environ | {"GST_GPU_TEST_FOLDER": TESTS, "XDG_CACHE_HOME": self.folder}
+        for driver in ({"CUDA_VISIBLE_DEVICES": ""}, {"LD_LIBRARY_PATH": TESTS / "simulators"}):
+            with self.subTest(driver=driver):
+                output = run(self.crowded / "python", *main, env=variables | driver, timeout=1200)
+                self.assertRegex(output, r"[1-9]\d* passed, 0 failed")
+
     def test_transcodes(self):
         self.assert_transcodes(self.bare / "gst-gpu-transcode")
 
