@@ -39,6 +39,7 @@ VULKAN = ["tests/simulators/vulkan/*.so"]
 VALIDATION = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
 DATA = ["tests/clips", "tests/benchmark-clips"]
 FILES = ["tests/launch", "tests/suites", "tests/released.txt", "tests/simulators/libnvrtc.so"]
+SCRIPTS = ["tests/examples/torch_frames.py", "tests/benchmarks/python_package.py"]
 TOOLS = ["gst-launch-1.0", "gst-inspect-1.0"]
 # Not libav: it would bring more than 200 MB of libraries.
 PLUGINS = [
@@ -117,7 +118,8 @@ def main() -> None:
             shutil.copytree(build / data, top / data)
         for name in FILES:
             shutil.copy(build / name, top / name)
-        shutil.copy(Path(__file__).parent.parent / "tests/examples/torch_frames.py", top / "tests")
+        for script in SCRIPTS:
+            shutil.copy(Path(__file__).parent.parent / script, top / "tests")
         if pack(top.parent, output / f"{NAME}.tar.xz") > LIMIT:
             sys.exit(f"The bundle is over {LIMIT / 1e6:.0f} MB.")
 

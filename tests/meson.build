@@ -200,6 +200,7 @@ suites = {
       'check/elements/gpucudaconvert_caps.cpp',
       'check/elements/gpucudaconvert_jpeg.cpp',
       'check/elements/gpucudaconvert_upright.cpp',
+      'check/elements/gpuhostconvert.cpp',
       'check/elements/gpunvdec_damage.cpp',
       'check/elements/gpunvdec_differential.cpp',
       'check/elements/gpunvdec_flow.cpp',

@@ -85,7 +85,7 @@ class VideoWriter:
         _warn(notes)
 
     def write_audio(self, samples: Any) -> None:
-        """Appends samples from -1 to 1, as [samples], [channels, samples] or [samples, channels]."""
+        """Appends [samples], [channels, samples] or [samples, channels], from -1 to 1."""
         if self._sample_rate is None:
             raise ValueError("Audio needs a sample_rate.")
         rate = whole_number(plain(self._sample_rate), "sample_rate", 1, 1 << 20)

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch
 
 SIDE = 640
 BATCH = 8

@@ -35,7 +35,7 @@ class Pixels(PackageTest):
                 self.check(CLIPS / name)
 
     def test_hd_without_tags_and_a_range_without_a_matrix(self):
-        source = "-f lavfi -i testsrc2=s=1280x720 -frames:v 2 -preset ultrafast".split()
+        source = ["-f", "lavfi", "-i", "testsrc2=s=1280x720", "-frames:v", "2"]
         for pixels in ("yuv420p", "yuvj420p"):
             with self.subTest(pixels):
                 ffmpeg(*source, "-pix_fmt", pixels, self.folder / f"{pixels}.mp4")

@@ -47,15 +47,18 @@ void add_property(Lines& lines, const std::string& owner, GParamSpec* spec) {
 void add_class(Lines& lines, GType type) {
   const std::string name = g_type_name(type);
   if (!name.starts_with("GstGpu")) return;
-  lines.insert("class " + name + " " + g_type_name(g_type_parent(type)));
+  // The converters' base class is no promise, so its properties count as those of each converter.
+  const GType hidden = g_type_from_name("GstGpuConverter");
+  const GType parent = g_type_parent(g_type_parent(type) == hidden ? hidden : type);
+  lines.insert("class " + name + " " + g_type_name(parent));
   guint count = 0;
   const Owned<GType, g_free> interfaces(g_type_interfaces(type, &count));
   for (const GType one : std::span(interfaces.get(), count))
     lines.insert("interface " + name + " " + g_type_name(one));
   for (GParamSpec* spec : all_properties(type)) {
-    if (spec->owner_type == type) add_property(lines, name, spec);
+    if (spec->owner_type == type || spec->owner_type == hidden) add_property(lines, name, spec);
   }
-  add_class(lines, g_type_parent(type));
+  add_class(lines, parent);
 }
 
 void add_element(Lines& lines, GstPluginFeature* feature) {
