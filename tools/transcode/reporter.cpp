@@ -20,7 +20,8 @@ void put(FILE* stream, const std::string& text) {
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const gunichar character = g_utf8_get_char_validated(text.data(), static_cast<gssize>(text.size()));
+    const gunichar character =
+        g_utf8_get_char_validated(text.data(), static_cast<gssize>(text.size()));
     const bool is_plain = g_unichar_validate(character) && !g_unichar_iscntrl(character);
     const size_t length = is_plain ? g_unichar_to_utf8(character, nullptr) : 1;
     result += is_plain ? std::string(text.substr(0, length))
