@@ -6,7 +6,8 @@ from transcoding import FRAMES, VIDEO, X264, TranscodeTest
 
 HDR = (
     "-vf format=yuv420p10le,setparams=color_primaries=bt2020:color_trc=smpte2084"
-    ":colorspace=bt2020nc -c:v libx265 -preset ultrafast -x265-params 'max-cll=900,300:master-display="
+    ":colorspace=bt2020nc -c:v libx265 -preset ultrafast"
+    " -x265-params 'max-cll=900,300:master-display="
     "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)'"
 )
 COLOUR = ("pix_fmt", "color_space", "color_transfer", "color_primaries")
