@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gst/gpu/container/demuxer.h"
+#include "gst/gpu/container/short_tracks.h"
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/core/elements.h"
 #include "interruption.h"
@@ -51,6 +52,23 @@ void divert_errors(GstElement* element, GstElement* pipeline) {
   gst_element_set_bus(element, bus.get());
 }
 
+void keep_short_tracks(GstElement* source, const std::string& path) {
+  container::File file({path});
+  const auto mask = [duration = container::DurationMask(file)](GstPadProbeInfo* info) {
+    GstBuffer* block = GST_PAD_PROBE_INFO_BUFFER(info);
+    if (!block || !duration.changes(block->offset, gst_buffer_get_size(block)))
+      return GST_PAD_PROBE_OK;
+    Bytes bytes;
+    append(bytes, MappedBuffer(block).bytes());
+    duration.apply(block->offset, bytes);
+    info->data = block = gst_buffer_make_writable(block);
+    gst_buffer_fill(block, 0, bytes.data(), bytes.size());
+    return GST_PAD_PROBE_OK;
+  };
+  add_probe(PadRef(gst_element_get_static_pad(source, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
+            mask);
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const std::string& path, OnTrack on_track)
@@ -60,6 +78,7 @@ Pipeline::Pipeline(const std::string& path, OnTrack on_track)
       parser_(add("parsebin")) {
   constexpr guint kBlockSize = 64 << 10;
   g_object_set(source_, "location", path.c_str(), "blocksize", kBlockSize, nullptr);
+  keep_short_tracks(source_, path);
   link({source_, parser_});
   g_signal_connect(parser_, "autoplug-select", G_CALLBACK(select_parser), nullptr);
   const auto on_element = +[](Pipeline* self, GstElement* added) {

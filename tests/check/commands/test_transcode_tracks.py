@@ -35,6 +35,14 @@ class TranscodeTracks(TranscodeTest):
                 self.assert_in_sync(f"out.{target}", f"in.{source}")
                 self.assertNotIn("eng", str(self.streams(f"out.{target}", "a")[0]["tags"].values()))
 
+    def test_a_track_that_is_far_shorter_than_the_other_is_kept(self):
+        for seconds in (0.3, 12):
+            with self.subTest(seconds=seconds):
+                self.ffmpeg(f"{VIDEO} -f lavfi -i sine=duration={seconds} {X264} in.mp4")
+                self.assertEqual(self.transcode("--overwrite in.mp4 out.mp4")[1], "")
+                self.assertEqual(self.packets("out.mp4"), self.packets("in.mp4"))
+                self.assertEqual(len(self.frame_times("out.mp4")), FRAMES)
+
     def test_aac_of_a_transport_stream_is_copied(self):
         self.make("in.aac.mp4")
         self.ffmpeg("-i in.aac.mp4 -vn -c copy -write_mpeg2 1 in.aac")

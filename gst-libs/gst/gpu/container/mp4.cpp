@@ -300,7 +300,8 @@ std::optional<Track> read_mp4(File& file) {
                 "not finished.");
   }
   std::vector<Box> tracks = moov->children();
-  std::erase_if(tracks, [](const Box& box) { return box.type != "trak" || !is_video_track(box); });
+  std::erase_if(tracks,
+                [](const Box& box) { return box.type != "trak" || !has_handler(box, "vide"); });
   if (tracks.empty()) return std::nullopt;
   const auto id_of = [](const Box& trak) { return field_after_dates(trak.get("tkhd")); };
   return Mp4Reader(*moov, std::ranges::min(tracks, {}, id_of)).read(top_level);

@@ -74,10 +74,10 @@ bool starts_as_mp4(File& file) {
   return std::ranges::count(std::array{"ftyp", "moov", "mdat", "free", "skip", "wide"}, type) > 0;
 }
 
-bool is_video_track(const Box& trak) {
+bool has_handler(const Box& trak, const char* type) {
   Fields handler = trak.get("mdia/hdlr").fields();
   handler.skip(8);
-  return handler.read(4) == GUINT32_FROM_BE(GST_STR_FOURCC("vide"));
+  return handler.read(4) == GUINT32_FROM_BE(GST_STR_FOURCC(type));
 }
 
 }  // namespace gstgpu::container

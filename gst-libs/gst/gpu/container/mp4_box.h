@@ -52,6 +52,7 @@ struct Box {
 };
 
 bool starts_as_mp4(File& file);
-bool is_video_track(const Box& trak);
+// `type` is "vide" for video, "soun" for audio, and so on.
+bool has_handler(const Box& trak, const char* type);
 
 }  // namespace gstgpu::container

@@ -32,12 +32,15 @@ DurationMask::DurationMask(File& file) {
   try {
     const Box moov = Box{.file = &file, .end = file.size()}.get("moov");
     const HeaderDuration movie(moov.get("mvhd"));
+    bool has_long_video = false;
+    bool has_other_short_track = false;
     for (const Box& trak : moov.children()) {
-      if (trak.type == "trak" && is_video_track(trak) &&
-          5 * HeaderDuration(trak.get("mdia/mdhd")).seconds > movie.seconds) {
-        return;
-      }
+      if (trak.type != "trak") continue;
+      const bool is_short = 5 * HeaderDuration(trak.get("mdia/mdhd")).seconds <= movie.seconds;
+      has_long_video |= !is_short && has_handler(trak, "vide");
+      has_other_short_track |= is_short && (has_handler(trak, "soun") || has_handler(trak, "sbtl"));
     }
+    if (has_long_video && !has_other_short_track) return;
     start_ = movie.offset;
     end_ = movie.offset + movie.size;
   } catch (const Error&) {

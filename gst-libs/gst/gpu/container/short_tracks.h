@@ -6,13 +6,17 @@
 
 namespace gstgpu::container {
 
-// Keeps the movie's duration from the demuxer, if the file is MP4 and has only such video tracks.
+// Keeps the movie's duration from the demuxer, if the file is MP4 and would lose audio, subtitles
+// or all its video.
 class DurationMask {
  public:
   explicit DurationMask(File& file);
 
   // `bytes` are those of the file from `offset` on.
   void apply(uint64_t offset, Bytes& bytes) const;
+  bool changes(uint64_t offset, size_t size) const {
+    return offset < end_ && offset + size > start_;
+  }
 
  private:
   uint64_t start_ = 0;
