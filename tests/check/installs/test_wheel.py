@@ -171,6 +171,14 @@ assert gstgpu.VideoReader("in.mp4")[0].device == "cuda:0" and started()
                 self.assertEqual(len(ours), 10 * 128 * 96 * 3)
                 self.assertLessEqual(max(abs(a - b) for a, b in zip(ours, theirs, strict=True)), 4)
 
+    def test_encodes_noise_at_the_highest_quality_and_says_nothing(self):
+        script = """
+import gstgpu, torch
+frames = torch.randint(2, (3, 3, 224, 224), dtype=torch.uint8) * 255
+assert len(gstgpu.VideoReader(gstgpu.write_video(None, frames, fps=24, quality=1))) == 3
+"""
+        self.assertEqual(self.as_user(self.crowded / "python", "-c", script), "")
+
     def test_decodes_audio(self):
         inputs = "-y -i in.mp4 -f lavfi -i sine=r=48000:d=1 -map 0:v -map 1 -c:v copy"
         for codec in AUDIO:
