@@ -31,6 +31,7 @@ EXTRAS = [
     "tests/test-scheduler",
     "tests/test-software",
     "tests/test-stress",
+    "tests/test-writer",
     "tests/simulators/libnvcuvid.so.1",
     "tests/simulators/nvenc/libnvidia-encode.so.1",
     "tests/simulators/d3d12/*.so",
@@ -38,6 +39,8 @@ EXTRAS = [
 VULKAN = ["tests/simulators/vulkan/*.so"]
 VALIDATION = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
 DATA = ["tests/clips", "tests/benchmark-clips"]
+# Only the benchmark gop250 needs these, which are a third of the first archive's limit.
+LARGE_CLIPS = "*_250.mp4"
 FILES = ["tests/launch", "tests/suites", "tests/released.txt", "tests/simulators/libnvrtc.so"]
 SCRIPTS = ["tests/examples/torch_frames.py", "tests/benchmarks/python_package.py"]
 TOOLS = ["gst-launch-1.0", "gst-inspect-1.0"]
@@ -49,7 +52,7 @@ PLUGINS = [
 ]
 EXTRA_PLUGINS = [
     *["encoding", "flv", "mpegtsmux", "rawparse", "videorate", "videocrop"],
-    *["rtp", "rtpmanager", "udp"],
+    *["rtp", "rtpmanager", "udp", "audioconvert", "audioresample"],
 ]
 # The simulators link to the simulated libcuda and libdxcore, which must not hide the real ones.
 HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda|dxcore))\.so")
@@ -115,7 +118,7 @@ def main() -> None:
         top = Path(scratch) / NAME
         copy_stripped(binaries, top)
         for data in DATA:
-            shutil.copytree(build / data, top / data)
+            shutil.copytree(build / data, top / data, ignore=shutil.ignore_patterns(LARGE_CLIPS))
         for name in FILES:
             shutil.copy(build / name, top / name)
         for script in SCRIPTS:
@@ -127,6 +130,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         more = gather_binaries(build, EXTRAS, EXTRA_PLUGINS)
         copy_stripped({at: more[at] for at in more.keys() - binaries.keys()}, Path(scratch) / NAME)
+        clips = Path(scratch) / NAME / "tests/benchmark-clips"
+        clips.mkdir()
+        for clip in (build / "tests/benchmark-clips").glob(LARGE_CLIPS):
+            shutil.copy(clip, clips)
         pack(Path(scratch), output / f"{NAME}-extras.tar.xz")
 
     # It needs the extras too, and brings a loader for hosts that have only a driver.
