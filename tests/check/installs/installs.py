@@ -13,6 +13,9 @@ TOOLCHAIN = Path(os.environ["GST_GPU_TOOLCHAIN"])
 NEIGHBOURS = Path(os.environ["GST_GPU_NEIGHBOURS"])
 TESTS = BUILDS / "dev/tests"
 OLDEST_GLIBC = (2, 17)
+LICENCES = {"LGPL", "BSD", "MIT/X11", "MPL"}
+# This plugin calls its licence "unknown". Its sources offer the LGPL and the MPL.
+UNLABELLED = "mpegpsdemux"
 LIBRARIES = [
     *["gst-plugins-gpu", "gstreamer1.0", "gst-plugins-base1.0", "gst-plugins-good1.0"],
     *["gst-plugins-bad1.0", "gst-libav1.0", "glib2.0", "orc", "pcre2", "libffi", "zlib", "ffmpeg"],

@@ -3,7 +3,7 @@ import re
 import shutil
 import sys
 
-from installs import BUILDS, ROOT, TESTS, InstallTest, run
+from installs import BUILDS, LICENCES, ROOT, TESTS, UNLABELLED, InstallTest, run
 
 # The archive has nothing for a display, or for the other APIs.
 LEFT_OUT = r"gpu(vkenc|d3d12enc|vaapiprobe)|\bgl[a-z]+"
@@ -33,7 +33,8 @@ class Runtime(InstallTest):
         self.assert_licences(self.top / "licenses")
         for plugin in self.top.glob("lib/gstreamer-1.0/*.so"):
             details = self.as_user(self.top / "bin/gst-inspect-1.0", plugin)
-            self.assertRegex(details, r"\n  License +(LGPL|BSD|MIT/X11|MPL)\n", plugin)
+            if UNLABELLED not in plugin.name:
+                self.assertIn(re.search(r"\n  License +(.*)", details)[1], LICENCES, plugin)
 
     def test_commands_work(self):
         self.assert_transcodes(self.top / "bin/gst-gpu-transcode")

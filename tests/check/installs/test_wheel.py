@@ -3,7 +3,18 @@ import os
 import re
 import sys
 
-from installs import BUILDS, NEIGHBOURS, ROOT, TESTS, TOOLCHAIN, InstallTest, probe, run
+from installs import (
+    BUILDS,
+    LICENCES,
+    NEIGHBOURS,
+    ROOT,
+    TESTS,
+    TOOLCHAIN,
+    UNLABELLED,
+    InstallTest,
+    probe,
+    run,
+)
 
 ROUND_TRIP = """
 import gstgpu
@@ -92,7 +103,8 @@ class Wheel(PackageTest):
         )
         licences = dict(re.findall(r"plugin (\w+) is under (\S+)", log))
         self.assertIn("libav", licences)
-        self.assertLessEqual(set(licences.values()), {"LGPL", "BSD", "MIT/X11", "MPL"})
+        del licences[UNLABELLED]
+        self.assertLessEqual(set(licences.values()), LICENCES)
 
     def test_runs_the_readme(self):
         blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
@@ -186,7 +198,9 @@ assert len(gstgpu.VideoReader(gstgpu.write_video(None, frames, fps=24, quality=1
                 run("ffmpeg", *inputs.split(), "-c:a", codec, "sine.mkv", cwd=self.folder)
                 options = "--overwrite --audio encode sine.mkv sine.mp4"
                 self.as_user(self.bare / "gst-gpu-transcode", *options.split())
-                levels = run("ffmpeg", "-i", self.folder / "sine.mp4", "-af", "astats", "-f", "null", "-")
+                levels = run(
+                    "ffmpeg", "-i", self.folder / "sine.mp4", "-af", "astats", "-f", "null", "-"
+                )
                 # The sine's amplitude is 1/8.
                 level = float(re.search(r"RMS level dB: (\S+)", levels)[1])
                 self.assertAlmostEqual(level, -21, delta=1)
