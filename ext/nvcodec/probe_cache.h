@@ -84,9 +84,14 @@ class ProbeCache {
   }
 
  private:
+  // The primary context costs nothing where the application already uses it.
   static cuda::ContextRef new_context(int device) {
     cuda::driver();
-    return cuda::ContextRef(gst_cuda_context_new(device));
+    try {
+      return cuda::primary_context(device);
+    } catch (const Error&) {
+      return {};
+    }
   }
 
   std::string key_of(int device) const { return name_ + ("-" + std::to_string(device)); }

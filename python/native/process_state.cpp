@@ -45,7 +45,7 @@ void after_fork() {
 Object missing_gpu(PyObject* /*arguments*/) {
   const std::string reason = [] {
     const LibraryCall scope;
-    return start_gpu();
+    return start_cuda();
   }();
   return build("s", reason.c_str());
 }
@@ -73,28 +73,26 @@ LibraryCall::LibraryCall() {
   start_gstreamer();
 }
 
-std::string start_gpu() {
+std::string start_cuda() {
   const Error forked(
       Cause::Driver,
       std::string("CUDA does not work in a process that was forked after CUDA had started.") +
           kForkCure + " Reading with device='cpu' needs no CUDA.");
   if (has_lost_cuda) throw Error(forked);
-  std::string reason;
   try {
     cuda::driver();
     has_started_cuda = true;
+    return "";
   } catch (const Error& error) {
     // Another library has started CUDA in the parent.
     if (error.cause() == Cause::Driver) throw Error(forked);
-    reason = error.what();
+    return error.what();
   }
-  load_gpu_plugins();
-  return reason;
 }
 
 cuda::ContextRef context_of(int device) {
   if (device < 0) return {};
-  if (const std::string reason = start_gpu(); !reason.empty())
+  if (const std::string reason = start_cuda(); !reason.empty())
     throw Error(Cause::MissingDevice, reason);
   if (device >= cuda::device_count()) {
     throw Error(Cause::Settings,
@@ -107,6 +105,8 @@ cuda::ContextRef context_of(int device) {
   const std::scoped_lock lock(mutex);
   cuda::ContextRef& context = (*contexts)[device];
   if (!context) context = cuda::primary_context(device);
+  // With the context at hand, the plugins need not create one to ask what the GPU can do.
+  load_gpu_plugins();
   return context;
 }
 

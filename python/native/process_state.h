@@ -28,8 +28,8 @@ class LibraryCall {
 
 // These need a LibraryCall, and throw after a fork that CUDA has not survived.
 
-// Loads our plugins, and returns why there is no GPU, or nothing if there is one.
-std::string start_gpu();
+// Starts the driver. Returns why there is no GPU, or nothing if there is one.
+std::string start_cuda();
 // Returns the device's primary context, which then lasts as long as the process. For a negative
 // device, which is the host, it returns null.
 cuda::ContextRef context_of(int device);

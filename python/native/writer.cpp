@@ -3,6 +3,7 @@
 
 #include "gst/gpu/gstgpuwriter.h"
 #include "process_state.h"
+#include "runtime.h"
 
 namespace gstgpu::python {
 namespace {
@@ -46,7 +47,8 @@ Object open_writer(PyObject* arguments) {
   parse(arguments, "(ii)|y", &numerator, &denominator, &path);
   return to_capsule([&] {
     const LibraryCall scope;
-    start_gpu();
+    start_cuda();
+    load_gpu_plugins();
     return std::make_shared<Writer>(
         path ? call(gst_gpu_writer_new, path, numerator, denominator)
              : call(gst_gpu_writer_new_for_bytes, numerator, denominator));

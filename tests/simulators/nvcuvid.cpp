@@ -54,6 +54,9 @@ struct Picture {
   // Counts the pictures that the parser has sent since the last key frame.
   int depends_on = 0;
   bool is_decoded = false;
+  // Decoding takes a while, so the first query of a picture that has not been mapped finds no
+  // result.
+  bool has_status = false;
 };
 
 struct Decoder {
@@ -296,6 +299,8 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS* params) {
 
 CUresult cuvidGetDecodeStatus(CUvideodecoder handle, int surface, CUVIDGETDECODESTATUS* status) {
   const auto& picture = static_cast<Decoder*>(handle)->surfaces[surface];
+  if (picture && !std::exchange(picture->has_status, true))
+    return status->decodeStatus = cuvidDecodeStatus_InProgress, CUDA_SUCCESS;
   const bool concealed = picture && picture->frame && picture->frame->decode_error_flags != 0;
   status->decodeStatus = concealed ? cuvidDecodeStatus_Error_Concealed : cuvidDecodeStatus_Success;
   return CUDA_SUCCESS;
@@ -307,6 +312,7 @@ CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int surface, unsigned long 
   const auto& picture = decoder.surfaces[surface];
   if (decoder.mapped) return CUDA_ERROR_ALREADY_MAPPED;
   if (!picture || !picture->frame) return CUDA_ERROR_MAP_FAILED;
+  picture->has_status = true;
   const bool is_concealed = picture->frame->decode_error_flags != 0 &&
                             picture->frame->pict_type == AV_PICTURE_TYPE_I && decoder.leftover;
   if (!is_concealed) decoder.leftover = picture->frame;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <thread>
 
 #include "gst/gpu/core/error.h"
 
@@ -137,10 +138,26 @@ Decoder::Mapping Decoder::map(int surface, const CUVIDPARSERDISPINFO& display) c
 }
 
 bool Decoder::has_errors(int surface) const {
-  CUVIDGETDECODESTATUS status{};
-  return cuvid().cuvidGetDecodeStatus(handle_, surface, &status) == CUDA_SUCCESS &&
-         (status.decodeStatus == cuvidDecodeStatus_Error ||
-          status.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+  const auto status = [&] {
+    CUVIDGETDECODESTATUS answer{};
+    cuvid().cuvidGetDecodeStatus(handle_, surface, &answer);
+    return answer.decodeStatus;
+  };
+  // The driver's only wait is to map the picture. That also copies it, which costs sampling a tenth
+  // of its speed, so it is left for pictures that are slow anyway.
+  constexpr int kMaxPolls = 100;
+  for (int polls = 0; polls < kMaxPolls && status() == cuvidDecodeStatus_InProgress; ++polls)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  try {
+    CUVIDPARSERDISPINFO whole{};
+    whole.progressive_frame = 1;
+    if (status() == cuvidDecodeStatus_InProgress) std::ignore = map(surface, whole);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::Damaged) throw;
+    return true;
+  }
+  const cuvidDecodeStatus latest = status();
+  return latest == cuvidDecodeStatus_Error || latest == cuvidDecodeStatus_Error_Concealed;
 }
 
 Decoder::Mapping::Mapping(const Decoder& decoder, int surface, CUVIDPROCPARAMS params)

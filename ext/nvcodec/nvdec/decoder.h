@@ -67,7 +67,8 @@ class Decoder final : public cuda::Spare {
   bool decode(CUVIDPICPARAMS& picture);
   // Sleeps until the picture is decoded. Throws Cause::Damaged if there is none.
   Mapping map(int surface, const CUVIDPARSERDISPINFO& display) const;
-  // Whether the driver reports errors in the picture on `surface`, concealed or not.
+  // Whether the driver reports errors in the picture on `surface`, concealed or not. It sleeps
+  // until the picture is decoded.
   bool has_errors(int surface) const;
 
  private:

@@ -36,6 +36,11 @@ void log_sequence(Log log, const CUVIDEOFORMAT& format, const SequenceInfo& sequ
   if (sequence.dpb_size) GPU_DEBUG(log, "its DPB holds %d frames", *sequence.dpb_size);
 }
 
+// JPEG does too, but has no references.
+bool reports_errors(Codec codec) {
+  return codec == Codec::H264 || codec == Codec::H265;
+}
+
 }  // namespace
 
 template <typename Allocate>
@@ -297,7 +302,8 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
   surface = {
       .filled = true,
       .awaits_display = !shows_in_decoding_order(codec_),
-      .is_unchecked = !skipped && !lacks_references && !packet_->is_shown(),
+      .is_unchecked =
+          reports_errors(codec_) && !skipped && !lacks_references && !packet_->is_shown(),
       .output_order = frame.output_order,
       .number = pictures_accepted_,
       .oldest_reference = gop_starts_[frame.needs_earlier_gop ? 0 : 1],
@@ -383,7 +389,7 @@ void Session::vacate_surface(int surface) {
 
 // A picture that is not shown cannot carry a flag, so those that may refer to it do.
 void Session::check_reference(int surface) {
-  if (surfaces_[surface].is_unchecked && decoder_->has_errors(surface))
+  if (std::exchange(surfaces_[surface].is_unchecked, false) && decoder_->has_errors(surface))
     damaged_references_.insert(surfaces_[surface].number);
 }
 
@@ -418,7 +424,9 @@ std::optional<Picture> Session::copy_out(const ReadyFrame& frame) {
   });
 
   unsigned flags = surface.interlaced_sequence ? field_flags(frame.display) : 0;
-  for (int other = 0; other < std::ssize(surfaces_); ++other) check_reference(other);
+  for (int other = 0; other < std::ssize(surfaces_); ++other) {
+    if (surfaces_[other].number < surface.number) check_reference(other);
+  }
   const auto damaged = damaged_references_.lower_bound(surface.oldest_reference);
   if ((damaged != damaged_references_.end() && *damaged < surface.number) ||
       decoder_->has_errors(index)) {

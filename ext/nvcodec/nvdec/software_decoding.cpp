@@ -1,5 +1,7 @@
 #include "software_decoding.h"
 
+#include <algorithm>
+
 #include "decoder_caps.h"
 #include "gst/gpu/video/left_crop.h"
 
@@ -138,7 +140,9 @@ void SoftwareDecoding::decode(const Packet& packet, const Error& reason, GstBuff
   const bool is_first = !element_;
   if (is_first) {
     renumbering_ = {};
-    element_ = SoftwareElement::start(software_caps(codec_, frame.caps.get()), packet.live);
+    const bool is_h26x = codec_ == Codec::H264 || codec_ == Codec::H265;
+    element_ = SoftwareElement::start(software_caps(codec_, frame.caps.get()), packet.live,
+                                      is_h26x && frame.role != Role::Idr);
     if (!element_) return report_missing_decoder(packet, reason);
     GPU_INFO(log_, "%s decodes from frame %u on: %s", element_->name(), packet.id, reason.what());
   }
@@ -190,7 +194,12 @@ void SoftwareDecoding::collect_pictures(bool finishing) {
   // Pictures that come in a burst were flushed out, and have not waited for later input.
   const bool waited = !finishing && outputs.size() == 1;
   for (SoftwareElement::Output& output : outputs) {
-    const auto found = output.number ? in_progress_.find(*output.number) : in_progress_.begin();
+    auto found = output.number ? in_progress_.find(*output.number) : in_progress_.begin();
+    // VP9 shows its packets in order, and FFmpeg gives a picture that is shown again an old number.
+    if (codec_ == Codec::Vp9 && (found == in_progress_.end() || found->second.frame->hidden)) {
+      found = std::ranges::find_if(in_progress_,
+                                   [](const auto& entry) { return !entry.second.frame->hidden; });
+    }
     if (found != in_progress_.end()) last_shown_ = std::move(in_progress_.extract(found).mapped());
     if (!last_shown_.frame || !last_shown_.is_shown()) continue;
     if (!output.caps || (output.caps.get() != output_caps_.get() &&

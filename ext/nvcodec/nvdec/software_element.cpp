@@ -20,12 +20,14 @@ bool SoftwareElement::exists_for(const CapsRef& caps) {
   return !software_decoders_for(caps.get()).empty();
 }
 
-std::unique_ptr<SoftwareElement> SoftwareElement::start(const CapsRef& caps, bool live) {
+std::unique_ptr<SoftwareElement> SoftwareElement::start(const CapsRef& caps, bool live,
+                                                        bool at_open_gop) {
   for (const auto& factory : software_decoders_for(caps.get())) {
     GstElement* created = gst_element_factory_create(factory.get(), nullptr);
     if (!created) continue;
     ElementRef element(GST_ELEMENT(gst_object_ref_sink(created)));
     if (!GST_IS_VIDEO_DECODER(created)) continue;
+    if (at_open_gop) avoid_frame_threads(created);
     auto software = std::make_unique<SoftwareElement>(std::move(element), live);
     if (software->begin_stream(caps)) return software;
   }

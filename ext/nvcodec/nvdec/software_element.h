@@ -25,7 +25,7 @@ class SoftwareElement {
   // Whether a software decoder that decodebin would use is installed for `caps`.
   static bool exists_for(const CapsRef& caps);
   // Starts the one of highest rank. Returns null if none takes the caps.
-  static std::unique_ptr<SoftwareElement> start(const CapsRef& caps, bool live);
+  static std::unique_ptr<SoftwareElement> start(const CapsRef& caps, bool live, bool at_open_gop);
 
   SoftwareElement(ElementRef element, bool live);
   SoftwareElement(const SoftwareElement&) = delete;

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import gstgpu
+import numpy as np
 from support import CLIPS, PackageTest, array, distance, ffmpeg, ffmpeg_rgb
 
 
@@ -33,6 +34,24 @@ class Pixels(PackageTest):
         for name in f"{names} mpeg2_tagged.ts jpeg.avi".split():
             with self.subTest(name):
                 self.check(CLIPS / name)
+
+    def test_ffmpegs_vp9_decoder_gives_frames_that_are_shown_late_their_place(self):
+        program = """
+            import os, sys
+            os.environ["GST_PLUGIN_FEATURE_RANK"] = "vp9dec:0"
+            import gstgpu
+            frames = gstgpu.VideoReader(sys.argv[1], dimension_order="NHWC")[:]
+            open("frames", "wb").write(frames.tobytes())
+        """
+        # NVDEC leaves so small a size to software.
+        source = ["-f", "lavfi", "-i", "testsrc2=s=96x64", "-frames:v", "40", "-auto-alt-ref", "6"]
+        clip = self.folder / "clip.webm"
+        for number in "12":
+            ffmpeg(*source, "-passlogfile", self.folder / "log", "-pass", number, "-y", clip)
+        self.output_of(program, clip)
+        expected = ffmpeg_rgb(clip, 64, 96)
+        ours = np.fromfile(self.folder / "frames", np.uint8).reshape(expected.shape)
+        self.assertLessEqual(distance(ours, expected).max(), 4)
 
     def test_hd_without_tags_and_a_range_without_a_matrix(self):
         source = ["-f", "lavfi", "-i", "testsrc2=s=1280x720", "-frames:v", "2"]

@@ -23,4 +23,11 @@ inline std::vector<ObjectRef<GstElementFactory>> software_decoders_for(const Gst
   return found;
 }
 
+// When decoding starts at an open GOP, gst-libav can discard a frame that one of its threads has
+// not yet begun.
+inline void avoid_frame_threads(GstElement* decoder) {
+  if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder), "thread-type"))
+    gst_util_set_object_arg(G_OBJECT(decoder), "thread-type", "slice");
+}
+
 }  // namespace gstgpu

@@ -1,6 +1,7 @@
 #include "gst/gpu/reader/run_decoder.h"
 
 #include "gst/gpu/core/options.h"
+#include "gst/gpu/core/software_decoders.h"
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
 #include "gst/gpu/reader/untagged_colours.h"
@@ -98,9 +99,8 @@ void RunDecoder::add_decoder(size_t memory) {
                  nullptr);
   } else {
     software_.emplace();
-    // Many decoders run at once, and each of FFmpeg's threads holds frames of its own.
-    if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder.get()), "max-threads"))
-      g_object_set(decoder.get(), "max-threads", std::min(g_get_num_processors(), 4U), nullptr);
+    // Runs are decoded side by side anyway.
+    avoid_frame_threads(decoder.get());
   }
   input_ = pad_of(decoder, "sink");
   add_probe(decoder, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, &RunDecoder::on_decoded);
@@ -195,13 +195,12 @@ void RunDecoder::decode(const Run& run) {
 
 GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
   if (GST_IS_BUFFER(info->data)) {
+    if (software_)
+      info->data = software_->output(BufferRef(GST_PAD_PROBE_INFO_BUFFER(info))).release();
     const GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
     const bool is_wanted = missing_ranks_.contains(rank_of(*buffer)) &&
                            !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
-    if (!is_wanted) return GST_PAD_PROBE_DROP;
-    if (software_)
-      info->data = software_->output(BufferRef(GST_PAD_PROBE_INFO_BUFFER(info))).release();
-    return GST_PAD_PROBE_OK;
+    return is_wanted ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
   }
   if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS) {
     const MiniRef<GstEvent> event(GST_PAD_PROBE_INFO_EVENT(info));
@@ -209,7 +208,7 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     gst_event_parse_caps(event.get(), &caps);
     const CapsRef decoded = software_ ? software_->output_caps(caps) : CapsRef::share(caps);
     const CapsRef changed = as_progressive(decoded.get());
-    const CapsRef coded(gst_pad_get_current_caps(input_.get()));
+    const CapsRef& coded = index_.formats[index_.samples[run_->begin].format];
     assume_ffmpegs_colours(changed.get(), coded.get(),
                            index_.names_matrix || (software_ && names_matrix(caps)));
     info->data = gst_event_new_caps(changed.get());

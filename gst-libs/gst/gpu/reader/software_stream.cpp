@@ -44,6 +44,12 @@ CapsRef SoftwareStream::input_caps(const CapsRef& caps) {
 }
 
 BufferRef SoftwareStream::input(BufferRef packet) {
+  latest_time_ = GST_BUFFER_PTS_IS_VALID(packet.get()) ? packet->pts : kNever;
+  if (codec_ == Codec::H264 || codec_ == Codec::H265) {
+    // A decoder makes up times for frames that are not meant to be shown, and moves later ones.
+    gst_buffer_add_reference_timestamp_meta(packet.get(), own_times_.get(), latest_time_,
+                                            GST_CLOCK_TIME_NONE);
+  }
   const bool is_first = std::exchange(is_first_, false);
   if (!reader_ || (codec_ != Codec::H264 && !is_first)) return packet;
   const CodedFrame frame = reader_->read(MappedBuffer(packet.get()).bytes(), false);
@@ -73,6 +79,14 @@ CapsRef SoftwareStream::output_caps(const GstCaps* caps) {
 }
 
 BufferRef SoftwareStream::output(BufferRef frame) const {
+  const auto* meta = gst_buffer_get_reference_timestamp_meta(frame.get(), own_times_.get());
+  // FFmpeg gives a VP9 picture that is shown again the packet of its first decoding. Without frame
+  // threads, it comes out while its own packet goes in.
+  if (meta || codec_ == Codec::Vp9) {
+    const GstClockTime time = meta ? meta->timestamp : latest_time_;
+    frame = BufferRef(gst_buffer_make_writable(frame.release()));
+    frame->pts = time == kNever ? GST_CLOCK_TIME_NONE : time;
+  }
   return surplus_columns_ > 0 ? without_left_columns(frame.get(), decoded_, surplus_columns_)
                               : frame;
 }

@@ -21,9 +21,14 @@ class SoftwareStream {
   void flush();
 
  private:
+  // A meta cannot hold GST_CLOCK_TIME_NONE.
+  static constexpr GstClockTime kNever = GST_CLOCK_TIME_NONE - 1;
+
+  CapsRef own_times_{gst_caps_new_empty_simple("timestamp/x-gst-gpu-reader")};
   std::optional<Codec> codec_;
   std::unique_ptr<BitstreamReader> reader_;
   H264Renumbering renumbering_;
+  GstClockTime latest_time_ = kNever;
   bool is_first_ = true;
   // The container's, or else the bitstream's. gst-libav loses it, depending on the container.
   GstVideoChromaSite chroma_site_{};
