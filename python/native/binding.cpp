@@ -20,7 +20,7 @@ PyObject* exception_type_for(const std::exception& error) {
 }  // namespace
 
 Error error_of(const GError& error) {
-  // A missing device has the same code, but the module finds that out before it calls the C API.
+  // A missing device or encoder has the same code. The callers tell those apart.
   const bool is_file = g_error_matches(&error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND);
   return {is_file ? Cause::MissingFile : cause_of(error), error.message};
 }

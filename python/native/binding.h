@@ -56,6 +56,14 @@ class WithoutGil {
   // When Python is exiting, this ends a daemon thread by unwinding it.
   ~WithoutGil() noexcept(false) { PyEval_RestoreThread(state_); }
 
+  // Runs Python's signal handlers. Returns true if one has raised an exception, as Ctrl-C does.
+  bool is_interrupted() {
+    PyEval_RestoreThread(state_);
+    const bool raised = PyErr_CheckSignals() != 0;
+    state_ = PyEval_SaveThread();
+    return raised;
+  }
+
  private:
   PyThreadState* state_ = PyEval_SaveThread();
 };

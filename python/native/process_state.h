@@ -14,6 +14,8 @@ class LibraryCall {
  public:
   LibraryCall();
 
+  bool is_interrupted() { return others_run_.is_interrupted(); }
+
  private:
   struct InProgress {
     InProgress();

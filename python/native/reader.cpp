@@ -1,4 +1,5 @@
 // The functions of gstgpureader.h, for Python.
+#include <future>
 #include <optional>
 #include <vector>
 
@@ -113,7 +114,7 @@ Object read_batch(PyObject* arguments) {
   std::shared_ptr<Memory> memory;
   std::vector<std::optional<Error>> errors(clips.size());
   {
-    const LibraryCall scope;
+    LibraryCall scope;
     batch.reset(call(gst_gpu_batch_new, api_context_of(device).get(), size.width, size.height,
                      static_cast<GstGpuDataType>(type), static_cast<GstGpuLayout>(layout)));
     for (const auto& [name, value] : options)
@@ -123,8 +124,14 @@ Object read_batch(PyObject* arguments) {
     memory = std::make_shared<Memory>(device, bytes);
     // No stream has used the memory. The default one would make the batch wait for a model's work.
     const auto idle = device < 0 ? nullptr : cuda::Stream::create_private(context_of(device));
-    gst_gpu_batch_read(batch.get(), reinterpret_cast<guintptr>(memory->data()), bytes,
-                       reinterpret_cast<guintptr>(idle ? idle->handle() : nullptr), nullptr);
+    auto done = std::async(std::launch::async, gst_gpu_batch_read, batch.get(),
+                           reinterpret_cast<guintptr>(memory->data()), bytes,
+                           reinterpret_cast<guintptr>(idle ? idle->handle() : nullptr), nullptr);
+    while (done.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+      if (!scope.is_interrupted()) continue;
+      gst_gpu_batch_cancel(batch.get());
+      throw PythonError();
+    }
     for (guint clip = 0; clip < clips.size(); ++clip) {
       if (const Owned<GError, g_error_free> error{gst_gpu_batch_get_clip_error(batch.get(), clip)})
         errors[clip] = error_of(*error);

@@ -31,9 +31,13 @@ class Writer {
 // Calls `work` without the GIL, and returns the writer's new warnings.
 Object with_writer(PyObject* capsule, auto work) {
   GstGpuWriter* writer = from_capsule<Writer>(capsule)->get();
-  {
+  try {
     const LibraryCall scope;
     work(writer);
+  } catch (const Error& error) {
+    // The file is open by now, so what is not found is an encoder.
+    if (error.cause() == Cause::MissingFile) throw Error(Cause::MissingPlugin, error.what());
+    throw;
   }
   const Owned<gchar*, g_strfreev> warnings(gst_gpu_writer_take_warnings(writer));
   return list_of(std::span(warnings.get(), g_strv_length(warnings.get())),

@@ -27,7 +27,7 @@ std::unique_ptr<SoftwareElement> SoftwareElement::start(const CapsRef& caps, boo
     if (!created) continue;
     ElementRef element(GST_ELEMENT(gst_object_ref_sink(created)));
     if (!GST_IS_VIDEO_DECODER(created)) continue;
-    if (at_open_gop) avoid_frame_threads(created);
+    if (at_open_gop && !live) avoid_frame_threads(created);
     auto software = std::make_unique<SoftwareElement>(std::move(element), live);
     if (software->begin_stream(caps)) return software;
   }

@@ -234,6 +234,15 @@ gboolean gst_gpu_batch_read(GstGpuBatch* batch, guint64 address, gsize size, gui
                             GError** error);
 
 /**
+ * gst_gpu_batch_cancel:
+ * @batch: a batch
+ *
+ * Makes gst_gpu_batch_read() return soon, with an error for each clip that is not yet complete. Any
+ * thread may call this. It holds for later reads too, until gst_gpu_batch_clear().
+ */
+void gst_gpu_batch_cancel(GstGpuBatch* batch);
+
+/**
  * gst_gpu_batch_get_clip_error:
  * @batch: a batch
  * @clip: a clip's index

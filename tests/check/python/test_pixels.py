@@ -53,6 +53,20 @@ class Pixels(PackageTest):
         ours = np.fromfile(self.folder / "frames", np.uint8).reshape(expected.shape)
         self.assertLessEqual(distance(ours, expected).max(), 4)
 
+    def test_all_frames_of_open_gops(self):
+        for name in ("h265_open_gop.mp4", "h264_open_gop_10.mkv"):
+            video = gstgpu.VideoReader(CLIPS / name, dimension_order="NHWC")
+            self.assertLessEqual(
+                distance(array(video[:]), ffmpeg_rgb(CLIPS / name, 144, 256)).max(), 4
+            )
+
+    def test_jpeg_keeps_its_chroma(self):
+        for pixels in ("yuvj422p", "yuvj444p"):
+            path = self.folder / f"{pixels}.avi"
+            source = ["-f", "lavfi", "-i", "testsrc2=s=160x96", "-frames:v", "2"]
+            ffmpeg(*source, "-pix_fmt", pixels, "-c:v", "mjpeg", path)
+            self.check(path)
+
     def test_hd_without_tags_and_a_range_without_a_matrix(self):
         source = ["-f", "lavfi", "-i", "testsrc2=s=1280x720", "-frames:v", "2"]
         for pixels in ("yuv420p", "yuvj420p"):

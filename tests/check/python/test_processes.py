@@ -80,6 +80,20 @@ class Processes(PackageTest):
         self.output_of(program, CLIPS / "h264.mp4")
         self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_ctrl_c_ends_a_read(self):
+        program = """
+            import signal, sys, gstgpu
+            video = gstgpu.VideoReader(sys.argv[1], size=(8, 8))
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.setitimer(signal.ITIMER_REAL, 1)
+            try:
+                # This would take many minutes.
+                gstgpu.read_clips([video] * 20_000, 64, size=(2, 2), method="lanczos")
+            except KeyboardInterrupt:
+                print(video[5].shape)
+        """
+        self.assertEqual(self.output_of(program, CLIPS / "h264.mp4"), "(3, 8, 8)")
+
     def test_reading_releases_the_gil(self):
         # With so long an interval, Python takes the GIL from no thread that keeps it.
         self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())

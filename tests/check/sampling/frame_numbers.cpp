@@ -155,7 +155,9 @@ TEST_P(Numbering, IsFfmpegs) {
   SCOPED_TRACE("on the host");
   // NVDEC rounds the MPEG codecs differently, and a GPU its arithmetic.
   const float rounding = simulated() ? 0 : expected.is_rounded ? 0.1F : 0.002F;
-  check(TestBatch::on_host(), selections.at(4), expected.is_approximate ? 0.1F : rounding);
+  Numbers numbers = selections.at(4);
+  numbers.insert(numbers.end(), {std::min<guint64>(1, info.n_frames - 1), info.n_frames - 1});
+  check(TestBatch::on_host(), numbers, expected.is_approximate ? 0.1F : rounding);
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryVideo, Numbering, testing::ValuesIn(every_video_and_case()),

@@ -241,6 +241,11 @@ gboolean gst_gpu_batch_read(GstGpuBatch* batch, guint64 address, gsize size, gui
   });
 }
 
+void gst_gpu_batch_cancel(GstGpuBatch* batch) {
+  g_return_if_fail(GST_IS_GPU_BATCH(batch));
+  *batch->members->target.is_cancelled = true;
+}
+
 GError* gst_gpu_batch_get_clip_error(GstGpuBatch* batch, guint clip) {
   g_return_val_if_fail(GST_IS_GPU_BATCH(batch) && clip < batch->members->clips.size(), nullptr);
   GError* error = nullptr;

@@ -26,8 +26,11 @@ inline std::vector<ObjectRef<GstElementFactory>> software_decoders_for(const Gst
 // When decoding starts at an open GOP, gst-libav can discard a frame that one of its threads has
 // not yet begun.
 inline void avoid_frame_threads(GstElement* decoder) {
-  if (g_object_class_find_property(G_OBJECT_GET_CLASS(decoder), "thread-type"))
-    gst_util_set_object_arg(G_OBJECT(decoder), "thread-type", "slice");
+  if (!g_object_class_find_property(G_OBJECT_GET_CLASS(decoder), "thread-type")) return;
+  gst_util_set_object_arg(G_OBJECT(decoder), "thread-type", "slice");
+  // It would now guess the reorder depth, as it does for live input, and lose the first B-frames.
+  if (g_str_equal(GST_OBJECT_NAME(gst_element_get_factory(decoder)), "avdec_h264"))
+    gst_util_set_object_arg(G_OBJECT(decoder), "std-compliance", "strict");
 }
 
 }  // namespace gstgpu

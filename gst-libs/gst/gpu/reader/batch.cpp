@@ -60,6 +60,7 @@ class Reading {
   // Calls `work`, and makes its exception the clip's error.
   bool for_clip(Clip& clip, auto work) {
     try {
+      batch_.target.throw_if_cancelled();
       work();
       return true;
     } catch (const std::exception& error) {
@@ -196,6 +197,7 @@ size_t Batch::add(std::shared_ptr<Video> video, Clip::By by, std::vector<uint64_
 }
 
 void Batch::clear() {
+  *target.is_cancelled = false;
   clips.clear();
   numbers.clear();
   times.clear();

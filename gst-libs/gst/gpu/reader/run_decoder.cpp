@@ -172,6 +172,7 @@ void RunDecoder::decode(const Run& run) {
   run_ = &run;
   for (const auto& [rank, slots] : run.slots) missing_ranks_.insert(rank);
   for (uint32_t place = run.begin; place < run.end; ++place) {
+    target_.throw_if_cancelled();
     const Sample& sample = index_.samples[place];
     if (std::exchange(format_, sample.format) != sample.format) {
       const CapsRef& caps = index_.formats[sample.format];

@@ -2,6 +2,8 @@
 
 #include <gst/pbutils/pbutils.h>
 
+#include <algorithm>
+
 #include "gst/gpu/container/source.h"
 #include "gst/gpu/core/elements.h"
 #include "gst/gpu/core/software_decoders.h"
@@ -10,7 +12,12 @@
 namespace gstgpu::reader {
 
 ElementRef software_decoder_for(const GstCaps* caps) {
-  for (const auto& factory : software_decoders_for(caps)) {
+  auto factories = software_decoders_for(caps);
+  // jpegdec reduces all chroma to 4:2:0.
+  std::stable_partition(factories.begin(), factories.end(), [](const auto& factory) {
+    return !g_str_equal(GST_OBJECT_NAME(factory.get()), "jpegdec");
+  });
+  for (const auto& factory : factories) {
     // The bins that decode a second stream for alpha take no other.
     ElementRef decoder = make_element(GST_OBJECT_NAME(factory.get()));
     if (!GST_IS_BIN(decoder.get())) return decoder;
@@ -45,7 +52,7 @@ CapsRef SoftwareStream::input_caps(const CapsRef& caps) {
 
 BufferRef SoftwareStream::input(BufferRef packet) {
   latest_time_ = GST_BUFFER_PTS_IS_VALID(packet.get()) ? packet->pts : kNever;
-  if (codec_ == Codec::H264 || codec_ == Codec::H265) {
+  if (codec_ == Codec::H264 || codec_ == Codec::H265 || codec_ == Codec::Mpeg4) {
     // A decoder makes up times for frames that are not meant to be shown, and moves later ones.
     gst_buffer_add_reference_timestamp_meta(packet.get(), own_times_.get(), latest_time_,
                                             GST_CLOCK_TIME_NONE);

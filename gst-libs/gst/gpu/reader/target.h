@@ -1,8 +1,10 @@
 // Where the frames of a batch go, and in what form.
 #pragma once
 
+#include <atomic>
 #include <map>
 
+#include "gst/gpu/core/error.h"
 #include "gst/gpu/cuda/frame_view.h"
 
 namespace gstgpu::reader {
@@ -18,6 +20,12 @@ struct Target {
   uint8_t* memory = nullptr;
   // The memory may be written once this is reached.
   Fence writable{};
+  // Any thread may set this.
+  std::unique_ptr<std::atomic<bool>> is_cancelled = std::make_unique<std::atomic<bool>>(false);
+
+  void throw_if_cancelled() const {
+    if (*is_cancelled) throw Error(Cause::Busy, "The read was cancelled.");
+  }
 
   const char* converter() const { return context ? "gpucudaconvert" : "gpuhostconvert"; }
 
