@@ -238,6 +238,10 @@ extern "C" {
 CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
   const auto found = kCodecs.find(caps->eCodecType);
   if (found == kCodecs.end()) return CUDA_SUCCESS;
+  // AV1 came with Ampere.
+  int generation = 0;
+  cuDeviceGetAttribute(&generation, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
+  if (caps->eCodecType == cudaVideoCodec_AV1 && generation < 8) return CUDA_SUCCESS;
   const CodecLimits& limits = found->second;
   const auto chroma = caps->eChromaFormat;
   caps->bIsSupported = caps->nBitDepthMinus8 + 8 <= limits.max_depth &&

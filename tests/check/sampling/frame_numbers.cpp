@@ -10,6 +10,16 @@
 namespace gstgpu::test {
 namespace {
 
+std::string decoding_of(const std::string& path) {
+  // decodebin would take avdec, whose chroma site depends on its version, and which does not crop
+  // at the left.
+  if (path.ends_with("_tiny.h265") || path.ends_with("_cropped_10.h264"))
+    return parsed_file(path) + " ! gpunvdec";
+  // The other JPEG decoders reduce the chroma.
+  if (path.ends_with("444.mjpeg")) return parsed_file(path) + " ! avdec_mjpeg";
+  return "filesrc " + location(path) + " ! decodebin";
+}
+
 // FFmpeg's frames of a file, in the form of a default TestBatch.
 struct Expected {
   explicit Expected(const std::string& path) {
@@ -54,12 +64,7 @@ struct Expected {
   void decode_whole(const std::string& path, AVColorSpace matrix) {
     coded_ = CapsRef(gst_gpu_reader_get_caps(reader_of(path).get(), nullptr));
     is_bt601_ = matrix == AVCOL_SPC_UNSPECIFIED || matrix == AVCOL_SPC_BT470BG;
-    // For these decodebin would take avdec, whose chroma site depends on its version, and which
-    // does not crop at the left.
-    const std::string decoded = path.ends_with("_tiny.h265") || path.ends_with("_cropped_10.h264")
-                                    ? parsed_file(path) + " ! gpunvdec"
-                                    : "filesrc " + location(path) + " ! decodebin";
-    Pipeline whole(decoded + " ! " + kAsBatch + " ! fakesink name=sink");
+    Pipeline whole(decoding_of(path) + " ! " + kAsBatch + " ! fakesink name=sink");
     give_context(whole.get());
     const PadRef input(gst_element_get_static_pad(whole.element("converter").get(), "sink"));
     gst_pad_add_probe(input.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, guess_colours, this,

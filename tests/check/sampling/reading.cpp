@@ -23,8 +23,10 @@ GstGpuVideoInfo info_of(const ReaderPtr& reader) {
 
 bool gpunvdec_takes(const std::string& path) {
   const CapsRef caps(gst_gpu_reader_get_caps(reader_of(path).get(), nullptr));
+  const CapsRef codec(
+      gst_caps_new_empty_simple(gst_structure_get_name(gst_caps_get_structure(caps.get(), 0))));
   const ObjectRef<GstElementFactory> factory(gst_element_factory_find("gpunvdec"));
-  return gst_element_factory_can_sink_any_caps(factory.get(), caps.get());
+  return gst_element_factory_can_sink_any_caps(factory.get(), codec.get());
 }
 
 bool software_takes(const std::string& path) {
