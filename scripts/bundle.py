@@ -39,7 +39,7 @@ EXTRAS = [
 VULKAN = ["tests/simulators/vulkan/*.so"]
 VALIDATION = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
 DATA = ["tests/clips", "tests/benchmark-clips"]
-# Only the benchmarks gop250 and processes need these, which are a third of the first archive's limit.
+# Only the benchmarks gop250 and processes need these, and they would take a third of the limit.
 LARGE_CLIPS = "*_250.mp4"
 FILES = ["tests/launch", "tests/suites", "tests/released.txt", "tests/simulators/libnvrtc.so"]
 SCRIPTS = ["tests/examples/torch_frames.py", "tests/benchmarks/python_package.py"]

@@ -25,12 +25,11 @@ class ConvertBackend final : public converter::Backend {
 
   void set_formats(const GstVideoInfo& from, const GstVideoInfo& to,
                    const convert::Options& options) override {
-    converter_.emplace(from, to, options, log_);
+    converter_.reset();
+    converter_ = std::make_unique<Converter>(from, to, options, log_);
   }
 
-  void set_options(const convert::Options& options) override {
-    converter_.value().set_options(options);
-  }
+  void set_options(const convert::Options& options) override { converter_->set_options(options); }
 
   // Working on downstream's stream, and offering it upstream, orders the whole chain with no waits.
   void decide_allocation(GstQuery* query) override {
@@ -58,7 +57,7 @@ class ConvertBackend final : public converter::Backend {
   }
 
   void convert(GstBuffer* input, GstBuffer* output) override {
-    converter_.value().convert(input, output, stream_);
+    converter_->convert(input, output, stream_);
   }
 
   ElementContext context;
@@ -75,7 +74,7 @@ class ConvertBackend final : public converter::Backend {
 
   const Log log_;
   std::shared_ptr<Stream> stream_;
-  std::optional<Converter> converter_;
+  std::unique_ptr<Converter> converter_;
 };
 
 using GstGpuCudaConvert = converter::GstGpuConverter;

@@ -4,8 +4,8 @@
 
 namespace gstgpu::python {
 
-// Initialises GStreamer, with its demuxers, parsers, muxers and software codecs, and gpuhostconvert.
-// This never touches CUDA, so the process may fork afterwards.
+// Initialises GStreamer, with its demuxers, parsers, muxers and software codecs, and
+// gpuhostconvert. This never touches CUDA, so the process may fork afterwards.
 void start_gstreamer();
 
 // Starts GStreamer and makes our other elements available. This may initialise CUDA.

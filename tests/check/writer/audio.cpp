@@ -138,7 +138,8 @@ TEST_F(WrittenAudio, EachChannelKeepsItsPlace) {
     const int count = kTurn * channels;
     std::vector<float> samples(size_t{1} * count * channels);
     for (int index = 0; index < count; ++index)
-      samples[index / kTurn * count + index] = std::sin(2 * std::numbers::pi * index / 800) / 2;
+      samples[index / kTurn * count + index] =
+          static_cast<float>(std::sin(2 * std::numbers::pi * index / 800) / 2);
     const TestWriter writer(path("out.mp4"));
     ASSERT_EQ(writer.write(samples, channels), "");
     ASSERT_EQ(writer.write_from_host(Array(1, {32, 32}, gradient)), "");

@@ -35,7 +35,8 @@ TEST_F(Browser, PlaysTheDefaultOutputWithItsColoursAndItsSoundInTime) {
                                   {128, 128, 128}, {30, 30, 30}, {200, 90, 40}};
   const TestWriter writer(path("out.mp4"));
   const auto bars = [&](int, int channel, int, int x) {
-    return static_cast<float>(kBars[x / 32][channel]) / 255;
+    const auto& bar = kBars[x / 32];
+    return static_cast<float>(bar[channel]) / 255;
   };
   std::vector<float> click(12000);
   click[6000] = 1;

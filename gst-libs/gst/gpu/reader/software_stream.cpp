@@ -13,10 +13,11 @@ namespace gstgpu::reader {
 
 ElementRef software_decoder_for(const GstCaps* caps) {
   auto factories = software_decoders_for(caps);
-  // jpegdec reduces all chroma to 4:2:0.
-  std::stable_partition(factories.begin(), factories.end(), [](const auto& factory) {
-    return !g_str_equal(GST_OBJECT_NAME(factory.get()), "jpegdec");
+  // jpegdec reduces all chroma to 4:2:0, so it comes last.
+  const auto jpegdec = std::ranges::find_if(factories, [](const auto& factory) {
+    return g_str_equal(GST_OBJECT_NAME(factory.get()), "jpegdec");
   });
+  if (jpegdec != factories.end()) std::rotate(jpegdec, jpegdec + 1, factories.end());
   for (const auto& factory : factories) {
     // The bins that decode a second stream for alpha take no other.
     ElementRef decoder = make_element(GST_OBJECT_NAME(factory.get()));

@@ -39,7 +39,8 @@ std::string check_encoder_option(const std::string& name, const std::string& val
     return found->name;
   }
   guint count = 0;
-  const Owned<GParamSpec*, g_free> all(g_object_class_list_properties(type, &count));
+  const Owned<GParamSpec*, [](GParamSpec** list) { g_free(static_cast<void*>(list)); }> all(
+      g_object_class_list_properties(type, &count));
   std::string names = "codec, container";
   for (const GParamSpec* property : std::span(all.get(), count)) {
     if (is_option(property)) names += std::string(", ") + property->name;
