@@ -55,9 +55,12 @@ void H264Renumbering::append_slice(Bytes& out, ByteSpan unit, GstH264NalUnit& na
     if (std::exchange(restarts_, resets_references(slice)) || nal.idr_pic_flag)
       shift_ = previous_ = 0;
     const unsigned step = (slice.frame_num + shift_ - previous_) & mask;
-    // Intra refresh needs something to refer to at its start, and a gap of one frame does no harm.
     const bool is_intra = GST_H264_IS_I_SLICE(&slice);
-    if (previous_ == G_MAXUINT || (is_intra && step > 1)) shift_ += (is_intra ? 1 : 2) - step;
+    // Where a stream allows gaps, later pictures count them when they name a reference.
+    const bool follows_jump =
+        is_intra && step > 1 && !slice.pps->sequence->gaps_in_frame_num_value_allowed_flag;
+    // Intra refresh needs something to refer to at its start, and a gap of one frame does no harm.
+    if (previous_ == G_MAXUINT || follows_jump) shift_ += (is_intra ? 1 : 2) - step;
     previous_ = (slice.frame_num + shift_) & mask;
   }
   if ((shift_ & mask) == 0) return append(out, unit);
