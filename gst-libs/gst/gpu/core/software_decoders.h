@@ -1,6 +1,7 @@
 // Finds the decoders that need no hardware.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "gst/gpu/core/handles.h"
@@ -28,9 +29,11 @@ inline std::vector<ObjectRef<GstElementFactory>> software_decoders_for(const Gst
 inline void avoid_frame_threads(GstElement* decoder) {
   if (!g_object_class_find_property(G_OBJECT_GET_CLASS(decoder), "thread-type")) return;
   gst_util_set_object_arg(G_OBJECT(decoder), "thread-type", "slice");
+  const std::string_view name = GST_OBJECT_NAME(gst_element_get_factory(decoder));
+  // FFmpeg's slice threads for VP9 overrun a table when the picture grows.
+  if (name == "avdec_vp9") g_object_set(decoder, "max-threads", 1, nullptr);
   // It would now guess the reorder depth, as it does for live input, and lose the first B-frames.
-  if (g_str_equal(GST_OBJECT_NAME(gst_element_get_factory(decoder)), "avdec_h264"))
-    gst_util_set_object_arg(G_OBJECT(decoder), "std-compliance", "strict");
+  if (name == "avdec_h264") gst_util_set_object_arg(G_OBJECT(decoder), "std-compliance", "strict");
 }
 
 }  // namespace gstgpu
