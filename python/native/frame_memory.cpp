@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gst/gpu/cuda/frame_view.h"
+#include "gst/gpu/cuda/byte_copy.h"
 #include "gst/gpu/cuda/spares.h"
 #include "process_state.h"
 
@@ -11,24 +11,6 @@ namespace {
 
 // DLPack asks for this alignment.
 constexpr std::align_val_t kHostAlignment{256};
-
-void copy_from_device(const Memory& from, size_t offset, const Memory& to, size_t size) {
-  constexpr size_t kLongestRow = size_t{1} << 30;
-  const auto stream = cuda::Stream::create_private(context_of(from.device()));
-  for (size_t done = 0; done < size; done += kLongestRow) {
-    const auto width = static_cast<int>(std::min(size - done, kLongestRow));
-    const auto row = [&](const Memory& memory, size_t start) {
-      return cuda::FrameView{gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8),
-                             width,
-                             1,
-                             {memory.data() + start},
-                             {width},
-                             memory.device() >= 0};
-    };
-    cuda::copy_frame(row(from, offset + done), row(to, done), *stream);
-  }
-  stream->signal().wait();
-}
 
 Object copy_memory(PyObject* arguments) {
   PyObject* capsule = nullptr;
@@ -43,7 +25,8 @@ Object copy_memory(PyObject* arguments) {
     if (from.device() < 0) {
       std::copy_n(from.data() + offset, size, to->data());
     } else {
-      copy_from_device(from, offset, *to, size);
+      const auto stream = cuda::Stream::create_private(context_of(from.device()));
+      cuda::copy_from_device(ByteSpan(from.data() + offset, size), to->data(), !to_host, *stream);
     }
     return to;
   }());

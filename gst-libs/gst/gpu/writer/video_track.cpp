@@ -2,6 +2,7 @@
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/cuda/byte_copy.h"
 #include "gst/gpu/cuda/device_bytes.h"
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/cuda/kernels.h"
@@ -71,24 +72,9 @@ MemoryRef wrap_host_bytes(std::span<uint8_t> bytes, std::shared_ptr<void> owner)
       [](gpointer held) { delete static_cast<std::shared_ptr<void>*>(held); }));
 }
 
-cuda::FrameView row_of(uint8_t* bytes, size_t size, bool on_device) {
-  return {gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8),
-          static_cast<int>(size),
-          1,
-          {bytes},
-          {static_cast<int>(size)},
-          on_device};
-}
-
 Bytes download(ByteSpan device_bytes, cuda::Stream& stream) {
-  constexpr size_t kMaxRow = 1 << 30;
   Bytes bytes(device_bytes.size());
-  for (size_t done = 0; done < bytes.size(); done += kMaxRow) {
-    const size_t size = std::min(bytes.size() - done, kMaxRow);
-    cuda::copy_frame(row_of(const_cast<uint8_t*>(&device_bytes[done]), size, true),
-                     row_of(&bytes[done], size, false), stream);
-  }
-  stream.signal().wait();
+  cuda::copy_from_device(device_bytes, bytes.data(), false, stream);
   return bytes;
 }
 
