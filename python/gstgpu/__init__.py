@@ -5,11 +5,16 @@ frames = torch.from_dlpack(video[::10])
 gstgpu.write_video("out.mp4", frames, fps=3)
 """
 
+import atexit
+
+from . import _native
 from ._frames import Frames
 from ._native import Error
 from ._native import version as __version__
 from ._reader import VideoMetadata, VideoReader, read_clips
 from ._writer import VideoWriter, write_video
+
+atexit.register(_native.finish_calls)
 
 __all__ = [
     "Error",

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 #include <map>
+#include <thread>
 
 #include "runtime.h"
 
@@ -17,6 +18,8 @@ constexpr const char* kForkCure =
 
 std::atomic<int> calls_in_progress = 0;
 std::atomic<bool> has_started_cuda = false;
+// The thread that is ending Python, once one is.
+std::atomic<std::thread::id> exiting_thread;
 // These are set in the child of a fork.
 bool has_lost_cuda = false;
 bool has_lost_locks = false;
@@ -42,6 +45,23 @@ void after_fork() {
   if (!has_lost_locks && gst_is_initialized()) start_tasks_without_a_pool();
 }
 
+// The libraries are torn down at the exit, so daemon threads have to be out of them by then.
+Object finish_calls(PyObject* /*arguments*/) {
+  exiting_thread = std::this_thread::get_id();
+  {
+    const WithoutGil others_run;
+    while (calls_in_progress > 0 && !has_lost_locks)
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return build("");
+}
+
+// A daemon thread that stops here ends with the process.
+void leave_call() {
+  --calls_in_progress;
+  while (is_left_behind()) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
 Object missing_gpu(PyObject* /*arguments*/) {
   const std::string reason = [] {
     const LibraryCall scope;
@@ -52,16 +72,22 @@ Object missing_gpu(PyObject* /*arguments*/) {
 
 }  // namespace
 
+bool is_left_behind() {
+  const std::thread::id exiting = exiting_thread;
+  return exiting != std::thread::id() && exiting != std::this_thread::get_id();
+}
+
 void watch_for_forks() {
   pthread_atfork(nullptr, nullptr, after_fork);
 }
 
 LibraryCall::InProgress::InProgress() {
   ++calls_in_progress;
+  if (is_left_behind()) leave_call();
 }
 
 LibraryCall::InProgress::~InProgress() {
-  --calls_in_progress;
+  leave_call();
 }
 
 LibraryCall::LibraryCall() {
@@ -116,7 +142,8 @@ MiniRef<GstContext> api_context_of(int device) {
 }
 
 PyMethodDef* process_methods() {
-  static PyMethodDef methods[] = {method<missing_gpu>("missing_gpu"), {}};
+  static PyMethodDef methods[] = {
+      method<missing_gpu>("missing_gpu"), method<finish_calls>("finish_calls"), {}};
   return methods;
 }
 

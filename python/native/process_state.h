@@ -8,6 +8,8 @@
 namespace gstgpu::python {
 
 void watch_for_forks();
+// Whether Python is exiting on another thread, which waits for the calls in progress.
+bool is_left_behind();
 
 // A scope in which GStreamer is used. It starts that, and releases the GIL.
 class LibraryCall {

@@ -128,6 +128,7 @@ Object read_batch(PyObject* arguments) {
                            reinterpret_cast<guintptr>(memory->data()), bytes,
                            reinterpret_cast<guintptr>(idle ? idle->handle() : nullptr), nullptr);
     while (done.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+      if (is_left_behind()) gst_gpu_batch_cancel(batch.get());
       if (!scope.is_interrupted()) continue;
       gst_gpu_batch_cancel(batch.get());
       throw PythonError();
