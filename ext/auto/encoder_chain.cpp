@@ -5,6 +5,7 @@
 #include "edge_padder.h"
 #include "foreign_output.h"
 #include "foreign_settings.h"
+#include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/properties.h"
 #include "gst/gpu/encoder/summary.h"
 
@@ -37,6 +38,32 @@ bool have_same_colour(const InputFormat& a, const InputFormat& b) {
   };
   return gst_video_colorimetry_is_equal(&a.info.colorimetry, &b.info.colorimetry) &&
          std::ranges::all_of(kHdrCapsFields, is_same);
+}
+
+// Returns null if the encoder has no such property.
+const GParamSpecUInt* lookahead_property_of(GstElement* element) {
+  return G_PARAM_SPEC_UINT(g_object_class_find_property(G_OBJECT_GET_CLASS(element), "lookahead"));
+}
+
+bool has_automatic_delay(GstElement* element) {
+  const GParamSpecUInt* lookahead = lookahead_property_of(element);
+  return lookahead && lookahead->default_value == encoder::kAutomatic;
+}
+
+// Sets the properties of one of our encoders that has no automatic delay.
+encoder::Warnings set_fixed_delay_properties(GstElement* element, const std::string& factory,
+                                             const encoder::Settings& wanted) {
+  constexpr unsigned kMaxBFrames = 16;
+  encoder::Warnings warnings;
+  encoder::Settings settings = encoder::without_automatic_delay(wanted);
+  const GParamSpecUInt* lookahead = lookahead_property_of(element);
+  const std::string reason = factory + " takes no more";
+  encoder::limit_setting(warnings, "b-frames", settings.b_frames, kMaxBFrames, reason);
+  encoder::limit_setting(warnings, "lookahead", settings.lookahead,
+                         lookahead ? lookahead->maximum : 0, reason);
+  encoder::shared_properties().set_all(G_OBJECT(element), settings);
+  if (lookahead) g_object_set(element, "lookahead", settings.lookahead, nullptr);
+  return warnings;
 }
 
 }  // namespace
@@ -146,8 +173,20 @@ encoder::Warnings EncoderChain::configure(const encoder::Settings& settings,
     return apply_foreign_settings(log_, encoder(), candidate.driver, settings, input);
   GPU_DEBUG(log_, "passing to %s: %s", candidate.factory.c_str(),
             encoder::summary_of(settings).c_str());
-  encoder::shared_properties().set_all(G_OBJECT(encoder()), settings);
+  if (!has_automatic_delay(encoder()))
+    return set_fixed_delay_properties(encoder(), candidate.factory, settings);
+  encoder::automatic_properties().set_all(G_OBJECT(encoder()), settings);
   return {};
+}
+
+bool EncoderChain::holds_first_frame() const {
+  if (attempt_.candidate->is_foreign()) return true;
+  // B-frames alone do not hold up a hardware encoder's first frame, which is a key frame.
+  guint lookahead = 0;
+  if (lookahead_property_of(encoder())) g_object_get(encoder(), "lookahead", &lookahead, nullptr);
+  GstClockTime latency = 0;
+  gst_video_encoder_get_latency(GST_VIDEO_ENCODER(encoder()), &latency, nullptr);
+  return latency > 0 && (lookahead > 0 || has_automatic_delay(encoder()));
 }
 
 bool EncoderChain::needs_padding(const GstVideoInfo& input) const {

@@ -39,6 +39,9 @@ class EncoderChain {
   // Returns a warning for each way in which the elements before the encoder change the input.
   encoder::Warnings changes_to(const InputFormat& input) const;
 
+  // Whether the encoder may wait for more frames before it puts out the first. Ask after that
+  // frame.
+  bool holds_first_frame() const;
   // Puts out all pending frames. The chain takes no more after that.
   void finish() const;
 

@@ -327,12 +327,12 @@ bool EncoderSwitch::answer_allocation(GstQuery* query) {
 GstFlowReturn EncoderSwitch::push_to_chain(const BufferRef& frame) {
   const Trial::ErrorTrap trap(trial_);
   if (!has_sent_caps_) send_caps();
-  const bool is_foreign = chain_->attempt().candidate->is_foreign();
   const bool is_on_trial = trial_.is_running();
   const GstFlowReturn flow = gst_proxy_pad_chain_default(sink_, GST_OBJECT(bin_), frame.copy());
-  // Our encoders finish a frame on another thread. A foreign one may first wait for more frames, so
-  // it passes by taking this one.
-  if (flow == GST_FLOW_OK && is_on_trial && (is_foreign || trial_.wait_for_result()))
+  // Our encoders finish a frame on another thread. One that first waits for more frames passes by
+  // taking this one.
+  if (flow == GST_FLOW_OK && is_on_trial &&
+      (chain_->holds_first_frame() || trial_.wait_for_result()))
     accept_chain();
   return flow;
 }

@@ -7,6 +7,7 @@
 
 #include "encoder_chain.h"
 #include "frame_times.h"
+#include "gst/gpu/encoder/properties.h"
 #include "trial.h"
 
 namespace gstgpu {
@@ -14,7 +15,7 @@ namespace gstgpu {
 struct EncoderProperties {
   bool operator==(const EncoderProperties&) const = default;
 
-  encoder::Settings settings;
+  encoder::Settings settings = encoder::automatic_properties().defaults();
   int device = -1;
 };
 

@@ -5,6 +5,7 @@
 
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/handles.h"
+#include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/summary.h"
 
@@ -55,9 +56,9 @@ Properties for_x264(const Settings& s) {
       {"key-int-max", finite_gop(s)},
       {"intra-refresh", s.intra_refresh},
       {"aud", s.aud},
-      // x264's default lookahead and frame threads hold more frames than a default queue does, and
-      // so stall a muxer that also waits for audio.
-      {"rc-lookahead", low_latency ? 0 : 5},
+      {"rc-lookahead", s.lookahead},
+      // x264's frame threads hold more frames than a default queue does, and so stall a muxer that
+      // also waits for audio.
       {"sync-lookahead", 0},
       {"sliced-threads", true},
       {"threads", s.slices > 1 ? s.slices : 0},
@@ -234,6 +235,7 @@ enum Feature : unsigned {
   kVbrPeak = 64,
   kCqPeak = 128,
   kRepeatHeaders = 256,
+  kLookahead = 512,
 };
 
 struct ForeignEncoder {
@@ -249,7 +251,7 @@ constexpr unsigned kNvencFeatures = kBFrames | kBufferSize | kVbrPeak | kCqPeak;
 constexpr unsigned kNvencH26xFeatures = kNvencFeatures | kSlices | kLossless | kRepeatHeaders;
 constexpr unsigned kVaFeatures = kBFrames | kReferences | kBufferSize | kVbrPeak;
 constexpr ForeignEncoder kForeignEncoders[] = {
-    {"x264enc", Profile::H264High, kX264Features, for_x264},
+    {"x264enc", Profile::H264High, kX264Features | kLookahead, for_x264},
     // x265enc can crash with slices.
     {"x265enc", Profile::H265Main, (kX264Features | kVbrPeak) & ~kSlices, for_x265},
     {"openh264enc", Profile::H264ConstrainedBaseline, kSlices | kVbrPeak, for_openh264},
@@ -284,6 +286,15 @@ Settings fit(const ForeignEncoder& foreign, Settings settings, const GstVideoInf
   if (settings.tune == Tune::Lossless && !has(kLossless)) {
     throw Error(Cause::Settings, "Cannot use tune=lossless: " + unsupported + ".");
   }
+  // x264's default lookahead would stall a muxer as its frame threads do.
+  if (settings.lookahead == encoder::kAutomatic && has(kLookahead) &&
+      settings.tune != Tune::LowLatency)
+    settings.lookahead = 5;
+  settings = encoder::without_automatic_delay(settings);
+  if (!has(kLookahead)) {
+    encoder::limit_setting(warnings, "lookahead", settings.lookahead, 0,
+                           "gpuenc does not set it for " + std::string(foreign.factory));
+  }
   const auto mode = encoder::rate_control_of(settings);
   // SVT-AV1 has both in its low-delay mode only, in which the element hangs.
   if (foreign.factory == "svtav1enc" && (mode == Cbr || settings.tune == Tune::LowLatency)) {
@@ -308,8 +319,9 @@ Settings fit(const ForeignEncoder& foreign, Settings settings, const GstVideoInf
   encoder::CodecCapabilities device;
   for (const auto any : {ConstantQp, ConstantQuality, Cbr, Vbr}) device.rate_controls.add(any);
   device.max_b_frames = has(kBFrames) ? 16 : 0;
+  device.max_lookahead = 64;
   device.max_ref_frames = 16;
-  device.b_pyramid = true;
+  device.pyramid_levels = 1;
   device.intra_refresh = has(kIntraRefresh);
   device.vbv_size = has(kBufferSize);
 

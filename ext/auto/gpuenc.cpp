@@ -11,7 +11,7 @@
 namespace gstgpu {
 namespace {
 
-using encoder::shared_properties;
+using encoder::automatic_properties;
 
 enum Property : guint { kEncoder = 1, kDevice, kStats };
 
@@ -133,7 +133,7 @@ void set_property(GObject* element, guint id, const GValue* value, GParamSpec* /
     if (id == kDevice) {
       properties.device = g_value_get_int(value);
     } else {
-      shared_properties().set(properties.settings, id, value);
+      automatic_properties().set(properties.settings, id, value);
     }
   });
 }
@@ -147,7 +147,7 @@ void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*
     }
     case kDevice: return g_value_set_int(value, self.properties().device);
     case kStats: return g_value_take_boxed(value, self.statistics().release());
-    default: return shared_properties().get(self.properties().settings, id, value);
+    default: return automatic_properties().get(self.properties().settings, id, value);
   }
 }
 
@@ -187,7 +187,7 @@ void gst_gpu_enc_class_init(GstGpuEncClass* klass) {
   g_object_class_install_property(
       object, kDevice, device_property("The device of a hardware encoder (-1 = its own choice)"));
   g_object_class_install_property(object, kStats, encoder::stats_property());
-  shared_properties().install(object);
+  automatic_properties().install(object);
 
   klass->parent.handle_message = handle_message;
 

@@ -26,7 +26,7 @@ void narrow_references(CodecCapabilities& all, Profile profile, const Limits& li
   clamp_to(all.max_ref_frames, std::max(std::min({limits.p_references, active, spare}), 0));
   if (!info_of(profile).b_frames) return;
   if (!b_frames) all.max_b_frames = 0;
-  all.b_pyramid = all.b_pyramid && pyramid;
+  if (!pyramid) all.pyramid_levels = 0;
 }
 
 void narrow(CodecCapabilities& all, Profile profile, const Limits& limits) {

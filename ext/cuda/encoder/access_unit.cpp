@@ -104,12 +104,6 @@ void write_access_unit(const H264Headers& headers, const PlannedPicture& picture
   for (bins -= kFreeBinsPerMb * job.seq.mb_width * job.seq.mb_height; 3 * bins > 32 * slice_bytes;
        slice_bytes += 3)
     units.insert(units.end(), {0, 0, 3});
-
-  if (result.filler_bytes > 0) {
-    Bytes filler(result.filler_bytes - kStartCode - 1, 0xFF);
-    filler.back() = 0x80;
-    append(units, h264_nal_unit(12, 0, filler));
-  }
 }
 
 encoder::PictureStatistics details_of(const Job& job, unsigned statistics) {

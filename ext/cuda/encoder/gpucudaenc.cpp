@@ -6,6 +6,7 @@
 #include "gst/gpu/core/plugin.h"
 #include "gst/gpu/encoder/abilities.h"
 #include "gst/gpu/encoder/element.h"
+#include "gst/gpu/encoder/properties.h"
 #include "session.h"
 
 namespace gstgpu::cudaenc {
@@ -22,19 +23,44 @@ cuda::ElementContext& context_of(gpointer element) {
   return static_cast<Backend&>(encoder::backend_of(element)).shared_context();
 }
 
+// These replace the base class's properties, whose b-frames has no automatic value.
+const PropertyTable<encoder::Settings>& setting_properties() {
+  static const auto table = [] {
+    PropertyTable<encoder::Settings> made = encoder::automatic_properties();
+    made.add_bool("spatial-aq", "Spatial AQ",
+                  "Adaptive quantisation that gives more bits to flat areas",
+                  &encoder::Settings::spatial_aq);
+    made.add_bool("temporal-aq", "Temporal AQ",
+                  "Give more bits to areas that later frames refer to, where there is a lookahead",
+                  &encoder::Settings::temporal_aq);
+    return made;
+  }();
+  return table;
+}
+
+void set_property(GObject* element, guint id, const GValue* value, GParamSpec* /*spec*/) {
+  if (id == kDevice) return context_of(element).set_device(g_value_get_int(value));
+  encoder::change_settings(
+      element, [&](encoder::Settings& settings) { setting_properties().set(settings, id, value); });
+}
+
+void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*/) {
+  if (id == kDevice) return g_value_set_int(value, context_of(element).device());
+  setting_properties().get(encoder::settings_of(element), id, value);
+}
+
 void gst_gpu_cuda_enc_init(GstGpuCudaEnc* self) {
+  encoder::change_settings(
+      self, [](encoder::Settings& settings) { settings = setting_properties().defaults(); });
   encoder::set_backend(self, std::make_unique<Backend>(GST_ELEMENT(self)));
 }
 
 void gst_gpu_cuda_enc_class_init(GstGpuCudaEncClass* klass) {
   GObjectClass* object = G_OBJECT_CLASS(klass);
-  object->set_property = [](GObject* element, guint /*id*/, const GValue* value, GParamSpec*) {
-    context_of(element).set_device(g_value_get_int(value));
-  };
-  object->get_property = [](GObject* element, guint /*id*/, GValue* value, GParamSpec*) {
-    g_value_set_int(value, context_of(element).device());
-  };
+  object->set_property = set_property;
+  object->get_property = get_property;
   g_object_class_install_property(object, kDevice, cuda::ElementContext::device_property());
+  setting_properties().install(object);
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   describe_element(element, "CUDA H.264 encoder", "Codec/Encoder/Video/Hardware",

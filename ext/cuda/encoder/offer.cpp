@@ -13,8 +13,10 @@ encoder::CodecCapabilities capabilities() {
   h264.max_size = {4096, 4096};
   for (const auto mode : {ConstantQp, ConstantQuality, Cbr, Vbr}) h264.rate_controls.add(mode);
   h264.keeps_level = true;
+  h264.needs_cbr_buffer = true;
   h264.max_b_frames = 0;
-  h264.b_pyramid = false;
+  h264.max_lookahead = 0;
+  h264.pyramid_levels = 0;
   h264.max_ref_frames = 1;
   h264.statistics = encoder::kQpMap | encoder::kPsnr | encoder::kSlicePsnr;
   return h264;

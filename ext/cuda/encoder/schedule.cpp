@@ -234,7 +234,8 @@ RateParams Schedule::rate_of(bool idr) const {
                     .fps = std::clamp(frame_rate.numerator / frame_rate.denominator, 1, 1000),
                     // The host adds an access unit delimiter, slice headers, and parameter sets
                     // before an IDR picture.
-                    .header_bits = 8 * (6 + 9 * common_.seq.slices + (idr ? 40 : 0)),
+                    .header_bits = 8 * (6 + 9 * common_.seq.slices + (idr ? 40 : 0) +
+                                        (headers_.nal_hrd ? (idr ? 45 : 15) : 0)),
                     .cbr = rate.mode == RateControl::Cbr};
   if (params.cbr) params.vbv_size = std::max(params.vbv_size, params.peak_bits);
   if (rate.bitrate == 0) {

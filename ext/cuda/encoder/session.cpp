@@ -112,9 +112,6 @@ void Session::collect(const std::function<void(const encoder::EncodedPicture&)>&
   if (scene_change)
     GPU_DEBUG(log_, "Picture %" PRIu64 " is a scene change, coded as an I-picture",
               uint64_t{next.picture.id});
-  if (result.filler_bytes > 0)
-    GPU_LOG(log_, "Picture %" PRIu64 " has %d bytes of filler data", uint64_t{next.picture.id},
-            result.filler_bytes);
   encoder::EncodedPicture coded{next.picture.id, scene_change ? PictureType::I : next.picture.type,
                                 units_, result.qp};
   coded.overshoots = result.overshoots;

@@ -79,8 +79,8 @@ CodecCapabilities codec_capabilities(const Handle& handle, Codec codec) {
 
   // Newer drivers report more for AV1, which only a hierarchical mode can use.
   found.max_b_frames = std::min(value(NV_ENC_CAPS_NUM_MAX_BFRAMES), 7);
-  found.b_pyramid =
-      (value(NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE) & NV_ENC_BFRAME_REF_MODE_MIDDLE) != 0;
+  found.pyramid_levels =
+      (value(NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE) & NV_ENC_BFRAME_REF_MODE_MIDDLE) != 0 ? 1 : 0;
   if (value(NV_ENC_CAPS_SUPPORT_MULTIPLE_REF_FRAMES)) {
     found.max_ref_frames = codec == Codec::H264 ? 7 : codec == Codec::H265 ? 6 : 4;
   }

@@ -13,7 +13,7 @@ GopStructure random_gop(std::mt19937& random) {
   const auto up_to = [&](int max) { return static_cast<int>(random() % (max + 1)); };
   GopStructure gop{.b_frames = up_to(1) * up_to(7), .p_references = 1 + up_to(4)};
   gop.size = up_to(1) * (gop.b_frames + 1 + up_to(40));
-  gop.pyramid = gop.b_frames >= 2 && up_to(1) == 1;
+  gop.pyramid_levels = up_to(std::min(gop.b_frames / 2, 2));
   gop.b_references = 1 + up_to(gop.p_references - 1);
   return gop;
 }
@@ -58,7 +58,8 @@ TEST(GopPlanner, MakesTheUsualPatterns) {
   EXPECT_EQ(spell({.size = 3}, 5), "K0 P1 P2 K3 P4 ");
   EXPECT_EQ(spell({.size = 1}, 2), "K0 K1 ");
   EXPECT_EQ(spell({.size = 6, .b_frames = 2}, 9), "K0 P3 b1 b2 P5 b4 K6 P8 b7 ");
-  EXPECT_EQ(spell({.size = 0, .b_frames = 3, .pyramid = true}, 9), "K0 P4 B2 b1 b3 P8 B6 b5 b7 ");
+  EXPECT_EQ(spell({.size = 0, .b_frames = 3, .pyramid_levels = 1}, 9),
+            "K0 P4 B2 b1 b3 P8 B6 b5 b7 ");
 }
 
 TEST(GopPlanner, KeepsWithinItsGopStructure) {
@@ -161,7 +162,8 @@ TEST(GopPlanner, GivesAnH264DecoderItsLists) {
       if (picture.is_reference) decoder.mark(picture);
       // Drivers are most reliable without MMCO and list modification, which only a pyramid needs.
       const H264Picture numbers = h264_picture(picture, headers);
-      ASSERT_TRUE(gop.pyramid || (numbers.unmarked.empty() && numbers.modifications[0].empty()));
+      ASSERT_TRUE(gop.pyramid_levels > 0 ||
+                  (numbers.unmarked.empty() && numbers.modifications[0].empty()));
     }
   }
 }

@@ -38,7 +38,7 @@ class ParameterSets : public testing::Test {
         pick<Colour>({{}, {1, 1, 1, false, 0}, {9, 16, 9, false, 2}, {2, 2, 2, true, 1}});
     GopStructure& gop = sequence.gop;
     gop.b_frames = info.b_frames ? between(0, 3) : 0;
-    gop.pyramid = gop.b_frames >= 2 && either();
+    gop.pyramid_levels = gop.b_frames >= 2 && either() ? 1 : 0;
     gop.p_references = between(1, 3);
     const LevelChoice choice =
         choose_level({profile, false, round_up(sequence.size, alignment), sequence.frame_rate,

@@ -74,7 +74,7 @@ TEST(PictureQueue, HoldsBPicturesForTheirAnchorAndPutsOutCodingOrder) {
 }
 
 TEST(PictureQueue, SendsHiddenAv1FramesAheadAndShowsThemLater) {
-  FakeSession session(Codec::Av1, {.b_frames = 3, .pyramid = true});
+  FakeSession session(Codec::Av1, {.b_frames = 3, .pyramid_levels = 1});
   EXPECT_EQ(session.submit(5), 5U);
   EXPECT_EQ(session.collect(5), "I0(0)B1(421)B2()B3(3)P4()");
   EXPECT_EQ(session.headers,

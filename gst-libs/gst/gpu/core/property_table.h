@@ -1,5 +1,5 @@
 // A table of GObject properties that are stored as the members of a struct. A property's default is
-// the initial value of its member.
+// the initial value of its member, unless the table is given other defaults.
 #pragma once
 
 #include <functional>
@@ -16,6 +16,11 @@ template <typename Struct, int Mutability = GST_PARAM_MUTABLE_PLAYING>
 class PropertyTable {
  public:
   static constexpr auto kFlags = static_cast<GParamFlags>(kReadWrite | Mutability);
+
+  PropertyTable() = default;
+  explicit PropertyTable(Struct defaults) : defaults_(std::move(defaults)) {}
+
+  const Struct& defaults() const { return defaults_; }
 
   // `member` is a pointer to a member, or a function from the struct to a reference into it.
   template <typename Member>
@@ -151,10 +156,7 @@ class PropertyTable {
     std::function<void(Struct&, GValue*)> get;
   };
 
-  static auto initial_value(auto member) {
-    Struct defaults;
-    return std::invoke(member, defaults);
-  }
+  auto initial_value(auto member) { return std::invoke(member, defaults_); }
 
   template <typename Member, typename Plain>
   void add(const char* name, Member member, std::function<GParamSpec*()> make_spec,
@@ -169,6 +171,7 @@ class PropertyTable {
                         }});
   }
 
+  Struct defaults_{};
   std::vector<Entry> entries_;
 };
 

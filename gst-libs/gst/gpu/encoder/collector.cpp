@@ -2,8 +2,11 @@
 
 namespace gstgpu::encoder {
 
-Collector::Collector(unsigned capacity, std::function<bool()> collect_one)
-    : capacity_(capacity), collect_one_(std::move(collect_one)), thread_([this] { run(); }) {}
+Collector::Collector(unsigned capacity, unsigned delay, std::function<bool()> collect_one)
+    : capacity_(capacity),
+      delay_(delay),
+      collect_one_(std::move(collect_one)),
+      thread_([this] { run(); }) {}
 
 Collector::~Collector() {
   {
@@ -53,8 +56,9 @@ void Collector::run() {
     --ready_;
     --in_flight_;
     // Waking the streaming thread is the largest CPU cost of a frame. While the device has work,
-    // that thread therefore sleeps until there is room for several pictures.
-    const bool wake = failed_ || ready_ < 2 || in_flight_ <= capacity_ / 2;
+    // that thread therefore sleeps until there is room for several pictures. Those that wait
+    // for later input are no work, so it wakes while half of the others are left.
+    const bool wake = failed_ || ready_ < 2 || in_flight_ <= (capacity_ + delay_) / 2;
     lock.unlock();
     if (wake) collected_.notify_one();
   }

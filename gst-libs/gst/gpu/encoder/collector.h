@@ -14,8 +14,8 @@ namespace gstgpu::encoder {
 class Collector {
  public:
   // The thread calls `collect_one` once for each ready picture. If that returns false, the
-  // collector has failed and collects no more.
-  Collector(unsigned capacity, std::function<bool()> collect_one);
+  // collector has failed and collects no more. `capacity` and `delay` are those of Pacing.
+  Collector(unsigned capacity, unsigned delay, std::function<bool()> collect_one);
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
   // Waits for the picture that is being collected, and leaves the others.
@@ -37,6 +37,7 @@ class Collector {
   void run();
 
   const unsigned capacity_;
+  const unsigned delay_;
   const std::function<bool()> collect_one_;
   std::mutex mutex_;
   std::condition_variable more_ready_;

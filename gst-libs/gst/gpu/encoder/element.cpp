@@ -132,6 +132,7 @@ gboolean sink_event(GstVideoEncoder* element, GstEvent* given) {
                           [&](Members& self) {
                             if (GST_EVENT_TYPE(given) == GST_EVENT_SEGMENT)
                               self.sessions->start_segment();
+                            if (GST_EVENT_TYPE(given) == GST_EVENT_GAP) self.sessions->start_gap();
                             if (GST_EVENT_TYPE(given) != GST_EVENT_CAPS) return;
                             GstCaps* caps = nullptr;
                             gst_event_parse_caps(given, &caps);
@@ -201,9 +202,8 @@ gboolean propose_allocation(GstVideoEncoder* element, GstQuery* query) {
 }
 
 void set_property(GObject* element, guint id, const GValue* value, GParamSpec* /*spec*/) {
-  Members& self = members_of(element);
-  const std::scoped_lock lock(self.mutex);
-  shared_properties().set(self.properties, id, value);
+  change_settings(element,
+                  [&](Settings& settings) { shared_properties().set(settings, id, value); });
 }
 
 void get_property(GObject* element, guint id, GValue* value, GParamSpec* /*spec*/) {
@@ -284,6 +284,16 @@ void set_backend(gpointer element, std::unique_ptr<Backend> backend) {
 
 Backend& backend_of(gpointer element) {
   return *members_of(element).backend;
+}
+
+Settings settings_of(gpointer element) {
+  return members_of(element).settings();
+}
+
+void change_settings(gpointer element, const std::function<void(Settings&)>& change) {
+  Members& self = members_of(element);
+  const std::scoped_lock lock(self.mutex);
+  change(self.properties);
 }
 
 void request_new_session(gpointer element) {

@@ -135,7 +135,12 @@ void fit_gop(Plan& plan, const CodecCapabilities& device, Warnings& warnings) {
   limit_b_frames(settings.gop_size > 0, std::max(settings.gop_size - 2, 0),
                  "a GOP needs two other frames");
   // b-pyramid is on by default and means "where possible", so this change gets no warning.
-  settings.b_pyramid = settings.b_pyramid && device.b_pyramid && settings.b_frames >= 2;
+  settings.b_pyramid = settings.b_pyramid && device.pyramid_levels > 0 && settings.b_frames >= 2;
+
+  if (settings.tune == Tune::LowLatency)
+    limit_setting(warnings, "lookahead", settings.lookahead, 0, "tune is low-latency");
+  limit_setting(warnings, "lookahead", settings.lookahead, device.max_lookahead,
+                device_limit_reason(plan));
 }
 
 }  // namespace
@@ -150,10 +155,14 @@ unsigned peak_bitrate_of(const Rate& rate) {
   return std::max({rate.bitrate, rate.max_bitrate, rate.vbv_size});
 }
 
+int pyramid_levels_of(const Settings& settings, const CodecCapabilities& device) {
+  return settings.b_pyramid ? std::min(device.pyramid_levels, settings.b_frames >= 4 ? 2 : 1) : 0;
+}
+
 LevelRequirements level_requirements_of(const Plan& plan, const CodecCapabilities& device) {
   const Settings& settings = plan.settings;
   const unsigned backward_references =
-      (settings.b_frames > 0 ? 1 : 0) + (settings.b_pyramid ? 1 : 0);
+      (settings.b_frames > 0 ? 1 : 0) + pyramid_levels_of(settings, device);
   return {plan.profile,
           plan.high_tier,
           plan.size,

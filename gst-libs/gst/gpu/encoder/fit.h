@@ -12,6 +12,8 @@ const char* nick_of(RateControl mode);
 
 // Returns the bit rate in kbit/s that a level must allow for `rate`, its VBV size included.
 unsigned peak_bitrate_of(const Rate& rate);
+// Returns GopStructure::pyramid_levels for fitted settings.
+int pyramid_levels_of(const Settings& settings, const CodecCapabilities& device);
 LevelRequirements level_requirements_of(const Plan& plan, const CodecCapabilities& device);
 
 // Changes each of `plan.settings` to the nearest value that works, and adds a warning where that

@@ -11,17 +11,39 @@
 namespace gstgpu::encoder {
 
 FramePusher::FramePusher(GstVideoEncoder* element, const Configuration& configuration,
-                         Totals& totals, LevelGuard& level_guard, CodecDataHistory& codec_data)
+                         const Pacing& pacing, Totals& totals, LevelGuard& level_guard,
+                         CodecDataHistory& codec_data)
     : element_(element),
       configuration_(configuration),
       totals_(totals),
       level_guard_(level_guard),
       codec_data_(codec_data),
       packager_(Packager::create(*configuration.format, configuration.plan.sampling,
-                                 configuration.plan.settings.aud)) {}
+                                 configuration.plan.settings.aud)) {
+  if (!has_cbr_buffer(configuration.plan, configuration.device)) return;
+  hrd_clock_.emplace(configuration.plan, pacing.reorder_depth);
+  cbr_buffer_.emplace(configuration.plan);
+}
+
+void FramePusher::announce_extra_bytes(InputPicture& picture,
+                                       std::span<const Metadata> captions) const {
+  const Plan& plan = configuration_.plan;
+  const auto bytes_of = [&](std::span<const Metadata> all) {
+    size_t bytes = 0;
+    for (const Metadata& metadata : all) bytes += 4 + metadata_unit(plan.codec, metadata).size();
+    return static_cast<unsigned>(bytes);
+  };
+  const unsigned delimiter = plan.codec == Codec::H264 ? 6 : 7;
+  picture.extra_bytes = bytes_of(captions) + (plan.settings.aud ? delimiter : 0);
+  picture.extra_key_bytes = bytes_of(configuration_.hdr_metadata());
+  if (!hrd_of(plan, configuration_.device)) return;
+  picture.extra_bytes += kMaxPictureTimingBytes;
+  picture.extra_key_bytes += kMaxBufferingPeriodBytes;
+}
 
 void FramePusher::add_pending(uint64_t id, PendingFrame frame, GstClockTimeDiff decode_time) {
   const std::scoped_lock lock(mutex_);
+  if (hrd_clock_) frame.hrd_times.output = hrd_clock_->add_input(frame.rate);
   pending_.emplace_back(id, std::move(frame));
   decode_times_.push_back(decode_time);
 }
@@ -34,6 +56,7 @@ FramePusher::PendingFrame FramePusher::take_pending(uint64_t id) {
   }
   PendingFrame taken = std::move(found->second);
   pending_.erase(found);
+  if (hrd_clock_) taken.hrd_times = hrd_clock_->take(taken.hrd_times.output);
 
   // The decode time is a running time, like `deadline`. The DTS lies as far before the PTS, scaled
   // by the segment's rate.
@@ -76,9 +99,11 @@ void FramePusher::package(const EncodedPicture& picture, const PendingFrame& pen
   metadata.insert(metadata.end(), pending.captions.begin(), pending.captions.end());
   const bool with_headers = pending.starts_stream || (starts_gop && settings.repeat_headers) ||
                             GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME_HEADERS(frame);
+  const CbrBuffer::Additions cbr =
+      cbr_buffer_ ? cbr_buffer_->prepare(pending.hrd_times, starts_gop) : CbrBuffer::Additions();
   const auto packaged = [&] {
-    return packager_->package(
-        {picture.data, key, with_headers, metadata, key && codec_data_.has_changed});
+    return packager_->package({picture.data, key, with_headers, metadata,
+                               key && codec_data_.has_changed, cbr.timing_sei, cbr.min_size});
   };
   BufferRef buffer = packaged();
   if (const Bytes& record = packager_->headers().codec_data; key && !codec_data_.has_changed) {
@@ -86,6 +111,8 @@ void FramePusher::package(const EncodedPicture& picture, const PendingFrame& pen
     codec_data_.has_changed = !record.empty() && record != codec_data_.first;
     if (codec_data_.has_changed) buffer = packaged();
   }
+  if (cbr_buffer_ && !cbr_buffer_->remove(gst_buffer_get_size(buffer.get())))
+    GPU_DEBUG(Log(element_), "frame %" PRIu64 " underflows the CPB", picture.id);
   frame->output_buffer = buffer.release();
   if (key) GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame);
   totals_.add_frame(add_encode_meta(frame->output_buffer, picture, encode_time), pending.duration);
@@ -143,6 +170,11 @@ void FramePusher::push_next(Session& session) {
     cover_reordering(picture.id, pending);
     if (discarding_) {
       GPU_LOG(Log(element_), "frame %" PRIu64 " is dropped by a flush", picture.id);
+      // Rate control has counted the picture, and the two buffers must stay alike.
+      if (cbr_buffer_) {
+        cbr_buffer_->prepare(pending.hrd_times, false);
+        cbr_buffer_->remove(picture.data.size());
+      }
       return;
     }
     package(picture, pending);

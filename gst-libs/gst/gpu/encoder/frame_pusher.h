@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "gst/gpu/encoder/backend.h"
+#include "gst/gpu/encoder/cbr_buffer.h"
 #include "gst/gpu/encoder/level_guard.h"
 #include "gst/gpu/encoder/totals.h"
 
@@ -38,11 +39,15 @@ class FramePusher {
     bool starts_stream;
     // DtsGenerator::first_lead(), which outlasts sessions.
     GstClockTimeDiff first_lead;
+    // The pusher fills this in, if it has a CbrBuffer.
+    HrdClock::Times hrd_times{};
   };
 
-  FramePusher(GstVideoEncoder* element, const Configuration& configuration, Totals& totals,
-              LevelGuard& level_guard, CodecDataHistory& codec_data);
+  FramePusher(GstVideoEncoder* element, const Configuration& configuration, const Pacing& pacing,
+              Totals& totals, LevelGuard& level_guard, CodecDataHistory& codec_data);
 
+  // Sets InputPicture::extra_bytes and extra_key_bytes for a picture with these captions.
+  void announce_extra_bytes(InputPicture& picture, std::span<const Metadata> captions) const;
   // Must be called before the picture `id` is submitted. `decode_time` comes from DtsGenerator.
   void add_pending(uint64_t id, PendingFrame frame, GstClockTimeDiff decode_time);
   // Collects one picture from `session`, and pushes it.
@@ -72,13 +77,16 @@ class FramePusher {
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;
   std::atomic<bool> overshoots_ = false;
 
-  // Guards the two queues. Frames are found by id, and decode times are used in order.
+  // Guards the two queues and the clock. Frames are found by id, and decode times are used in
+  // order.
   std::mutex mutex_;
   std::deque<std::pair<uint64_t, PendingFrame>> pending_;
   std::deque<GstClockTimeDiff> decode_times_;
+  std::optional<HrdClock> hrd_clock_;
 
   // Only the collector's thread uses these.
   const std::unique_ptr<Packager> packager_;
+  std::optional<CbrBuffer> cbr_buffer_;
   std::optional<StreamHeaders> headers_in_caps_;
   int frames_since_key_ = 0;
   uint64_t pictures_taken_ = 0;

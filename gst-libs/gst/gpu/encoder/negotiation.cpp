@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/stream_candidates.h"
 #include "gst/gpu/video/caps_info.h"
@@ -44,8 +45,9 @@ auto cost_of(const StreamCandidate& candidate, const GstVideoInfo& input, const 
              std::optional<Codec> current_codec) {
   const Codec codec = candidate.device->codec;
   const int depth = static_cast<int>(input.finfo->depth[0]);
-  const bool loses_b_frames = settings.b_frames > 0 && (!info_of(candidate.profile).b_frames ||
-                                                        needs_single_frames(*candidate.format));
+  const bool loses_b_frames =
+      settings.b_frames > 0 && settings.b_frames != kAutomatic &&
+      (!info_of(candidate.profile).b_frames || needs_single_frames(*candidate.format));
   // Few decoders take H.264 beyond 8-bit 4:2:0, or streams of RGB.
   const bool unusual_h264 = codec == Codec::H264 && candidate.sampling != Sampling{};
   const bool stays_rgb = is_packed_rgb(*input.finfo) && candidate.sampling.chroma == Chroma::C444;
@@ -144,8 +146,39 @@ void choose_tier_and_level(Plan& plan, const CodecCapabilities& device,
   fit_level(plan, device, levels);
 }
 
+// Fits the plan's settings and chooses its level. Automatic B-frames give way to a level whose DPB
+// has no room for their references.
+void fit_plan(Plan& plan, const StreamCandidate& candidate, const InputTiming& timing,
+              Warnings& warnings) {
+  const CodecCapabilities& device = *candidate.device;
+  const bool has_single_frames = needs_single_frames(*candidate.format);
+  for (unsigned max_b_frames = has_single_frames ? 0 : device.max_b_frames;; max_b_frames /= 2) {
+    Plan fitted = plan;
+    Warnings own;
+    fitted.frame_rate = timing.guessed_frame_rate.value_or(plan.frame_rate);
+    resolve_delay(fitted, device, timing.is_live, max_b_frames);
+    fitted.frame_rate = plan.frame_rate;
+    if (has_single_frames) {
+      limit_setting(own, "b-frames", fitted.settings.b_frames, 0,
+                    "downstream takes AV1 one frame at a time");
+    }
+    fit_settings(fitted, device, own);
+    try {
+      choose_tier_and_level(fitted, device, candidate.allowed.get());
+    } catch (const Error&) {
+      if (plan.settings.b_frames != kAutomatic || fitted.settings.b_frames == 0) throw;
+      continue;
+    }
+    complete_rate(fitted, device);
+    plan = fitted;
+    warnings.insert(warnings.end(), own.begin(), own.end());
+    return;
+  }
+}
+
 Configuration configure(const StreamCandidate& candidate, const Settings& settings,
-                        const GstCaps* caps, const GstVideoInfo& input, Warnings& warnings) {
+                        const GstCaps* caps, const GstVideoInfo& input, const InputTiming& timing,
+                        Warnings& warnings) {
   Configuration result{.plan = {},
                        .device = *candidate.device,
                        .format = candidate.format,
@@ -175,13 +208,8 @@ Configuration configure(const StreamCandidate& candidate, const Settings& settin
                        std::to_string(plan.sampling.depth) + ": no " + name_of(plan.codec) +
                        " profile with more suits both the device and downstream.");
   }
-  if (needs_single_frames(*candidate.format)) {
-    limit_setting(warnings, "b-frames", plan.settings.b_frames, 0,
-                  "downstream takes AV1 one frame at a time");
-  }
-  fit_settings(plan, *candidate.device, warnings);
-  choose_tier_and_level(plan, *candidate.device, candidate.allowed.get());
-  complete_rate(plan, *candidate.device);
+  fit_plan(plan, candidate,
+           {timing.is_live, input.fps_n == 0 ? timing.guessed_frame_rate : std::nullopt}, warnings);
   return result;
 }
 
@@ -253,7 +281,7 @@ const char* Configuration::reason_to_restart(const Configuration& next) const {
 
 Configuration negotiate(const Offer& offer, const Settings& settings, const GstCaps* input,
                         const GstCaps* downstream, std::optional<Codec> current_codec,
-                        Warnings& warnings) {
+                        Warnings& warnings, const InputTiming& timing) {
   GstVideoInfo info;
   if (!read_video_info(info, input)) {
     throw Error(Cause::Unsupported, gstgpu::to_string(input) + " describes no raw video.");
@@ -289,7 +317,7 @@ Configuration negotiate(const Offer& offer, const Settings& settings, const GstC
     if (candidate->sampling != ranked.begin()->second->sampling) continue;
     try {
       Warnings own;
-      Configuration result = configure(*candidate, settings, input, info, own);
+      Configuration result = configure(*candidate, settings, input, info, timing, own);
       warnings.insert(warnings.end(), own.begin(), own.end());
       return result;
     } catch (const Error&) {

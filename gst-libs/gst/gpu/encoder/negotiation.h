@@ -49,6 +49,13 @@ struct Configuration {
   const char* reason_to_restart(const Configuration& next) const;
 };
 
+// What the input's caps do not say about its timing. The automatic delay depends on it.
+struct InputTiming {
+  bool is_live = false;
+  // This stands in if the caps have no frame rate.
+  std::optional<Ratio> guessed_frame_rate;
+};
+
 // Returns the caps of all streams that the offer can encode.
 CapsRef source_caps(const Offer& offer);
 // Returns the caps of all input that the offer can encode to something that `downstream` accepts.
@@ -58,6 +65,6 @@ CapsRef sink_caps(const Offer& offer, const Settings& settings, const GstCaps* d
 // to it. Throws Cause::Settings or Cause::Unsupported, with a text that names the obstacle.
 Configuration negotiate(const Offer& offer, const Settings& settings, const GstCaps* input,
                         const GstCaps* downstream, std::optional<Codec> current_codec,
-                        Warnings& warnings);
+                        Warnings& warnings, const InputTiming& timing = {});
 
 }  // namespace gstgpu::encoder

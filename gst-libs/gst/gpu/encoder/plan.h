@@ -40,6 +40,8 @@ struct CodecCapabilities {
   bool keeps_level = false;
   // The maximum number of consecutive B-frames.
   unsigned max_b_frames = 0;
+  // The maximum of Settings::lookahead.
+  unsigned max_lookahead = 0;
   // This is zero if the device codes only key frames.
   unsigned max_ref_frames = 1;
   unsigned max_slices = ~0U;
@@ -52,12 +54,15 @@ struct CodecCapabilities {
   int block_size = 16;
   // Whether width and height may be odd with subsampled chroma, which only AV1 allows.
   bool odd_sizes = false;
-  // Whether B-frames can be references.
-  bool b_pyramid = false;
+  // The maximum of GopStructure::pyramid_levels. It is zero if B-frames cannot be references.
+  int pyramid_levels = 0;
   bool lossless = false;
   bool intra_refresh = false;
   // Whether the VBV size can be set.
   bool vbv_size = false;
+  // Whether a session leaves the filler data and the HRD's SEI messages of CBR to the base class.
+  // Its rate control must follow the same buffer (cbr_buffer.h).
+  bool needs_cbr_buffer = false;
   // Whether a session takes InputPicture::qp_offsets.
   bool qp_maps = false;
   // The Statistic bits that the device can measure.

@@ -42,14 +42,18 @@ auto of_rate(Value Rate::* member) {
   return [member](Settings& settings) -> Value& { return settings.rate.*member; };
 }
 
-PropertyTable<Settings> make_table() {
-  PropertyTable<Settings> table;
+PropertyTable<Settings> make_table(const Settings& defaults) {
+  static const GType preset = g_enum_register_static("GstGpuEncoderPreset", kPresets);
+  static const GType tune = g_enum_register_static("GstGpuEncoderTune", kTunes);
+  static const GType mode = g_enum_register_static("GstGpuEncoderRateControl", kRateControls);
+  static const GType statistics = g_flags_register_static("GstGpuEncoderStatistics", kStatistics);
+
+  PropertyTable<Settings> table(defaults);
   table.add_enum("preset", "Preset", "The trade-off between speed and compression",
-                 &Settings::preset, g_enum_register_static("GstGpuEncoderPreset", kPresets));
-  table.add_enum("tune", "Tune", "What to optimise the encoder for", &Settings::tune,
-                 g_enum_register_static("GstGpuEncoderTune", kTunes));
+                 &Settings::preset, preset);
+  table.add_enum("tune", "Tune", "What to optimise the encoder for", &Settings::tune, tune);
   table.add_enum("rate-control", "Rate control", "The rate control mode", of_rate(&Rate::mode),
-                 g_enum_register_static("GstGpuEncoderRateControl", kRateControls));
+                 mode);
   table.add_number("bitrate", "Bit rate",
                    "Average bit rate in kbit/s (0 = 0.1 bits per pixel with cbr or vbr)",
                    of_rate(&Rate::bitrate), 0, kMaxRate);
@@ -72,8 +76,18 @@ PropertyTable<Settings> make_table() {
   table.add_number("gop-size", "GOP size",
                    "Frames from one key frame to the next (-1 = infinite, 0 = the same as 1)",
                    &Settings::gop_size, kInfiniteGop, G_MAXINT);
-  table.add_number("b-frames", "B-frames", "The number of consecutive B-frames",
-                   &Settings::b_frames, 0, 16);
+  if (defaults.b_frames == kAutomatic) {
+    table.add_number("b-frames", "B-frames",
+                     "The maximum number of consecutive B-frames (-1 = automatic)",
+                     &Settings::b_frames, 0, kAutomatic);
+    table.add_number(
+        "lookahead", "Lookahead",
+        "The number of later frames that rate control analyses, up to 64 (-1 = automatic)",
+        &Settings::lookahead, 0, kAutomatic);
+  } else {
+    table.add_number("b-frames", "B-frames", "The number of consecutive B-frames",
+                     &Settings::b_frames, 0, 16);
+  }
   table.add_bool("b-pyramid", "B-pyramid", "Use B-frames as references where the device can",
                  &Settings::b_pyramid);
   table.add_number("ref-frames", "Reference frames",
@@ -95,14 +109,20 @@ PropertyTable<Settings> make_table() {
                    &Settings::roi_delta_qp, -static_cast<int>(kMaxQp), kMaxQp);
   table.add_flags("statistics", "Statistics",
                   "Extra measurements for each frame's GstGpuEncodeMeta", &Settings::statistics,
-                  g_flags_register_static("GstGpuEncoderStatistics", kStatistics));
+                  statistics);
   return table;
 }
 
 }  // namespace
 
 const PropertyTable<Settings>& shared_properties() {
-  static const PropertyTable<Settings> table = make_table();
+  static const PropertyTable<Settings> table = make_table({});
+  return table;
+}
+
+const PropertyTable<Settings>& automatic_properties() {
+  static const PropertyTable<Settings> table =
+      make_table({.rate = {}, .b_frames = kAutomatic, .lookahead = kAutomatic});
   return table;
 }
 

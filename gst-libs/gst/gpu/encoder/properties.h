@@ -8,6 +8,8 @@ namespace gstgpu::encoder {
 
 // Returns the table that maps those properties to the members of Settings.
 const PropertyTable<Settings>& shared_properties();
+// Returns the same table with `lookahead` added. That and `b-frames` default to kAutomatic.
+const PropertyTable<Settings>& automatic_properties();
 
 // Makes the read-only `stats` property, whose value is Totals::describe().
 GParamSpec* stats_property();

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "gst/gpu/encoder/cbr_buffer.h"
 #include "gst/gpu/encoder/fit.h"
 
 namespace gstgpu::encoder {
@@ -19,7 +20,7 @@ std::vector<CodecCapabilities> planned_capabilities() {
                         .rate_controls = {},
                         .max_b_frames = 7,
                         .max_ref_frames = UINT_MAX,
-                        .b_pyramid = true,
+                        .pyramid_levels = 1,
                         .intra_refresh = true,
                         .vbv_size = true,
                         .qp_maps = true});
@@ -69,14 +70,16 @@ Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
           plan.variable_frame_rate ? Ratio{} : plan.frame_rate,
           plan.pixel_aspect,
           plan.colour,
-          {endless ? 0 : settings.gop_size, static_cast<int>(settings.b_frames), settings.b_pyramid,
-           references, std::min(references, preferences.max_b_references)}};
+          {endless ? 0 : settings.gop_size, static_cast<int>(settings.b_frames),
+           pyramid_levels_of(settings, device), references,
+           std::min(references, preferences.max_b_references)},
+          hrd_of(plan, device)};
 }
 
 Pacing planned_pacing_of(const Plan& plan) {
   const unsigned b_frames = plan.settings.b_frames;
   const GopStructure gop{.b_frames = static_cast<int>(b_frames),
-                         .pyramid = plan.settings.b_pyramid};
+                         .pyramid_levels = plan.settings.b_pyramid ? 1 : 0};
   // One group is encoded while the next is uploaded.
   return {.delay = b_frames,
           .reorder_depth = plan.codec == Codec::Av1 ? 0U : gop.reorder_depth(),

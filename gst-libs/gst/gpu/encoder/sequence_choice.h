@@ -31,6 +31,7 @@ struct SequencePreferences {
 Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
                          const SequencePreferences& preferences, Warnings& warnings);
 
+// Returns the pacing of a hardware encoder, which has no lookahead and at most one pyramid level.
 Pacing planned_pacing_of(const Plan& plan);
 
 // Returns a picture's QP, on the scale of H.264, for when no rate control chooses it.

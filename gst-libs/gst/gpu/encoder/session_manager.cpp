@@ -3,6 +3,7 @@
 #include <cinttypes>
 
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/regions.h"
 #include "gst/gpu/encoder/summary.h"
@@ -18,6 +19,14 @@ constexpr GstClockTime kMinPtsWithReordering = GST_SECOND * 60 * 60 * 1000;
 // when that segment's first frame leaves. An event before that would come at the wrong time, or
 // never.
 constexpr bool kKeysAreTimedByOutput = !GST_CHECK_VERSION(1, 28, 0);
+
+// With an automatic delay, frames stop waiting once they span this long. At the frame rate that the
+// delay was chosen for, they span at most two thirds of a second.
+constexpr GstClockTimeDiff kMaxAutomaticWait = 750 * GST_MSECOND;
+
+bool leaves_delay_open(const Settings& settings) {
+  return settings.b_frames == kAutomatic || settings.lookahead == kAutomatic;
+}
 
 GstClockTime frame_duration_of(const Plan& plan) {
   return std::max<GstClockTime>(gst_util_uint64_scale_ceil(GST_SECOND, plan.frame_rate.denominator,
@@ -52,9 +61,9 @@ SessionManager::ActiveSession::ActiveSession(GstVideoEncoder* element,
                                              LevelGuard& level_guard, CodecDataHistory& codec_data)
     : configuration(configuration),
       pacing(started.pacing),
-      pusher(element, configuration, totals, level_guard, codec_data),
+      pusher(element, configuration, pacing, totals, level_guard, codec_data),
       session(std::move(started.session)),
-      collector(pacing.capacity, [this, element] {
+      collector(pacing.capacity, pacing.delay, [this, element] {
         return guarded(element, false, [&] {
           pusher.push_next(*session);
           return true;
@@ -70,6 +79,26 @@ void SessionManager::post(const Warnings& warnings) {
   }
 }
 
+void SessionManager::ask_if_live() {
+  if (is_live_ || !leaves_delay_open(settings_)) return;
+  const MiniRef<GstQuery> query(gst_query_new_latency());
+  if (!gst_pad_peer_query(element_->sinkpad, query.get())) {
+    GPU_INFO(log_, "upstream does not say whether it is live, so it counts as live");
+    is_live_ = true;
+    return;
+  }
+  gboolean is_live = FALSE;
+  gst_query_parse_latency(query.get(), &is_live, nullptr, nullptr);
+  GPU_INFO(log_, "the input is %s", is_live ? "live" : "not live");
+  is_live_ = is_live != FALSE;
+  stale_ = true;
+}
+
+bool SessionManager::has_automatic_delay() const {
+  return active_ && leaves_delay_open(settings_) && active_->pacing.resumes &&
+         active_->pacing.delay <= max_automatic_delay(active_->configuration.plan.frame_rate);
+}
+
 const Configuration& SessionManager::renegotiate() {
   if (negotiated_ && !stale_) return *negotiated_;
   // A change of settings reuses downstream's first answer, because by now downstream may list only
@@ -81,7 +110,8 @@ const Configuration& SessionManager::renegotiate() {
   GPU_INFO(log_, "properties: %s", summary_of(settings_).c_str());
   Warnings warnings;
   Configuration& negotiated = negotiated_.emplace(
-      negotiate(backend_.offer(), settings_, input_.get(), downstream_.get(), codec_, warnings));
+      negotiate(backend_.offer(), settings_, input_.get(), downstream_.get(), codec_, warnings,
+                {is_live_.value_or(false), guessed_frame_rate_}));
   Plan& plan = negotiated.plan;
   // A level that downstream names was not checked against the guess.
   if (negotiated.input.fps_n == 0 && guessed_frame_rate_ && !plan.level)
@@ -100,6 +130,7 @@ void SessionManager::set_input(CapsRef caps) {
   input_ = std::move(caps);
   downstream_ = {};
   stale_ = true;
+  ask_if_live();
   renegotiate();
 }
 
@@ -134,6 +165,9 @@ GstClockTime SessionManager::duration_or_guess(GstClockTime duration) const {
 
 void SessionManager::prepare(BufferRef& buffer) {
   if (!input_) return;
+  // An element with several inputs may not have known the answer when it sent its caps.
+  if (!codec_) is_live_.reset();
+  ask_if_live();
   if (renegotiate().input.fps_n == 0) guess_frame_rate(*buffer.get());
   const Plan& plan = renegotiate().plan;
   pts_was_moved_ = false;
@@ -297,6 +331,7 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
   // Without a duration, a muxer would end the file before the last frame has been shown.
   const GstClockTime duration = frame->duration = duration_or_guess(frame->duration);
   std::vector<Metadata> captions = caption_metadata(frame->input_buffer);
+  active.pusher.announce_extra_bytes(picture, captions);
   const GstClockTimeDiff dts = dts_.next(running_time, active.pacing.reorder_depth, duration);
   active.pusher.add_pending(
       picture.id,
@@ -312,12 +347,22 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
       active.copies_input = submitted.copied;
     }
     active.collector.make_ready(submitted.ready);
+    active.waiting.push_back(running_time);
+    for (unsigned ready = submitted.ready; ready > 0 && !active.waiting.empty(); --ready)
+      active.waiting.pop_front();
     totals_.add_submission(submitted.copied, in_flight);
   } catch (const std::exception&) {
     end_after_failed_submit();
     throw;
   }
-  return flow != GST_FLOW_OK ? flow : take_outcome();
+  // Frames may lie further apart than the frame rate says, as in a screen recording.
+  const bool waits_too_long =
+      !active.waiting.empty() && has_automatic_delay() &&
+      running_time + static_cast<GstClockTimeDiff>(duration) - active.waiting.front() >
+          kMaxAutomaticWait;
+  const GstFlowReturn outcome =
+      waits_too_long ? drain("frames have waited too long") : take_outcome();
+  return flow != GST_FLOW_OK ? flow : outcome;
 }
 
 GstFlowReturn SessionManager::take_outcome() {
@@ -333,6 +378,7 @@ GstFlowReturn SessionManager::take_outcome() {
 GstFlowReturn SessionManager::drain(const char* reason) {
   if (!active_) return GST_FLOW_OK;
   GPU_INFO(log_, "draining, because %s", reason);
+  active_->waiting.clear();
   try {
     active_->collector.make_ready(active_->session->flush());
   } catch (const std::exception&) {
@@ -367,6 +413,10 @@ void SessionManager::start_segment() {
   // old frames are in flight.
   if (active_ && (active_->pacing.reorder_depth > 0 || kKeysAreTimedByOutput))
     drain("a new segment starts");
+}
+
+void SessionManager::start_gap() {
+  if (has_automatic_delay() && !active_->waiting.empty()) drain("the input has a gap");
 }
 
 void SessionManager::flush() {

@@ -33,6 +33,8 @@ class SessionManager {
   // Waits until all frames in flight have been pushed.
   GstFlowReturn drain(const char* reason);
   void start_segment();
+  // Takes note that no frame comes for a while.
+  void start_gap();
   // Drops the frames in flight. The next frame is a key frame.
   void flush();
 
@@ -56,6 +58,8 @@ class SessionManager {
     bool needs_key = true;
     // Whether the last frame was copied. The log reports each change.
     std::optional<bool> copies_input;
+    // The running times of as many of the latest frames as wait for later ones.
+    std::deque<GstClockTimeDiff> waiting;
   };
 
   // Returns the configuration for the current caps and settings, and negotiates only if they
@@ -67,6 +71,10 @@ class SessionManager {
   GstFlowReturn apply_changes(GstBuffer* buffer);
   // Returns false if the session cannot change to `rate`.
   bool change_rate(const Rate& rate);
+  // Asks upstream whether it is live, if the settings depend on that and it has not said yet.
+  void ask_if_live();
+  // Returns whether the session's delay is one that must not stall a default queue.
+  bool has_automatic_delay() const;
   void guess_frame_rate(const GstBuffer& buffer);
   void start_session(const Configuration& configuration);
   // Pushes the earlier frames after Session::submit() has thrown, and ends the session.
@@ -99,6 +107,8 @@ class SessionManager {
   const char* restart_reason_ = nullptr;
   std::set<std::string> posted_;
 
+  // Upstream's answer holds until the element stops, because a new delay changes the SPS.
+  std::optional<bool> is_live_;
   bool has_seen_buffer_ = false;
   bool segment_is_new_ = true;
   // The offset that GstVideoEncoder adds to output timestamps and segments to keep the DTS

@@ -15,6 +15,9 @@ enum Statistic : unsigned { kQpMap = 1, kSatdMap = 2, kBitsMap = 4, kPsnr = 8, k
 // Quality and QP are on the scale of H.264 for every codec.
 inline constexpr unsigned kMaxQp = 51;
 inline constexpr int kInfiniteGop = -1;
+// This value of Settings::b_frames or Settings::lookahead leaves the number to negotiation. A Plan
+// never has it.
+inline constexpr unsigned kAutomatic = ~0U;
 // The maximum bit rate in kbit/s and VBV size in kbit. Drivers take both as bits in 32-bit fields.
 inline constexpr unsigned kMaxRate = 2000000;
 
@@ -46,6 +49,11 @@ struct Settings {
   int gop_size = 250;
   unsigned b_frames = 0;
   bool b_pyramid = true;
+  // Only a device with CodecCapabilities::max_lookahead follows these three. Temporal AQ applies
+  // where there is a lookahead.
+  unsigned lookahead = 0;
+  bool spatial_aq = false;
+  bool temporal_aq = true;
   unsigned ref_frames = 0;  // 0 leaves the number to the back end
   unsigned slices = 1;
   bool intra_refresh = false;

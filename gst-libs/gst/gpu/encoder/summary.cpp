@@ -28,10 +28,11 @@ std::string capabilities_text(const CodecCapabilities& device) {
        << "; max_bitrate=" << device.max_bitrate << " max_b_frames=" << device.max_b_frames
        << " max_ref_frames=" << device.max_ref_frames << " max_slices=" << device.max_slices
        << " block_size=" << device.block_size << " odd_sizes=" << device.odd_sizes
-       << " b_pyramid=" << device.b_pyramid << " lossless=" << device.lossless
-       << " intra_refresh=" << device.intra_refresh << " vbv_size=" << device.vbv_size
-       << " qp_maps=" << device.qp_maps << " statistics=" << device.statistics
-       << " keeps_level=" << device.keeps_level << " engines=" << device.engines;
+       << " max_lookahead=" << device.max_lookahead << " pyramid_levels=" << device.pyramid_levels
+       << " lossless=" << device.lossless << " intra_refresh=" << device.intra_refresh
+       << " vbv_size=" << device.vbv_size << " qp_maps=" << device.qp_maps
+       << " statistics=" << device.statistics << " keeps_level=" << device.keeps_level
+       << " engines=" << device.engines;
   return text.str();
 }
 
@@ -48,15 +49,21 @@ std::string summary_of(const Rate& rate) {
 
 std::string summary_of(const Settings& settings) {
   constexpr const char* kTuneNicks[] = {"quality", "low-latency", "lossless"};
+  const auto number = [](unsigned value) {
+    return value == kAutomatic ? "auto" : std::to_string(value);
+  };
   std::ostringstream text;
   text << std::boolalpha << "preset=p" << settings.preset
        << " tune=" << kTuneNicks[static_cast<int>(settings.tune)] << " "
        << summary_of(settings.rate) << " gop-size=" << settings.gop_size
-       << " b-frames=" << settings.b_frames << " b-pyramid=" << settings.b_pyramid
+       << " b-frames=" << number(settings.b_frames) << " b-pyramid=" << settings.b_pyramid
        << " ref-frames=" << settings.ref_frames << " slices=" << settings.slices
        << " intra-refresh=" << settings.intra_refresh
        << " repeat-headers=" << settings.repeat_headers << " aud=" << settings.aud
        << " roi-delta-qp=" << settings.roi_delta_qp << " statistics=" << settings.statistics;
+  if (settings.lookahead > 0)
+    text << " lookahead=" << number(settings.lookahead) << " temporal-aq=" << settings.temporal_aq;
+  if (settings.spatial_aq) text << " spatial-aq=true";
   return text.str();
 }
 

@@ -32,8 +32,8 @@ std::string pocs_and_slots_of(const DpbPictures& pictures) {
 
 std::string to_string(const GopStructure& gop) {
   return "GOP size " + (gop.size > 0 ? std::to_string(gop.size) : "endless") + ", " +
-         std::to_string(gop.b_frames) + " B-frames" + (gop.pyramid ? " in a pyramid" : "") +
-         ", list 0 up to " + std::to_string(gop.p_references) + " for P and " +
+         std::to_string(gop.b_frames) + " B-frames, " + std::to_string(gop.pyramid_levels) +
+         " pyramid levels, list 0 up to " + std::to_string(gop.p_references) + " for P and " +
          std::to_string(gop.b_references) + " for B, max_num_ref_frames " +
          std::to_string(gop.max_num_ref_frames());
 }
@@ -48,7 +48,8 @@ std::string to_string(const PlannedPicture& picture) {
          ", unmarks " + pocs_and_slots_of(picture.unmarked);
 }
 
-PlannedPicture GopPlanner::plan(uint64_t id, PictureType type, int poc, bool is_reference) {
+PlannedPicture GopPlanner::plan(uint64_t id, PictureType type, int poc, bool is_reference,
+                                const DpbPictures& parents) {
   PlannedPicture picture;
   picture.id = id;
   picture.type = type;
@@ -60,11 +61,11 @@ PlannedPicture GopPlanner::plan(uint64_t id, PictureType type, int poc, bool is_
   while (std::ranges::count(dpb_, picture.slot, &DpbPicture::slot) > 0) ++picture.slot;
 
   for (const DpbPicture& other : dpb_) {
-    // A B-picture is a reference only within its own group.
-    if (is_anchor(picture) && !is_anchor(other)) {
-      picture.unmarked.push_back(other);
-    } else {
+    // A B-picture is a reference only within the run that it splits.
+    if (is_anchor(other) || std::ranges::count(parents, other) > 0) {
       (other.poc < poc ? picture.list0 : picture.list1).push_back(other);
+    } else if (is_reference) {
+      picture.unmarked.push_back(other);
     }
   }
   const int max_anchors = gop_.p_references + (gop_.b_frames > 0 ? 1 : 0);
@@ -83,22 +84,32 @@ PlannedPicture GopPlanner::plan(uint64_t id, PictureType type, int poc, bool is_
   return picture;
 }
 
+void GopPlanner::plan_run(std::span<const uint64_t> ids, int first, DpbPictures parents,
+                          std::vector<PlannedPicture>& group) {
+  const int count = static_cast<int>(ids.size());
+  if (count < 2 || std::ssize(parents) == gop_.pyramid_levels) {
+    for (const uint64_t id : ids)
+      group.push_back(plan(id, PictureType::B, first++, false, parents));
+    return;
+  }
+  const int middle = middle_of(first - 1, first + count);
+  const size_t index = middle - first;
+  group.emplace_back(plan(ids[index], PictureType::B, middle, true, parents)).is_reordered = true;
+  parents.push_back(group.back());
+  plan_run(ids.first(index), first, parents, group);
+  plan_run(ids.subspan(index + 1), middle + 1, parents, group);
+}
+
 std::vector<PlannedPicture> GopPlanner::flush() {
   if (waiting_.empty()) return {};
   const std::vector<uint64_t> ids = std::exchange(waiting_, {});
   const int b_frames = static_cast<int>(ids.size()) - 1;
   const int first = next_poc_ - b_frames - 1;
-  const int middle = gop_.pyramid && b_frames >= 2 ? b_frames / 2 : -1;
 
   std::vector<PlannedPicture> group;
   group.emplace_back(plan(ids.back(), PictureType::P, first + b_frames, true)).is_reordered =
       b_frames > 0;
-  if (middle >= 0) {
-    group.emplace_back(plan(ids[middle], PictureType::B, first + middle, true)).is_reordered = true;
-  }
-  for (int index = 0; index < b_frames; ++index) {
-    if (index != middle) group.push_back(plan(ids[index], PictureType::B, first + index, false));
-  }
+  plan_run(std::span(ids).first(b_frames), first, {}, group);
   return group;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,23 +19,27 @@ struct GopStructure {
   // The number of pictures from one IDR picture to the next. Zero means an endless GOP.
   int size = 250;
   int b_frames = 0;
-  // The middle one of two or more B-pictures is a reference for the others.
-  bool pyramid = false;
+  // The middle one of two or more B-pictures is a reference for the others, and each half is then
+  // split likewise. This is the number of such levels of B-references: 0, 1 or 2.
+  int pyramid_levels = 0;
   // The maximum length of list 0 for a P-picture and for a B-picture. List 1 of a B-picture has one
   // entry.
   int p_references = 1;
   int b_references = 1;
 
   // The maximum number of reference pictures in the DPB.
-  int max_num_ref_frames() const {
-    return size == 1 ? 0 : p_references + (b_frames > 0 ? 1 : 0) + (pyramid ? 1 : 0);
-  }
+  int max_num_ref_frames() const { return size == 1 ? 0 : p_references + reorder_depth(); }
   // The number of DPB slots: one for each reference, and one for the picture that is being coded.
   int dpb_slots() const { return max_num_ref_frames() + 1; }
   // The maximum number of pictures that precede a picture in coding order and follow it in display
   // order.
-  int reorder_depth() const { return (b_frames > 0 ? 1 : 0) + (pyramid ? 1 : 0); }
+  int reorder_depth() const { return (b_frames > 0 ? 1 : 0) + pyramid_levels; }
 };
+
+// Returns the position of the B-reference between the anchors or references at `a` and `b`.
+constexpr int middle_of(int a, int b) {
+  return (a + b + 1) / 2;
+}
 
 // A picture as the decoded picture buffer (DPB) knows it.
 struct DpbPicture {
@@ -97,7 +102,12 @@ class GopPlanner {
   void restart();
 
  private:
-  PlannedPicture plan(uint64_t id, PictureType type, int poc, bool is_reference);
+  // `parents` are the B-references of higher levels, between or beside which a B-picture lies.
+  PlannedPicture plan(uint64_t id, PictureType type, int poc, bool is_reference,
+                      const DpbPictures& parents = {});
+  // Appends the B-pictures `ids`, of which the first has the POC `first`, in coding order.
+  void plan_run(std::span<const uint64_t> ids, int first, DpbPictures parents,
+                std::vector<PlannedPicture>& group);
 
   GopStructure gop_;
   // The ids of the pictures that wait for an anchor, in display order.

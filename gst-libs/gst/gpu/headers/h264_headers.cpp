@@ -1,5 +1,6 @@
 #include "gst/gpu/headers/h264_headers.h"
 
+#include "gst/gpu/headers/h264_hrd.h"
 #include "gst/gpu/headers/units.h"
 
 namespace gstgpu {
@@ -65,6 +66,7 @@ H264Headers h264_headers(const Sequence& sequence, const H264Tools& tools) {
   h.crop = {h.coded_size().width - sequence.size.width,
             h.coded_size().height - sequence.size.height};
   h.vui = vui_of(sequence, 2);
+  h.nal_hrd = sequence.hrd;
 
   h.entropy_coding_mode_flag = tools.cabac && h.profile_idc != H264Headers::kBaseline;
   h.transform_8x8_mode_flag = tools.transform_8x8 && h.profile_idc == H264Headers::kHigh;
@@ -93,6 +95,8 @@ void check(const H264Headers& h) {
   rules.level("level_idc", h.level_idc,
               {Profile::H264Main, false, h.coded_size(), {}, 0, h.max_dec_frame_buffering});
   check(h.vui, rules);
+  rules.require(!h.nal_hrd || h.vui.time_scale > 0, "nal_hrd_parameters_present_flag", 1,
+                "the HRD counts in the clock ticks of the timing information (C.1)");
 
   rules.within("num_ref_idx_l0_default_active_minus1", h.num_ref_idx_l0_default_active - 1, 0, 31);
   rules.within("num_ref_idx_l1_default_active_minus1", h.num_ref_idx_l1_default_active - 1, 0, 31);
@@ -135,7 +139,11 @@ Bytes write_sps(const H264Headers& h) {
     out.bits(h.vui.time_scale, 32);
     out.flag(false);  // fixed_frame_rate_flag: frames may be dropped before the encoder
   }
-  out.bits(0, 3);     // two kinds of HRD parameters, pic_struct_present_flag
+  out.flag(h.nal_hrd.has_value());
+  if (h.nal_hrd) write_hrd_parameters(*h.nal_hrd, out);
+  out.flag(false);                 // vcl_hrd_parameters_present_flag
+  if (h.nal_hrd) out.flag(false);  // low_delay_hrd_flag
+  out.flag(false);                 // pic_struct_present_flag
   out.bits(0b11, 2);  // bitstream_restriction_flag, motion vectors over picture boundaries
   for (const int no_limit : {0, 0, 15, 15}) out.ue(no_limit);
   out.ue(h.max_num_reorder_frames);

@@ -24,6 +24,7 @@ struct H264Headers {
   // The luma samples to crop at the right and at the bottom.
   Size crop;
   Vui vui;
+  std::optional<Hrd> nal_hrd;
   int max_num_reorder_frames = 0;
   int max_dec_frame_buffering = 0;
 

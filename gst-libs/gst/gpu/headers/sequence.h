@@ -24,6 +24,17 @@ struct Colour {
   }
 };
 
+// The hypothetical reference decoder (annex C) of a stream with a constant bit rate.
+struct Hrd {
+  // The syntax has the bit rate in units of 64 bit/s, and the CPB size in units of 16 bits.
+  static constexpr int kBitRateUnit = 64;
+  static constexpr int kCpbSizeUnit = 16;
+
+  int64_t bit_rate = 0;  // bit/s
+  int64_t cpb_size = 0;  // bits
+  bool operator==(const Hrd&) const = default;
+};
+
 // A coded video sequence of 4:2:0 frames.
 struct Sequence {
   Profile profile{};
@@ -35,6 +46,8 @@ struct Sequence {
   Ratio pixel_aspect{1, 1};
   Colour colour;
   GopStructure gop;
+  // Only H.264's parameter sets signal this. It needs a frame rate.
+  std::optional<Hrd> hrd{};
 };
 
 // Returns a line for the log.

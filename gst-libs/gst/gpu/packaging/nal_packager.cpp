@@ -30,8 +30,9 @@ class NalPackager final : public Packager {
     if (changed || frame.forces_headers || (frame.with_headers && format_.headers_in_band)) {
       for (const auto& sets : sets_) pieces_.insert(pieces_.end(), sets.begin(), sets.end());
     }
-    // Our SEI messages go just before the first slice, after the encoder's own, because a buffering
-    // period SEI has to come first.
+    if (!frame.timing_sei.empty()) pieces_.push_back(frame.timing_sei.subspan(kPrefixSize));
+    // Metadata goes just before the first slice, after the encoder's own SEI, because a buffering
+    // period has to come first.
     const auto slice = std::ranges::find(units_, kSlice, &Unit::kind);
     if (slice == units_.end()) throw_malformed("a slice");
     std::vector<Bytes> messages;
@@ -41,6 +42,7 @@ class NalPackager final : public Packager {
       if (unit == slice) pieces_.insert(pieces_.end(), messages.begin(), messages.end());
       if (unit->kind > kDelimiter) pieces_.push_back(unit->bytes);
     }
+    add_filler(frame.min_size);
     if (format_.has_codec_data) {
       return join(pieces_, [](size_t size) { return static_cast<uint32_t>(size); });
     }
@@ -48,6 +50,9 @@ class NalPackager final : public Packager {
   }
 
  private:
+  // The size of the start code or the length before each piece.
+  static constexpr size_t kPrefixSize = 4;
+
   struct Unit {
     NalKind kind;
     ByteSpan bytes;
@@ -86,6 +91,17 @@ class NalPackager final : public Packager {
       changed = true;
     }
     return changed;
+  }
+
+  void add_filler(size_t min_size) {
+    size_t size = 0;
+    for (const ByteSpan piece : pieces_) size += kPrefixSize + piece.size();
+    if (size >= min_size) return;
+    // The shortest unit of filler data has only its header and its trailing bits.
+    filler_.assign(std::max(min_size - size, kPrefixSize + 2) - kPrefixSize, 0xFF);
+    filler_.front() = 12;
+    filler_.back() = 0x80;
+    pieces_.emplace_back(filler_);
   }
 
   ByteSpan delimiter() const {
@@ -160,6 +176,7 @@ class NalPackager final : public Packager {
   // These are scratch space for package(), kept to avoid allocations.
   std::vector<Unit> units_;
   std::vector<ByteSpan> pieces_;
+  Bytes filler_;
 };
 
 }  // namespace

@@ -46,6 +46,10 @@ class Packager {
     std::span<const Metadata> metadata{};
     // Asks for the parameter sets in the output, whatever the stream format.
     bool forces_headers = false;
+    // Only H.264 takes these two. The first is a NAL unit with a four-byte start code, which goes
+    // before all other SEI. Filler data brings the output to at least `min_size` bytes.
+    ByteSpan timing_sei{};
+    size_t min_size = 0;
   };
 
   // `delimiters` starts each H.264 or H.265 frame with an access unit delimiter.

@@ -1,0 +1,21 @@
+// Chooses the B-frames and the lookahead that the user has left automatic. This header needs no
+// GStreamer.
+#pragma once
+
+#include "gst/gpu/encoder/plan.h"
+
+namespace gstgpu::encoder {
+
+// Returns the most later frames that a frame may wait for by default. A default queue holds one
+// second, and a muxer stalls if the queue of another track fills while it waits for video.
+unsigned max_automatic_delay(Ratio frame_rate);
+
+// Replaces each kAutomatic in the plan's settings by a number that fit_settings() does not change.
+// The automatic number of B-frames is at most `max_b_frames`.
+void resolve_delay(Plan& plan, const CodecCapabilities& device, bool is_live,
+                   unsigned max_b_frames);
+
+// Returns the settings for an encoder that has no automatic choice, where kAutomatic means none.
+Settings without_automatic_delay(Settings settings);
+
+}  // namespace gstgpu::encoder

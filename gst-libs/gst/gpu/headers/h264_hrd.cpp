@@ -1,0 +1,50 @@
+#include "gst/gpu/headers/h264_hrd.h"
+
+#include "gst/gpu/headers/units.h"
+
+namespace gstgpu {
+namespace {
+
+constexpr int kInitialDelayBits = 32;
+constexpr int kRemovalDelayBits = 24;
+constexpr int kOutputDelayBits = 16;
+
+void append_sei_message(Bytes& payload, uint8_t type, BitWriter& message) {
+  if (!message.is_aligned()) message.trailing_bits();
+  append(payload, Bytes{type, static_cast<uint8_t>(message.bytes().size())});
+  append(payload, message.bytes());
+}
+
+}  // namespace
+
+void write_hrd_parameters(const Hrd& hrd, BitWriter& out) {
+  out.ue(0);       // cpb_cnt_minus1
+  out.bits(0, 8);  // bit_rate_scale, cpb_size_scale
+  out.ue(hrd.bit_rate / Hrd::kBitRateUnit - 1);
+  out.ue(hrd.cpb_size / Hrd::kCpbSizeUnit - 1);
+  out.flag(true);  // cbr_flag
+  for (const int length : {kInitialDelayBits, kRemovalDelayBits, kOutputDelayBits})
+    out.bits(length - 1, 5);
+  out.bits(0, 5);  // time_offset_length
+}
+
+Bytes timing_sei(const std::optional<BufferingPeriod>& period, const PictureTiming& timing) {
+  Bytes payload;
+  if (period) {
+    BitWriter message;
+    message.ue(0);  // seq_parameter_set_id
+    message.bits(period->initial_cpb_removal_delay, kInitialDelayBits);
+    message.bits(period->initial_cpb_removal_delay_offset, kInitialDelayBits);
+    append_sei_message(payload, 0, message);
+  }
+  BitWriter message;
+  // The removal delay is a counter that may wrap. The output delay is not.
+  message.bits(timing.cpb_removal_delay, kRemovalDelayBits);
+  message.bits(std::min<int64_t>(timing.dpb_output_delay, (1 << kOutputDelayBits) - 1),
+               kOutputDelayBits);
+  append_sei_message(payload, 1, message);
+  payload.push_back(0x80);
+  return h264_nal_unit(6, 0, payload);
+}
+
+}  // namespace gstgpu
