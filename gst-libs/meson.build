@@ -54,6 +54,7 @@ base_sources = files(
   'gst/gpu/encoder/summary.cpp',
   'gst/gpu/encoder/timestamps.cpp',
   'gst/gpu/encoder/totals.cpp',
+  'gst/gpu/encoder/upstream.cpp',
   'gst/gpu/gop/planner.cpp',
   'gst/gpu/headers/av1_frame.cpp',
   'gst/gpu/headers/av1_headers.cpp',

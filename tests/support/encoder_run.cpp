@@ -57,6 +57,16 @@ double EncoderRun::statistic(const char* field) const {
   return g_value_get_double(number.get());
 }
 
+void EncoderRun::set_live(bool is_live) const {
+  gst_pad_set_element_private(feeder(), GINT_TO_POINTER(is_live));
+  gst_pad_set_query_function(feeder(), [](GstPad* pad, GstObject* parent, GstQuery* query) {
+    if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY)
+      return gst_pad_query_default(pad, parent, query);
+    gst_query_set_latency(query, gst_pad_get_element_private(pad) != nullptr, 0, 0);
+    return gboolean{TRUE};
+  });
+}
+
 bool EncoderRun::start(const std::string& fields, const std::string& media_type) {
   // A restart begins without the last run's events.
   gst_pad_set_active(feeder(), FALSE);

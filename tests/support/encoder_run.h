@@ -26,6 +26,8 @@ class EncoderRun : public Pipeline {
   void set(const char* property, const std::string& value) const;
   double statistic(const char* field) const;
 
+  // Makes the feeder answer latency queries. Without an answer, encoders take it to be live.
+  void set_live(bool is_live) const;
   // Goes to PLAYING, and sends the first events. `fields` are those of raw caps.
   bool start(const std::string& fields = kUsualInput,
              const std::string& media_type = "video/x-raw");

@@ -23,10 +23,10 @@ cuda::ElementContext& context_of(gpointer element) {
   return static_cast<Backend&>(encoder::backend_of(element)).shared_context();
 }
 
-// These replace the base class's properties, whose b-frames has no automatic value.
+// The b-frames in this table hides that of the base class, which has no automatic value.
 const PropertyTable<encoder::Settings>& setting_properties() {
   static const auto table = [] {
-    PropertyTable<encoder::Settings> made = encoder::automatic_properties();
+    PropertyTable<encoder::Settings> made = encoder::delay_properties();
     made.add_bool("spatial-aq", "Spatial AQ",
                   "Adaptive quantisation that gives more bits to flat areas",
                   &encoder::Settings::spatial_aq);

@@ -60,6 +60,26 @@ TEST(GopPlanner, MakesTheUsualPatterns) {
   EXPECT_EQ(spell({.size = 6, .b_frames = 2}, 9), "K0 P3 b1 b2 P5 b4 K6 P8 b7 ");
   EXPECT_EQ(spell({.size = 0, .b_frames = 3, .pyramid_levels = 1}, 9),
             "K0 P4 B2 b1 b3 P8 B6 b5 b7 ");
+  EXPECT_EQ(spell({.size = 0, .b_frames = 7, .pyramid_levels = 2}, 14),
+            "K0 P8 B4 B2 b1 b3 B6 b5 b7 P13 B11 B10 b9 b12 ");
+}
+
+TEST(GopPlanner, GivesABPictureOnlyTheReferencesAroundIt) {
+  const GopStructure gop{.size = 0, .b_frames = 7, .pyramid_levels = 2, .b_references = 3};
+  EXPECT_EQ(gop.max_num_ref_frames(), 4);
+  GopPlanner planner(gop);
+  std::map<int, std::vector<int>> references;
+  for (uint64_t id = 0; id <= 8; ++id) {
+    for (const PlannedPicture& picture : planner.push(id, false)) {
+      references[picture.poc] = pocs_of(picture.list0);
+      for (const int later : pocs_of(picture.list1)) references[picture.poc].push_back(later);
+      EXPECT_EQ(pocs_of(picture.unmarked), picture.poc == 6 ? std::vector{2} : std::vector<int>());
+    }
+  }
+  const std::map<int, std::vector<int>> expected = {
+      {0, {}},        {8, {0}},       {4, {0, 8}},    {2, {0, 4}},      {1, {0, 2}},
+      {3, {2, 0, 4}}, {6, {4, 0, 8}}, {5, {4, 0, 6}}, {7, {6, 4, 0, 8}}};
+  EXPECT_EQ(references, expected);
 }
 
 TEST(GopPlanner, KeepsWithinItsGopStructure) {

@@ -26,7 +26,7 @@ void add_pad_templates(GstElementClass* klass, const Offer& offer);
 void set_backend(gpointer element, std::unique_ptr<Backend> backend);
 
 Backend& backend_of(gpointer element);
-// These two serve a subclass that installs its own table of Settings over the shared one.
+// These two serve a subclass that has properties of its own for members of Settings.
 Settings settings_of(gpointer element);
 void change_settings(gpointer element, const std::function<void(Settings&)>& change);
 // Makes the next frame start a new session. A subclass calls this, from any thread, when one of its

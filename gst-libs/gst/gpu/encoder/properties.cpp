@@ -42,6 +42,18 @@ auto of_rate(Value Rate::* member) {
   return [member](Settings& settings) -> Value& { return settings.rate.*member; };
 }
 
+constexpr Settings kAutomaticDefaults{.rate = {}, .b_frames = kAutomatic, .lookahead = kAutomatic};
+
+void add_automatic_delay(PropertyTable<Settings>& table) {
+  table.add_number("b-frames", "B-frames",
+                   "The maximum number of consecutive B-frames (-1 = automatic)",
+                   &Settings::b_frames, 0, kAutomatic);
+  table.add_number(
+      "lookahead", "Lookahead",
+      "The number of later frames that rate control analyses, up to 64 (-1 = automatic)",
+      &Settings::lookahead, 0, kAutomatic);
+}
+
 PropertyTable<Settings> make_table(const Settings& defaults) {
   static const GType preset = g_enum_register_static("GstGpuEncoderPreset", kPresets);
   static const GType tune = g_enum_register_static("GstGpuEncoderTune", kTunes);
@@ -77,13 +89,7 @@ PropertyTable<Settings> make_table(const Settings& defaults) {
                    "Frames from one key frame to the next (-1 = infinite, 0 = the same as 1)",
                    &Settings::gop_size, kInfiniteGop, G_MAXINT);
   if (defaults.b_frames == kAutomatic) {
-    table.add_number("b-frames", "B-frames",
-                     "The maximum number of consecutive B-frames (-1 = automatic)",
-                     &Settings::b_frames, 0, kAutomatic);
-    table.add_number(
-        "lookahead", "Lookahead",
-        "The number of later frames that rate control analyses, up to 64 (-1 = automatic)",
-        &Settings::lookahead, 0, kAutomatic);
+    add_automatic_delay(table);
   } else {
     table.add_number("b-frames", "B-frames", "The number of consecutive B-frames",
                      &Settings::b_frames, 0, 16);
@@ -121,8 +127,13 @@ const PropertyTable<Settings>& shared_properties() {
 }
 
 const PropertyTable<Settings>& automatic_properties() {
-  static const PropertyTable<Settings> table =
-      make_table({.rate = {}, .b_frames = kAutomatic, .lookahead = kAutomatic});
+  static const PropertyTable<Settings> table = make_table(kAutomaticDefaults);
+  return table;
+}
+
+PropertyTable<Settings> delay_properties() {
+  PropertyTable<Settings> table(kAutomaticDefaults);
+  add_automatic_delay(table);
   return table;
 }
 

@@ -10,6 +10,8 @@ namespace gstgpu::encoder {
 const PropertyTable<Settings>& shared_properties();
 // Returns the same table with `lookahead` added. That and `b-frames` default to kAutomatic.
 const PropertyTable<Settings>& automatic_properties();
+// Returns a table of only those two.
+PropertyTable<Settings> delay_properties();
 
 // Makes the read-only `stats` property, whose value is Totals::describe().
 GParamSpec* stats_property();

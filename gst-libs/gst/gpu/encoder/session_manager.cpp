@@ -7,6 +7,7 @@
 #include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/regions.h"
 #include "gst/gpu/encoder/summary.h"
+#include "gst/gpu/encoder/upstream.h"
 #include "gst/gpu/video/mapped_frame.h"
 
 namespace gstgpu::encoder {
@@ -81,22 +82,25 @@ void SessionManager::post(const Warnings& warnings) {
 
 void SessionManager::ask_if_live() {
   if (is_live_ || !leaves_delay_open(settings_)) return;
-  const MiniRef<GstQuery> query(gst_query_new_latency());
-  if (!gst_pad_peer_query(element_->sinkpad, query.get())) {
-    GPU_INFO(log_, "upstream does not say whether it is live, so it counts as live");
-    is_live_ = true;
-    return;
-  }
-  gboolean is_live = FALSE;
-  gst_query_parse_latency(query.get(), &is_live, nullptr, nullptr);
-  GPU_INFO(log_, "the input is %s", is_live ? "live" : "not live");
-  is_live_ = is_live != FALSE;
+  const std::optional<bool> answer = query_is_live(element_->sinkpad);
+  GPU_INFO(log_, "the input is %s", !answer ? "taken to be live" : *answer ? "live" : "not live");
+  is_live_ = answer.value_or(true);
   stale_ = true;
 }
 
 bool SessionManager::has_automatic_delay() const {
   return active_ && leaves_delay_open(settings_) && active_->pacing.resumes &&
          active_->pacing.delay <= max_automatic_delay(active_->configuration.plan.frame_rate);
+}
+
+const char* SessionManager::reason_to_stop_waiting(GstClockTimeDiff end) const {
+  if (!has_automatic_delay() || active_->waiting.empty()) return nullptr;
+  // Frames may lie further apart than the frame rate says, as in a screen recording.
+  if (end - active_->waiting.front() > kMaxAutomaticWait) return "frames have waited too long";
+  // A sink on another branch takes no second frame until ours has had its first.
+  if (frames_until_preroll_ && active_->waiting.size() > *frames_until_preroll_)
+    return "the queue of another branch is full";
+  return nullptr;
 }
 
 const Configuration& SessionManager::renegotiate() {
@@ -181,6 +185,8 @@ void SessionManager::prepare(BufferRef& buffer) {
     const GstClockTime first =
         std::max<GstClockTime>(GST_CLOCK_TIME_IS_VALID(given) ? given : 0, segment.start);
     shift_ = reorders && first < kMinPtsWithReordering ? kMinPtsWithReordering - first : 0;
+    if (leaves_delay_open(settings_))
+      frames_until_preroll_ = frames_queued_beside(element_->sinkpad);
   }
   if (std::exchange(segment_is_new_, false) && kKeysAreTimedByOutput) {
     element_->output_segment = shifted(segment, shift_);
@@ -347,6 +353,7 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
       active.copies_input = submitted.copied;
     }
     active.collector.make_ready(submitted.ready);
+    if (submitted.ready > 0) frames_until_preroll_.reset();
     active.waiting.push_back(running_time);
     for (unsigned ready = submitted.ready; ready > 0 && !active.waiting.empty(); --ready)
       active.waiting.pop_front();
@@ -355,13 +362,9 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
     end_after_failed_submit();
     throw;
   }
-  // Frames may lie further apart than the frame rate says, as in a screen recording.
-  const bool waits_too_long =
-      !active.waiting.empty() && has_automatic_delay() &&
-      running_time + static_cast<GstClockTimeDiff>(duration) - active.waiting.front() >
-          kMaxAutomaticWait;
-  const GstFlowReturn outcome =
-      waits_too_long ? drain("frames have waited too long") : take_outcome();
+  const char* reason =
+      reason_to_stop_waiting(running_time + static_cast<GstClockTimeDiff>(duration));
+  const GstFlowReturn outcome = reason ? drain(reason) : take_outcome();
   return flow != GST_FLOW_OK ? flow : outcome;
 }
 
@@ -378,6 +381,7 @@ GstFlowReturn SessionManager::take_outcome() {
 GstFlowReturn SessionManager::drain(const char* reason) {
   if (!active_) return GST_FLOW_OK;
   GPU_INFO(log_, "draining, because %s", reason);
+  if (!active_->waiting.empty()) frames_until_preroll_.reset();
   active_->waiting.clear();
   try {
     active_->collector.make_ready(active_->session->flush());

@@ -75,6 +75,9 @@ class SessionManager {
   void ask_if_live();
   // Returns whether the session's delay is one that must not stall a default queue.
   bool has_automatic_delay() const;
+  // Returns why the frames that wait for later ones must be coded now, or null. `end` is the
+  // running time at which the last of them ends.
+  const char* reason_to_stop_waiting(GstClockTimeDiff end) const;
   void guess_frame_rate(const GstBuffer& buffer);
   void start_session(const Configuration& configuration);
   // Pushes the earlier frames after Session::submit() has thrown, and ends the session.
@@ -109,6 +112,8 @@ class SessionManager {
 
   // Upstream's answer holds until the element stops, because a new delay changes the SPS.
   std::optional<bool> is_live_;
+  // How many later frames the first one may wait for, until it is ready. A flush starts this anew.
+  std::optional<unsigned> frames_until_preroll_;
   bool has_seen_buffer_ = false;
   bool segment_is_new_ = true;
   // The offset that GstVideoEncoder adds to output timestamps and segments to keep the DTS
