@@ -43,8 +43,9 @@ class CudaDelay : public testing::TestWithParam<const char*> {
       most = std::max(most, GST_CLOCK_DIFF(buffer->dts, buffer->pts));
       ++count;
     });
-    EXPECT_EQ(pipeline.run(20 * GST_SECOND), "") << description;
-    EXPECT_EQ(count, frames) << description;
+    EXPECT_EQ(pipeline.run(15 * GST_SECOND), "") << description;
+    // A live compositor may add a frame.
+    EXPECT_GE(count, frames) << description;
     return most;
   }
 
@@ -84,6 +85,8 @@ TEST_P(CudaDelay, NeedsNoMoreInputThanItsLatencySays) {
     run.set_live(is_live);
     ASSERT_TRUE(run.start(kSmall + std::string("30/1")));
     ASSERT_EQ(run.push_frames(1), GST_FLOW_OK);
+    // A bin passes a latency on only if the input is live. The encoder does not ask again.
+    run.set_live(true);
     const size_t delay = reported_delay(run);
     EXPECT_EQ(delay, expected);
     for (size_t frames = 1; frames < 32; ++frames) {
@@ -112,7 +115,7 @@ TEST_P(CudaDelay, FindsALiveSourceBehindOtherElements) {
 
 // One thread feeds both tracks, as a demuxer's does, so a full audio queue stops the video too.
 TEST_P(CudaDelay, DoesNotStallAMuxerWithAudio) {
-  for (const int fps : {5, 11, 24, 30}) {
+  for (const int fps : {5, 8, 12, 24, 30}) {
     const TemporaryFile file;
     const int frames = 3 * fps;
     ASSERT_EQ(
@@ -124,11 +127,12 @@ TEST_P(CudaDelay, DoesNotStallAMuxerWithAudio) {
             .run(),
         "");
     for (const std::string muxer : {"mp4mux", "matroskamux", "mpegtsmux"}) {
-      EXPECT_GT(reordering_in("filesrc " + location(file.path) + " ! matroskademux name=in " +
-                                  muxer + " name=mux ! fakesink in.video_0 ! queue ! " + subject() +
-                                  " ! mux. in.audio_0 ! queue ! mux.",
-                              frames),
-                0);
+      const GstClockTimeDiff reordering =
+          reordering_in("filesrc " + location(file.path) + " ! matroskademux name=in " + muxer +
+                            " name=mux ! fakesink in.video_0 ! queue ! " + subject() +
+                            " ! mux. in.audio_0 ! queue ! aacparse ! mux.",
+                        frames);
+      EXPECT_EQ(reordering > 0, fps > 5) << fps;
     }
   }
 }

@@ -38,14 +38,14 @@ struct DelayRequest {
   }
 };
 
-TEST(AutomaticDelay, StaysWithinTwoThirdsOfASecond) {
+TEST(AutomaticDelay, FollowsTheFrameRate) {
   for (const auto& [rate, expected] : {std::pair{"120/1", "7+16"},
                                        {"30/1", "7+13"},
                                        {"24000/1001", "7+8"},
-                                       {"15/1", "3+7"},
-                                       {"10/1", "1+5"},
-                                       {"5/1", "1+2"},
-                                       {"3/1", "0+2"},
+                                       {"15/1", "3+5"},
+                                       {"10/1", "1+4"},
+                                       {"5/1", "0+2"},
+                                       {"4/1", "0+0"},
                                        {"2/1", "0+0"},
                                        {"1/10", "0+0"},
                                        {"0/1", "7+13"}}) {
@@ -58,7 +58,7 @@ TEST(AutomaticDelay, UsesAGuessedFrameRateOnlyIfTheCapsHaveNone) {
   DelayRequest request{.timing = {.guessed_frame_rate = Ratio{5, 1}}};
   EXPECT_EQ(request.delay(), "7+13");
   request.input = "width=640,height=360,framerate=0/1";
-  EXPECT_EQ(request.delay(), "1+2");
+  EXPECT_EQ(request.delay(), "0+2");
 }
 
 TEST(AutomaticDelay, FollowsTheOtherSettingsWithoutAWarning) {

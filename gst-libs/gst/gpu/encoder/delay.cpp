@@ -1,12 +1,19 @@
 #include "gst/gpu/encoder/delay.h"
 
+#include "gst/gpu/encoder/fit.h"
+
 namespace gstgpu::encoder {
 
-unsigned max_automatic_delay(Ratio frame_rate) {
+unsigned max_automatic_delay(Ratio frame_rate, unsigned reorder_depth) {
+  const auto frames_in = [&](int64_t numerator, int64_t denominator) {
+    return numerator * frame_rate.numerator / (denominator * frame_rate.denominator);
+  };
   // More frames gain little, and each takes memory.
   constexpr int64_t kMaxFrames = 23;
-  return std::min(kMaxFrames,
-                  int64_t{2} * frame_rate.numerator / (int64_t{3} * frame_rate.denominator));
+  // A muxer goes by the DTS, which reordering sets further back. The rest of the second is for the
+  // delays of other elements.
+  const int64_t muxable = frames_in(85, 100) - kFramesInMuxer - reorder_depth;
+  return std::max<int64_t>(std::min({kMaxFrames, frames_in(2, 3), muxable}), 0);
 }
 
 void resolve_delay(Plan& plan, const CodecCapabilities& device, bool is_live,
@@ -15,18 +22,26 @@ void resolve_delay(Plan& plan, const CodecCapabilities& device, bool is_live,
   const bool only_key_frames = settings.gop_size == 0 || settings.gop_size == 1;
   const bool may_wait = !is_live && settings.tune != Tune::LowLatency && !settings.intra_refresh &&
                         !only_key_frames && settings.b_frames != 0;
-  const unsigned delay = may_wait ? max_automatic_delay(plan.frame_rate) : 0;
+  const auto delay_with = [&](unsigned b_frames) {
+    Settings with = settings;
+    with.b_frames = b_frames;
+    const unsigned depth = b_frames < 2 ? b_frames : 1 + pyramid_levels_of(with, device);
+    return may_wait ? max_automatic_delay(plan.frame_rate, depth) : 0;
+  };
 
   unsigned possible = info_of(plan.profile).b_frames ? device.max_b_frames : 0;
   if (settings.gop_size >= 2) possible = std::min<unsigned>(possible, settings.gop_size - 2);
   if (settings.b_frames == kAutomatic) {
-    // These fill a pyramid, and leave the lookahead at least a whole group.
-    const unsigned wanted = delay >= 15 ? 7 : delay >= 7 ? 3 : delay >= 3 ? 1 : 0;
+    // 7, 3 and 1 fill a pyramid. Each must leave the lookahead a whole group.
+    unsigned wanted = 7;
+    while (wanted > 0 && delay_with(wanted) < 2 * wanted + 1) wanted /= 2;
     settings.b_frames = std::min({wanted, possible, max_b_frames});
   }
   if (settings.lookahead == kAutomatic) {
-    const unsigned rest = delay - std::min({settings.b_frames, possible, delay});
-    settings.lookahead = delay < 2 ? 0 : std::min(rest, device.max_lookahead);
+    const unsigned b_frames = std::min(settings.b_frames, possible);
+    const unsigned delay = delay_with(b_frames);
+    settings.lookahead =
+        delay < 2 ? 0 : std::min(delay - std::min(b_frames, delay), device.max_lookahead);
   }
 }
 

@@ -6,9 +6,12 @@
 
 namespace gstgpu::encoder {
 
+// mp4mux writes a frame only when it has this many more.
+inline constexpr int kFramesInMuxer = 2;
+
 // Returns the most later frames that a frame may wait for by default. A default queue holds one
 // second, and a muxer stalls if the queue of another track fills while it waits for video.
-unsigned max_automatic_delay(Ratio frame_rate);
+unsigned max_automatic_delay(Ratio frame_rate, unsigned reorder_depth);
 
 // Replaces each kAutomatic in the plan's settings by a number that fit_settings() does not change.
 // The automatic number of B-frames is at most `max_b_frames`.

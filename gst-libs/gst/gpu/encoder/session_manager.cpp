@@ -21,9 +21,9 @@ constexpr GstClockTime kMinPtsWithReordering = GST_SECOND * 60 * 60 * 1000;
 // never.
 constexpr bool kKeysAreTimedByOutput = !GST_CHECK_VERSION(1, 28, 0);
 
-// With an automatic delay, frames stop waiting once they span this long. At the frame rate that the
-// delay was chosen for, they span at most two thirds of a second.
-constexpr GstClockTimeDiff kMaxAutomaticWait = 750 * GST_MSECOND;
+// With an automatic delay, frames stop waiting once a muxer is this far behind the input. At the
+// frame rate that the delay was chosen for, that does not happen.
+constexpr GstClockTimeDiff kMaxMuxerLag = 900 * GST_MSECOND;
 
 bool leaves_delay_open(const Settings& settings) {
   return settings.b_frames == kAutomatic || settings.lookahead == kAutomatic;
@@ -90,13 +90,17 @@ void SessionManager::ask_if_live() {
 
 bool SessionManager::has_automatic_delay() const {
   return active_ && leaves_delay_open(settings_) && active_->pacing.resumes &&
-         active_->pacing.delay <= max_automatic_delay(active_->configuration.plan.frame_rate);
+         active_->pacing.delay <= max_automatic_delay(active_->configuration.plan.frame_rate,
+                                                      active_->pacing.reorder_depth);
 }
 
-const char* SessionManager::reason_to_stop_waiting(GstClockTimeDiff end) const {
+const char* SessionManager::reason_to_stop_waiting(GstClockTimeDiff running_time,
+                                                   GstClockTime duration) const {
   if (!has_automatic_delay() || active_->waiting.empty()) return nullptr;
   // Frames may lie further apart than the frame rate says, as in a screen recording.
-  if (end - active_->waiting.front() > kMaxAutomaticWait) return "frames have waited too long";
+  const auto ahead = static_cast<GstClockTimeDiff>((1 + kFramesInMuxer) * duration);
+  if (running_time + ahead - active_->waiting.front() > kMaxMuxerLag)
+    return "frames have waited too long";
   // A sink on another branch takes no second frame until ours has had its first.
   if (frames_until_preroll_ && active_->waiting.size() > *frames_until_preroll_)
     return "the queue of another branch is full";
@@ -354,7 +358,7 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
     }
     active.collector.make_ready(submitted.ready);
     if (submitted.ready > 0) frames_until_preroll_.reset();
-    active.waiting.push_back(running_time);
+    active.waiting.push_back(dts);
     for (unsigned ready = submitted.ready; ready > 0 && !active.waiting.empty(); --ready)
       active.waiting.pop_front();
     totals_.add_submission(submitted.copied, in_flight);
@@ -362,8 +366,7 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
     end_after_failed_submit();
     throw;
   }
-  const char* reason =
-      reason_to_stop_waiting(running_time + static_cast<GstClockTimeDiff>(duration));
+  const char* reason = reason_to_stop_waiting(running_time, duration);
   const GstFlowReturn outcome = reason ? drain(reason) : take_outcome();
   return flow != GST_FLOW_OK ? flow : outcome;
 }

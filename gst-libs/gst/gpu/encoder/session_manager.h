@@ -58,7 +58,7 @@ class SessionManager {
     bool needs_key = true;
     // Whether the last frame was copied. The log reports each change.
     std::optional<bool> copies_input;
-    // The running times of as many of the latest frames as wait for later ones.
+    // The decode times of the pictures that are not ready yet, as running times.
     std::deque<GstClockTimeDiff> waiting;
   };
 
@@ -75,9 +75,9 @@ class SessionManager {
   void ask_if_live();
   // Returns whether the session's delay is one that must not stall a default queue.
   bool has_automatic_delay() const;
-  // Returns why the frames that wait for later ones must be coded now, or null. `end` is the
-  // running time at which the last of them ends.
-  const char* reason_to_stop_waiting(GstClockTimeDiff end) const;
+  // Returns why the frames that wait for later ones must be coded now, or null. The
+  // arguments describe the last of them.
+  const char* reason_to_stop_waiting(GstClockTimeDiff running_time, GstClockTime duration) const;
   void guess_frame_rate(const GstBuffer& buffer);
   void start_session(const Configuration& configuration);
   // Pushes the earlier frames after Session::submit() has thrown, and ends the session.
