@@ -9,23 +9,26 @@ namespace {
 
 using namespace gstgpu::cudaenc;
 
-template <typename Program>
-void run(const void* argument, int blocks, int /*rows*/, size_t /*shared_bytes*/) {
-  const Job& job = *static_cast<const Job*>(argument);
-  const int units = std::min(job.pass.units, blocks * kWarpsPerBlock);
+template <typename Program, typename Argument>
+void run(const void* given, int blocks, int rows, size_t /*shared_bytes*/) {
+  const auto& argument = *static_cast<const Argument*>(given);
+  const int units = std::min(argument.units, blocks * kWarpsPerBlock);
   // EncodeIntra's units wait for earlier ones, so they always run in order.
   const bool backwards = lane_order != 0 && !std::is_same_v<Program, EncodeIntra>;
   const auto shared = std::make_unique<typename Program::Shared>();
-  for (int unit = 0; unit < units; ++unit) {
-    std::memset(static_cast<void*>(shared.get()), 0x5A + 2 * lane_order, sizeof(*shared));
-    Program::run(job, backwards ? units - 1 - unit : unit, *shared);
+  for (int row = 0; row < rows; ++row) {
+    for (int unit = 0; unit < units; ++unit) {
+      std::memset(static_cast<void*>(shared.get()), 0x5A + 2 * lane_order, sizeof(*shared));
+      Program::run(argument.job(lane_order != 0 ? rows - 1 - row : row),
+                   backwards ? units - 1 - unit : unit, *shared);
+    }
   }
 }
 
 }  // namespace
 
 std::span<const HostKernel> host_encoder_kernels() {
-#define GST_GPU_HOST_KERNEL(name, Program, blocks) {#name, sizeof(Job), run<Program>},
+#define GST_GPU_HOST_KERNEL(name, Program, Argument, blocks) {#name, sizeof(Argument), run<Program, Argument>},
   static constexpr HostKernel kKernels[] = {GST_GPU_ENCODER_KERNELS(GST_GPU_HOST_KERNEL)};
   return kKernels;
 }

@@ -7,6 +7,9 @@
 
 namespace gstgpu::cudaenc {
 
+// Returns whether all slices fitted into the picture's EntropyRoom.
+bool had_room(const Job& job);
+
 // Replaces the contents of `units` by the picture's NAL units, in byte-stream format. Throws if the
 // kernels failed.
 void write_access_unit(const H264Headers& headers, const PlannedPicture& picture, const Job& job,

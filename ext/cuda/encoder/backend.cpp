@@ -1,6 +1,6 @@
 #include "backend.h"
 
-#include "gst/gpu/encoder/sequence_choice.h"
+#include "rate_settings.h"
 #include "session.h"
 
 namespace gstgpu::cudaenc {
@@ -48,15 +48,15 @@ Backend::StartedSession Backend::start_session(const encoder::Configuration& con
                                                encoder::Warnings& warnings) {
   GPU_INFO(log_, "Starting session %u on %s", sessions_,
            describe_device(stream_->context()).c_str());
-  const Sequence sequence =
-      encoder::choose_sequence(configuration.plan, configuration.device, {}, warnings);
+  const GstVideoInfo& input = configuration.input;
+  const StreamSetup setup(configuration.plan, configuration.device, {input.width, input.height},
+                          input.size, warnings);
   check_vbv_size(configuration.plan.settings.rate, configuration.plan.frame_rate, warnings);
-  return {std::make_unique<Session>(stream_, configuration, sequence, sessions_++, log_),
-          {.capacity = Schedule::kPicturesInFlight}};
+  return {std::make_unique<Session>(stream_, configuration, setup, sessions_++, log_), setup.pacing};
 }
 
-unsigned Backend::max_pictures_held(const encoder::Plan& /*plan*/) const {
-  return Schedule::kPicturesInFlight;
+unsigned Backend::max_pictures_held(const encoder::Plan& plan) const {
+  return pacing_of(plan).capacity;
 }
 
 }  // namespace gstgpu::cudaenc

@@ -2,6 +2,7 @@
 
 #include "gst/gpu/cuda/context.h"
 #include "gst/gpu/encoder/sequence_choice.h"
+#include "kernel/macroblock.h"
 
 namespace gstgpu::cudaenc {
 namespace {
@@ -14,10 +15,9 @@ encoder::CodecCapabilities capabilities() {
   for (const auto mode : {ConstantQp, ConstantQuality, Cbr, Vbr}) h264.rate_controls.add(mode);
   h264.keeps_level = true;
   h264.needs_cbr_buffer = true;
-  h264.max_b_frames = 0;
-  h264.max_lookahead = 0;
-  h264.pyramid_levels = 0;
-  h264.max_ref_frames = 1;
+  h264.max_lookahead = 64;
+  h264.pyramid_levels = 2;
+  h264.max_ref_frames = kMaxRefs;
   h264.statistics = encoder::kQpMap | encoder::kPsnr | encoder::kSlicePsnr;
   return h264;
 }

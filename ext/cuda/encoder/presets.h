@@ -5,31 +5,32 @@
 
 namespace gstgpu::cudaenc {
 
-struct Preset {
+// The work that goes into one kind of picture.
+struct Effort {
   Tools tools;
-  // The number of launches of refine_motion and of decide_modes for a P-picture.
+  // The number of launches that refine the motion, and that decide the modes.
   int refine_passes;
   int decision_passes;
+  // Whether an inter picture may have intra macroblocks.
+  bool intra = true;
+};
+
+struct Preset {
+  // For pictures that no later frame is known for, and for those that have a look-ahead.
+  Effort immediate;
+  Effort anchor;
+  Effort b_reference;
+  Effort b_picture;
+  // The length of list 0 with a look-ahead, unless `ref-frames` is set.
+  int p_references;
+  int b_references;
+  // The number of frames that the temporal filter adds to an anchor.
+  int filtered_neighbours;
   // Whether to use CABAC where the profile has it.
   bool cabac;
 };
 
 // `number` is from 1 to 7.
-inline const Preset& preset_of(int number) {
-  // clang-format off
-  static constexpr Preset kPresets[] = {
-    // search  parti-  transform  Intra  intra  min bits to  refine  decision
-    // rounds  tions   decision   4x4    grid   try intra    passes  passes    CABAC
-    {{ 1,      false,  false,     false, 4, 2,  40 },        1,      3,        false},
-    {{ 1,      false,  false,     false, 4, 2,  40 },        1,      4,        true},
-    {{ 1,      true,   false,     false, 4, 2,  40 },        1,      6,        true},
-    {{ 1,      true,   true,      false, 4, 2,  40 },        1,      8,        true},
-    {{ 2,      true,   true,      false, 8, 4,  20 },        1,      14,       true},
-    {{ 2,      true,   true,      true,  0, 0,  20 },        2,      24,       true},
-    {{ 4,      true,   true,      true,  0, 0,  20 },        4,      48,       true},
-  };
-  // clang-format on
-  return kPresets[number - 1];
-}
+Preset preset_of(int number);
 
 }  // namespace gstgpu::cudaenc

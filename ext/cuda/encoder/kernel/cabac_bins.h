@@ -17,13 +17,16 @@ struct Cabac {
   class Writer {
    public:
     GST_GPU_DEVICE Writer(const Job& job, int slice, uint32_t position)
-        : next_(job.scratch.entropy.bins + start_of(job, slice).bin() + position) {}
+        : next_(job.entropy.bins + start_of(job, slice).bin() + position) {}
     GST_GPU_DEVICE void put(int context, bool value) { *next_++ = 2 * context + int{value}; }
 
    private:
     uint16_t* next_;
   };
 
+  static GST_GPU_DEVICE bool has_room(const Job& job, int slice, uint32_t bins) {
+    return bins <= start_of(job, slice + 1).bin() - start_of(job, slice).bin();
+  }
   static GST_GPU_DEVICE SliceSize slice_of_size(uint32_t bins) { return {bins, 0, 0}; }
 
   // Writes the Exp-Golomb suffix of a UEGk binarisation (9.3.2.3).
@@ -41,20 +44,21 @@ struct Cabac {
   }
 
   template <typename Out>
-  static GST_GPU_DEVICE void intra_type(const MbCache& cache, Out& out) {
+  static GST_GPU_DEVICE void intra_type(const Job& job, const MbCache& cache, Out& out) {
     const Macroblock& own = cache.own;
     const bool i16x16 = own.type == kI16x16;
+    const int suffix = job.is_b_picture() ? 32 : 17;
     out.put(cache.intra_slice
                 ? 3 + ctx_inc(cache, 1, [](const Macroblock& m) { return m.type == kI16x16; })
-                : 17,
+                : suffix,
             i16x16);
     if (!i16x16) return;
     out.put(kTerminate, false);
-    out.put(cache.intra_slice ? 6 : 18, own.cbp & 1);
-    out.put(cache.intra_slice ? 7 : 19, own.cbp >= 16);
-    if (own.cbp >= 16) out.put(cache.intra_slice ? 8 : 19, own.cbp >= 32);
-    out.put(cache.intra_slice ? 9 : 20, bit(own.i16x16_mode, 1));
-    out.put(cache.intra_slice ? 10 : 20, bit(own.i16x16_mode, 0));
+    out.put(cache.intra_slice ? 6 : suffix + 1, own.cbp & 1);
+    out.put(cache.intra_slice ? 7 : suffix + 2, own.cbp >= 16);
+    if (own.cbp >= 16) out.put(cache.intra_slice ? 8 : suffix + 2, own.cbp >= 32);
+    out.put(cache.intra_slice ? 9 : suffix + 3, bit(own.i16x16_mode, 1));
+    out.put(cache.intra_slice ? 10 : suffix + 3, bit(own.i16x16_mode, 0));
   }
 
   template <typename Out>
@@ -79,30 +83,76 @@ struct Cabac {
     for (int i = 1; i <= own.chroma_mode && i < 3; ++i) out.put(67, own.chroma_mode > i);
   }
 
-  // Writes the rest of an inter mb_type, then sub_mb_type and the mvds.
+  // These two write mb_type, or only its prefix if it is intra, and then any sub_mb_type (tables
+  // 9-37 and 9-38).
   template <typename Out>
-  static GST_GPU_DEVICE void inter_prediction(const MbCache& cache, Out& out) {
-    const Macroblock& own = cache.own;
-    const bool halves = own.type == kP16x8 || own.type == kP8x16;
+  static GST_GPU_DEVICE void p_type(const Macroblock& own, Out& out) {
+    out.put(14, is_intra(own.type));
+    if (is_intra(own.type)) return;
+    const bool halves = own.type == k16x8 || own.type == k8x16;
     out.put(15, halves);
     out.put(halves ? 17 : 16, own.type & 1);
-    for (int i = 0; i < 4 && own.type == kP8x8; ++i) out.put(21, true);
+    for (int i = 0; i < 4 && own.type == k8x8; ++i) out.put(21, true);
+  }
+  template <typename Out>
+  static GST_GPU_DEVICE void b_type(const MbCache& cache, Out& out) {
+    const Macroblock& own = cache.own;
+    const int type = is_intra(own.type) ? 23 : b_type_of(own);
+    out.put(27 + ctx_inc(cache, 1,
+                         [](const Macroblock& m) { return m.type != kSkip && m.type != kDirect; }),
+            type > 0);
+    if (type == 0) return;
+    out.put(30, type > 2);
+    if (type <= 2) return out.put(32, type == 2);
+    const bool is_long = type > 11 && type < 22;
+    const int rest = is_long ? type + 4 : type < 11 ? type - 3 : type == 11 ? 14 : type == 22 ? 15 : 13;
+    for (int length = is_long ? 5 : 4, i = length - 1; i >= 0; --i)
+      out.put(i == length - 1 ? 31 : 32, bit(rest, i));
+    for (int i = 0; i < 4 && own.type == k8x8; ++i) {
+      const int lists = own.lists[i];
+      out.put(36, lists > 0);
+      if (lists == 0) continue;
+      out.put(37, lists == 3);
+      if (lists == 3) {
+        out.put(38, false);
+        out.put(39, false);
+      }
+      out.put(39, lists == 2);
+    }
+  }
+
+  // Writes ref_idx and the mvds.
+  template <typename Out>
+  static GST_GPU_DEVICE void inter_prediction(const Job& job, const MbCache& cache, Out& out) {
+    const Macroblock& own = cache.own;
+    const auto left_of = [&](int list, int quadrant) {
+      return (quadrant % 2 == 1 ? own : cache.left).mvd[list][quadrant ^ 1];
+    };
+    const auto top_of = [&](int list, int quadrant) {
+      return (quadrant >= 2 ? own : cache.top).mvd[list][quadrant ^ 2];
+    };
     GST_GPU_LOOP
-    for (int i = 0; i < 8; ++i) {
-      const int quadrant = i / 2;
-      if (first_quadrant_of(own.type, quadrant) != quadrant) continue;
-      const auto component = [&](const Macroblock& m, int at) {
-        return i % 2 == 0 ? x_of(m.mvd[at]) : y_of(m.mvd[at]);
-      };
-      const int neighbour_sum =
-          magnitude(component(quadrant % 2 == 1 ? own : cache.left, quadrant ^ 1)) +
-          magnitude(component(quadrant >= 2 ? own : cache.top, quadrant ^ 2));
+    for (int i = 0; i < 4 && job.refs.count > 1; ++i) {
+      if (!has_mvd(own, 0, i)) continue;
+      const int ref = ref_of(own.mvd[0][i]);
+      out.put(54 + int{ref_of(left_of(0, i)) > 0} + 2 * int{ref_of(top_of(0, i)) > 0}, ref > 0);
+      for (int bin = 1; bin <= ref; ++bin) out.put(bin == 1 ? 58 : 59, ref > bin);
+    }
+    GST_GPU_LOOP
+    for (int i = 0; i < 8 * job.refs.lists; ++i) {
+      const int list = i / 8;
+      const int quadrant = i / 2 % 4;
+      if (!has_mvd(own, list, quadrant)) continue;
+      const auto component = [&](Mv mvd) { return i % 2 == 0 ? x_of(mvd) : y_of(mvd); };
+      const int neighbour_sum = magnitude(component(left_of(list, quadrant))) +
+                                magnitude(component(top_of(list, quadrant)));
+      const int value = component(own.mvd[list][quadrant]);
       const int first = 40 + 7 * (i % 2);
-      const int size = magnitude(component(own, quadrant));
+      const int size = magnitude(value);
       out.put(first + (neighbour_sum < 3 ? 0 : neighbour_sum <= 32 ? 1 : 2), size > 0);
       for (int bin = 1; bin <= size && bin < 9; ++bin) out.put(first + min(bin + 2, 6), size > bin);
       if (size >= 9) put_suffix(out, size - 9, 3);
-      if (size > 0) out.put(kBypass, component(own, quadrant) < 0);
+      if (size > 0) out.put(kBypass, value < 0);
     }
   }
 
@@ -126,16 +176,16 @@ struct Cabac {
     const Macroblock& own = cache.own;
     const bool intra = is_intra(own.type);
     if (!cache.intra_slice) {
-      out.put(11 + ctx_inc(cache, 1, [](const Macroblock& m) { return m.type != kPSkip; }),
-              own.type == kPSkip);
-      if (own.type == kPSkip) return;
-      out.put(14, intra);
+      out.put((job.is_b_picture() ? 24 : 11) + ctx_inc(cache, 1, [](const Macroblock& m) { return m.type != kSkip; }),
+              own.type == kSkip);
+      if (own.type == kSkip) return;
+      job.is_b_picture() ? b_type(cache, out) : p_type(own, out);
     }
     if (intra) {
-      intra_type(cache, out);
+      intra_type(job, cache, out);
       intra_modes(job, cache, out);
     } else {
-      inter_prediction(cache, out);
+      inter_prediction(job, cache, out);
     }
     if (own.type != kI16x16) cbp(cache, out);
     if (job.seq.transform_8x8 && !intra && (own.cbp & 15) != 0) transform_size(cache, out);

@@ -100,7 +100,7 @@ struct MapRanges {
           GST_GPU_UNROLL
           for (CoderState& coder : coders) coder.encode(sorter.bins[bin], sorter.indices[bin]);
         }
-        uint32_t* map = job.scratch.entropy.chunk_maps + (work.start.chunk() + chunk) * kRanges;
+        uint32_t* map = job.entropy.chunk_maps + (work.start.chunk() + chunk) * kRanges;
         GST_GPU_UNROLL
         for (int i = 0; i < kEach; ++i) {
           const uint32_t tail = tails.of(static_cast<int>(coders[i].range >> 6 & 3));
@@ -126,9 +126,9 @@ struct JoinRanges {
         const uint32_t entry = i % kParts * kWarpSize + lane;
         CoderState coder{kRanges + entry, 0};
         for (int chunk = 0; chunk < kChunksPerGroup; ++chunk)
-          coder.apply_map(job.scratch.entropy.chunk_maps,
+          coder.apply_map(job.entropy.chunk_maps,
                           work.start.chunk() + group * kChunksPerGroup + chunk);
-        job.scratch.entropy.group_maps[(work.start.group() + group) * kRanges + entry] =
+        job.entropy.group_maps[(work.start.group() + group) * kRanges + entry] =
             coder.packed();
       }
     }
@@ -173,15 +173,15 @@ struct SumLows {
         }
       }
       for (; group < chunk / kChunksPerGroup; ++group)
-        at_group.apply_map(job.scratch.entropy.group_maps, work.start.group() + group);
+        at_group.apply_map(job.entropy.group_maps, work.start.group() + group);
       CoderState coder = at_group;
       for (uint32_t before = group * kChunksPerGroup; before < chunk; ++before)
-        coder.apply_map(job.scratch.entropy.chunk_maps, work.start.chunk() + before);
+        coder.apply_map(job.entropy.chunk_maps, work.start.chunk() + before);
       if (chunk + 1 == work.chunks()) {
         CoderState end = coder;
-        end.apply_map(job.scratch.entropy.chunk_maps, work.start.chunk() + chunk);
+        end.apply_map(job.entropy.chunk_maps, work.start.chunk() + chunk);
         // Flushing (9.3.4.5) writes two more bits, of which the second is the stop bit.
-        in_one_lane([&] { job.scratch.entropy.slices[work.slice].bits = end.position + 1; });
+        in_one_lane([&] { job.entropy.slices[work.slice].bits = end.position + 1; });
       }
 
       Lanes<CoderState> starts{};

@@ -10,13 +10,13 @@
 namespace gstgpu::cudaenc {
 
 GST_GPU_DEVICE uint16_t* bins_of(const Job& job, const SliceWork& work, uint32_t chunk) {
-  return job.scratch.entropy.bins + (work.start.chunk() + chunk) * kChunkBins;
+  return job.entropy.bins + (work.start.chunk() + chunk) * kChunkBins;
 }
 GST_GPU_DEVICE uint32_t* offsets_of(const Job& job, const SliceWork& work, uint32_t chunk) {
-  return job.scratch.entropy.context_offsets + (work.start.chunk() + chunk) * kContexts;
+  return job.entropy.context_offsets + (work.start.chunk() + chunk) * kContexts;
 }
 GST_GPU_DEVICE uint8_t* sorted_bins_of(const Job& job, const SliceWork& work) {
-  return job.scratch.entropy.sorted_bins + work.start.segment() * kSegmentBins;
+  return job.entropy.sorted_bins + work.start.segment() * kSegmentBins;
 }
 GST_GPU_DEVICE bool has_context(int context) {
   return context != kTerminate && context != kBypass;
@@ -75,7 +75,7 @@ struct AllocateSegments {
     const int first = warp_sum([&](int lane) {
       return lane > 0 ? 0
                       : static_cast<int>(atomic_add<uint32_t>(
-                            &job.scratch.entropy.slices[work.slice].segments, segments));
+                            &job.entropy.slices[work.slice].segments, segments));
     });
     const Lanes<int> before = exclusive_scan<kWarpSize>(counts);
     for (const int lane : EachLane()) {
@@ -85,10 +85,10 @@ struct AllocateSegments {
         count = next - count;
       });
       for (int i = lane; i < segments; i += kWarpSize)
-        job.scratch.entropy.segment_lengths[work.start.segment() + first + i] =
+        job.entropy.segment_lengths[work.start.segment() + first + i] =
             min(total - i * kSegmentBins, kSegmentBins);
       if (lane == 0) {
-        job.scratch.entropy.context_segments[work.slice * kContexts + work.first] = {
+        job.entropy.context_segments[work.slice * kContexts + work.first] = {
             static_cast<uint32_t>(first), static_cast<uint32_t>(segments)};
       }
     }
@@ -142,7 +142,7 @@ inline constexpr int kBinsInLane = kSegmentBins / kWarpSize;
 // Gives each lane 16 of a segment's bins, as bits. Those past the segment's length are arbitrary.
 GST_GPU_DEVICE Lanes<int> read_segment(const Job& job, size_t segment) {
   return per_lane([&](int lane) {
-    const auto words = read<Words<4>>(job.scratch.entropy.sorted_bins +
+    const auto words = read<Words<4>>(job.entropy.sorted_bins +
                                       (segment * kWarpSize + lane) * kBinsInLane);
     int bits = 0;
     GST_GPU_UNROLL
@@ -164,10 +164,10 @@ struct MapStates {
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SliceWork work = work_of(job, unit);
-    for (uint32_t i = work.first; i < job.scratch.entropy.slices[work.slice].segments;
+    for (uint32_t i = work.first; i < job.entropy.slices[work.slice].segments;
          i += work.stride) {
       const size_t segment = work.start.segment() + i;
-      if (job.scratch.entropy.segment_lengths[segment] < kSegmentBins) continue;
+      if (job.entropy.segment_lengths[segment] < kSegmentBins) continue;
       const Lanes<int> bins = read_segment(job, segment);
       for (const int lane : EachLane()) {
         int states[4] = {4 * lane, 4 * lane + 1, 4 * lane + 2, 4 * lane + 3};
@@ -177,7 +177,7 @@ struct MapStates {
           GST_GPU_UNROLL
           for (int& state : states) state = state_after(state, next);
         }
-        write(job.scratch.entropy.state_maps + (segment * kWarpSize + lane) * 4,
+        write(job.entropy.state_maps + (segment * kWarpSize + lane) * 4,
               pack(states[0], states[1], states[2], states[3]));
       }
     }
@@ -194,16 +194,16 @@ struct ScanStates {
     for (const int lane : EachLane()) {
       const auto context = static_cast<int>(work.first * kWarpSize + lane);
       const ContextSegments run =
-          job.scratch.entropy.context_segments[work.slice * kContexts + context];
+          job.entropy.context_segments[work.slice * kContexts + context];
       if (run.segments == 0) continue;
       const int8_t* initial = kCabac.initial[job.slot.state->intra ? 1 : 0][context];
       const int pre_ctx_state = clip((initial[0] * job.slot.state->qp >> 4) + initial[1], 1, 126);
       int state = pre_ctx_state < 64 ? 2 * (63 - pre_ctx_state) : 2 * (pre_ctx_state - 64) + 1;
       const size_t first = work.start.segment() + run.first_segment;
-      job.scratch.entropy.first_states[first] = state;
+      job.entropy.first_states[first] = state;
       for (size_t segment = first + 1; segment < first + run.segments; ++segment) {
-        state = job.scratch.entropy.state_maps[(segment - 1) * kStates + state];
-        job.scratch.entropy.first_states[segment] = state;
+        state = job.entropy.state_maps[(segment - 1) * kStates + state];
+        job.entropy.first_states[segment] = state;
       }
     }
   }
@@ -216,13 +216,13 @@ struct ApplyStates {
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SliceWork work = work_of(job, unit);
-    for (uint32_t i = work.first; i < job.scratch.entropy.slices[work.slice].segments;
+    for (uint32_t i = work.first; i < job.entropy.slices[work.slice].segments;
          i += work.stride) {
       const size_t segment = work.start.segment() + i;
-      const int length = job.scratch.entropy.segment_lengths[segment];
+      const int length = job.entropy.segment_lengths[segment];
       const Lanes<int> bins = read_segment(job, segment);
       Lanes<int> starts{};
-      int scanned = job.scratch.entropy.first_states[segment];
+      int scanned = job.entropy.first_states[segment];
       GST_GPU_LOOP
       for (int from = 0; from * kBinsInLane < length; ++from) {
         starts = per_lane([&](int lane) { return lane == from ? scanned : starts[lane]; });
@@ -238,7 +238,7 @@ struct ApplyStates {
                                  << 8 * (bin % 4);
           state = kCabac.after_one[bit(bins[lane], bin)][state];
         }
-        write(job.scratch.entropy.sorted_bins + (segment * kWarpSize + lane) * kBinsInLane,
+        write(job.entropy.sorted_bins + (segment * kWarpSize + lane) * kBinsInLane,
               symbols);
       }
     }

@@ -1,6 +1,7 @@
 // The contexts of CABAC and their states (9.3.1.1, 9.3.3.2).
 #pragma once
 
+#include "entropy_buffers.h"
 #include "pixel.h"
 
 namespace gstgpu::cudaenc {
@@ -13,7 +14,7 @@ inline constexpr int kBypass = 314;
 
 // A state is `2 * pStateIdx + valMPS`.
 struct CabacTables {
-  // m and n, for P slices with cabac_init_idc 0 and for I slices.
+  // m and n, for P and B slices with cabac_init_idc 0 and for I slices.
   int8_t initial[2][kBypass][2];
   // rangeTabLPS by pStateIdx, with a byte for each qCodIRangeIdx. The last entry, for bypass bins,
   // is zero.
@@ -45,6 +46,9 @@ constexpr void fill_initial(int8_t (&to)[2][kBypass][2]) {
   set(1, 3, {{20, -15}, {2, 54}, {3, 74}, {-28, 127}, {-23, 104}, {-6, 53}, {-1, 54}, {7, 51}});
   set(0, 11, {{23, 33}, {23, 2}, {21, 0}, {1, 9}, {0, 49}, {-37, 118}, {5, 57}, {-13, 78}, {-11, 65},
       {1, 62}, {12, 49}});
+  set(0, 24, {{18, 64}, {9, 43}, {29, 0}, {26, 67}, {16, 90}, {9, 104}, {-46, 127}, {-20, 104},
+      {1, 67}, {-13, 78}, {-11, 65}, {1, 62}, {-6, 86}, {-17, 95}, {-6, 61}, {9, 45}});
+  set(0, 54, {{-7, 67}, {-5, 74}, {-4, 74}, {-5, 80}, {-7, 72}, {1, 58}});
   set(0, 40, {{-3, 69}, {-6, 81}, {-11, 96}, {6, 55}, {7, 67}, {-5, 86}, {2, 88},
       {0, 58}, {-3, 76}, {-10, 94}, {5, 54}, {4, 69}, {-3, 81}, {0, 88}});
   for (int intra = 0; intra < 2; ++intra) {

@@ -27,6 +27,10 @@ struct Cavlc {
     uint32_t position_;
   };
 
+  // CarrySaveWriter drops what has no room, and the host sees that from the slice's size.
+  static GST_GPU_DEVICE bool has_room(const Job& /*job*/, int /*slice*/, uint32_t /*bits*/) {
+    return true;
+  }
   static GST_GPU_DEVICE SliceSize slice_of_size(uint32_t bits) { return {0, 0, bits}; }
 
   // Writes a code of CavlcTables.
@@ -39,10 +43,29 @@ struct Cavlc {
     out.put(number + 1, 2 * top_bit(number + 1) + 1);
   }
 
+  // Writes mb_type, sub_mb_type, ref_idx and the mvds.
+  template <typename Out>
+  static GST_GPU_DEVICE void inter_prediction(const Job& job, const Macroblock& own, Out& out) {
+    put_ue(out, job.is_b_picture() ? b_type_of(own) : int{own.type});
+    for (int i = 0; i < 4 && own.type == k8x8; ++i)
+      put_ue(out, job.is_b_picture() ? own.lists[i] : 0);
+    for (int i = 0; i < 4 && job.refs.count > 1; ++i) {
+      if (!has_mvd(own, 0, i)) continue;
+      const int ref = ref_of(own.mvd[0][i]);
+      job.refs.count == 2 ? out.put(1 - ref, 1) : put_ue(out, ref);
+    }
+    GST_GPU_LOOP
+    for (int i = 0; i < 4 * job.refs.lists; ++i) {
+      if (!has_mvd(own, i / 4, i % 4)) continue;
+      put_ue(out, se_code_num(x_of(own.mvd[i / 4][i % 4])));
+      put_ue(out, se_code_num(y_of(own.mvd[i / 4][i % 4])));
+    }
+  }
+
   template <typename Out>
   static GST_GPU_DEVICE void header(const Job& job, const MbCache& cache, Out& out) {
     const Macroblock& own = cache.own;
-    const int first_intra = cache.intra_slice ? 0 : 5;
+    const int first_intra = cache.intra_slice ? 0 : job.is_b_picture() ? 23 : 5;
     if (!cache.intra_slice) put_ue(out, cache.derived.skip_run);
     if (own.type == kI16x16) {
       put_ue(out, first_intra + 1 + own.i16x16_mode + 4 * (own.cbp >> 4) + 12 * (own.cbp & 1));
@@ -54,13 +77,7 @@ struct Cavlc {
         code == kPredictedMode ? out.put(1, 1) : out.put(code, 4);
       }
     } else {
-      put_ue(out, own.type);
-      if (own.type == kP8x8) out.put(15, 4);
-      for (int quadrant = 0; quadrant < 4; ++quadrant) {
-        if (first_quadrant_of(own.type, quadrant) != quadrant) continue;
-        put_ue(out, se_code_num(x_of(own.mvd[quadrant])));
-        put_ue(out, se_code_num(y_of(own.mvd[quadrant])));
-      }
+      inter_prediction(job, own, out);
     }
     if (is_intra(own.type)) put_ue(out, own.chroma_mode);
     if (own.type != kI16x16) put_ue(out, kCavlc.cbp_codes[is_intra(own.type) ? 1 : 0][own.cbp]);
@@ -146,7 +163,7 @@ struct Cavlc {
 
   template <typename Out>
   static GST_GPU_DEVICE void code(const Job& job, const MbCache& cache, int part, Out& out) {
-    if (cache.own.type == kPSkip) {
+    if (cache.own.type == kSkip) {
       if (part == kEndPart && cache.ends_slice) put_ue(out, cache.derived.skip_run + 1);
     } else if (part == 0) {
       header(job, cache, out);

@@ -1,31 +1,23 @@
 // QPs, and the two measures of cost that all decisions share: RD cost and SATD cost.
 #pragma once
 
+#include "fixed_point.h"
 #include "mb_pos.h"
 
 namespace gstgpu::cudaenc {
 
-inline constexpr int kMaxQp = 51;
-// The scale of QPs goes on beyond 51, as PictureState::excess_qp. Up to this excess, the
-// macroblocks of a P-picture still keep up with the scene. Only those that look like noise get
-// more.
-inline constexpr int kMaxExcessOfFootage = 12;
-// At this excess a P-picture skips even noise. No bit rate asks for more, or for any in an
-// I-picture.
-inline constexpr int kMaxExcessForRate = 18;
-// Only the stream's level can ask for this much, which leaves noise without a residual anywhere.
-inline constexpr int kMaxExcessForLevel = 2 * kMaxExcessForRate;
-
 // Returns the picture's QP plus the macroblock's offset.
 GST_GPU_DEVICE int qp_of(const Job& job, int index) {
-  return clip(job.slot.state->qp + job.slot.qp_offsets[index], job.pic.rate.qp_min,
-              job.pic.rate.qp_max);
+  const PictureState& state = *job.slot.state;
+  // A plan's offsets are large, so its macroblocks reach QP 51 only if they follow the excess.
+  const int shift = job.pic.is_planned ? state.excess_qp - job.pic.plan.mean_qp_offset : 0;
+  return clip(state.qp + shift + job.frame.qp_offsets[index].qp, job.rate.qp_min, job.rate.qp_max);
 }
 
 GST_GPU_DEVICE bool looks_like_noise(const Job& job, int index) {
   // Neighbouring samples of noise differ by more than this on average.
-  constexpr uint32_t kMinGradient = 48;
-  return job.slot.gradients[index] > kMinGradient * kLumaSamples;
+  constexpr int kMinGradient = 48;
+  return job.frame.info[index].gradient > kMinGradient * kLumaSamples;
 }
 
 // Returns how far the QP of the macroblock's decisions is beyond 51. Intra refresh replaces good
@@ -42,8 +34,16 @@ GST_GPU_DEVICE int excess_qp_of(const Job& job, int index, bool intra = false) {
   return refreshed || job.slot.state->intra ? 0 : min(excess, kMaxExcessOfFootage);
 }
 
+// Returns how far the fine QP of the macroblock's decisions is above its own QP.
+GST_GPU_DEVICE int price_of(const Job& job, int index, int excess_qp) {
+  // Below this, RD costs would overflow.
+  constexpr int kMinPrice = -5 * kFineSteps;
+  return max(job.pic.price + job.frame.qp_offsets[index].price + kFineSteps * excess_qp, kMinPrice);
+}
+
 // Table 8-15. The constants hold, a nibble each, how far QPc is below QP from QP 30 on.
-GST_GPU_DEVICE int chroma_qp_of(int qp) {
+GST_GPU_DEVICE int chroma_qp_of(const Job& job, int luma_qp) {
+  const int qp = clip(luma_qp + job.seq.chroma_qp_offset, 0, kMaxQp);
   constexpr uint64_t kFrom30 = 0x7765544332221111;
   constexpr uint64_t kFrom46 = 0xCBA998;
   if (qp < 30) return qp;
@@ -59,35 +59,32 @@ GST_GPU_DEVICE int qstep_of(int qp) {
 // An RD cost is distortion plus rate, in sixteenths of a bit.
 inline constexpr int kBitCost = 16;
 inline constexpr int kInfiniteCost = 1 << 28;
-// The RD cost of an error of one Qstep in one coefficient. It is higher than is best for a single
-// picture, because later pictures inherit the error.
-inline constexpr int kErrorCost = 210;
 
-// Returns what takes the place of kErrorCost beyond QP 51. It halves with every three steps.
-GST_GPU_DEVICE int error_cost_of(int excess_qp) {
-  const int third = excess_qp % 3;
-  return (third == 0   ? kErrorCost
-          : third == 1 ? kErrorCost * 4 / 5
-                       : kErrorCost * 5 / 8) >>
-         excess_qp / 3;
+// Returns the RD cost of an error of one Qstep in one coefficient. It is 210 at a price of zero,
+// and halves with every three steps of QP.
+GST_GPU_DEVICE int error_cost_of(int price) {
+  return static_cast<int>(exp2_q8(1975 - price * 256 / (3 * kFineSteps)));
 }
 
-// If the prediction's RD cost is below this, no residual can pay for itself.
-inline constexpr int kMinCostToCode = 16 * kBitCost;
-// The RD cost of the header fields that only a macroblock with a residual has.
-inline constexpr int kResidualHeaderCost = kBitCost;
+// Returns the RD cost of the header fields that only an inter macroblock with a residual has.
+GST_GPU_DEVICE int residual_header_cost(const Job& job) {
+  return job.is_b_picture() ? TUNE(b_resid, 32) : TUNE(p_resid, 16);
+}
 
 // Converts a sum of squared differences to an RD cost.
-GST_GPU_DEVICE int cost_of_ssd(int ssd, int qp) {
-  const auto step = static_cast<uint32_t>(qstep_of(qp % 6));
-  const uint64_t cost = uint64_t{(1U << 28) / (step * step)} * kErrorCost * ssd;
-  const uint64_t scaled = cost >> (16 + 2 * (qp / 6));
-  return scaled < kInfiniteCost / 4 ? static_cast<int>(scaled) : kInfiniteCost / 4;
+GST_GPU_DEVICE int cost_of_ssd(int ssd, int qp, int error_cost) {
+  // These are 2^28 divided by the square of qstep_of(), for QP % 6 from 0 to 5.
+  const int remainder = qp % 6;
+  const uint32_t inverse = remainder < 2   ? (remainder == 0 ? 167772 : 138654)
+                           : remainder < 4 ? (remainder == 2 ? 99273 : 85598)
+                                           : (remainder == 4 ? 65536 : 51781);
+  const uint64_t scaled = uint64_t{inverse * error_cost} * ssd >> (16 + 2 * (qp / 6));
+  return scaled < kInfiniteCost / 8 ? static_cast<int>(scaled) : kInfiniteCost / 8;
 }
 
 // A SATD cost is 16 times the SATD (or SAD), plus this lambda for each bit.
-GST_GPU_DEVICE int lambda_of(int qp) {
-  return qstep_of(qp) / 8;
+GST_GPU_DEVICE int lambda_of(int qp, int price) {
+  return qstep_of_fine(kFineSteps * qp + price) / 8;
 }
 
 }  // namespace gstgpu::cudaenc

@@ -101,7 +101,7 @@ struct Deblock {
 
   // Filters one line of a macroblock across its edges from `first_edge` on. `side` is 0 for the
   // left macroblock and 1 for the right. `axis` is 0 for vertical edges and 1 for horizontal ones.
-  static GST_GPU_DEVICE void filter(Shared& shared, int plane, int side, int row, int axis,
+  static GST_GPU_DEVICE void filter(const Job& job, Shared& shared, int plane, int side, int row, int axis,
                                     int line, int first_edge) {
     const bool chroma = plane > 0;
     const int size = chroma ? 8 : 16;
@@ -114,7 +114,7 @@ struct Deblock {
                         : axis == 0 ? shared.derived[row][0].qp
                                     : shared.derived[row - 1][side].qp;
       const int qp =
-          (chroma ? chroma_qp_of(derived.qp) + chroma_qp_of(other) + 1 : derived.qp + other + 1) >>
+          (chroma ? chroma_qp_of(job, derived.qp) + chroma_qp_of(job, other) + 1 : derived.qp + other + 1) >>
           1;
       const int along = edge * size / 4;
       filter_line(sample_at(shared, plane, side * size + (axis == 0 ? along : line),
@@ -156,9 +156,7 @@ struct Deblock {
   static GST_GPU_DEVICE void store(const Job& job, int boundary, int top, int plane,
                                    Shared& shared) {
     constexpr int kWords = kSize / 4;
-    const RefPicture& ref = job.ref;
-    uint8_t* origin =
-        ref.samples + (plane == 0 ? ref.luma : ref.chroma + (plane - 1) * ref.chroma_plane_size);
+    uint8_t* origin = job.recon.samples + job.seq.layout.origin_of(plane);
     const int height = kSize * job.seq.mb_height;
     const int end = top + kRows >= job.seq.mb_height ? height : kSize * (top + kRows) - 4;
     for (const int lane : EachLane()) {
@@ -167,7 +165,7 @@ struct Deblock {
       for (int y = max(kSize * (top + kHaloRows) - 4, 0) + lane / kWords; y < end;
            y += kWarpSize / kWords) {
         write(
-            origin + (y * ref.pitch + x),
+            origin + (y * job.seq.layout.luma.pitch + x),
             read<uint32_t>(sample_at(shared, plane, x - kSize * (boundary - 1), y - kSize * top)));
       }
     }
@@ -190,7 +188,7 @@ struct Deblock {
         const int side = horizontal ? column / size : phase % 3 / 2;
         const int row = phase / 3 - (horizontal ? side : 0);
         if (row < 0 || row == kRows) continue;
-        filter(shared, plane, side, row, horizontal ? 1 : 0, (horizontal ? column : lane) % size,
+        filter(job, shared, plane, side, row, horizontal ? 1 : 0, (horizontal ? column : lane) % size,
                (horizontal ? row : side) == 0 ? 2 : 0);
       }
     }

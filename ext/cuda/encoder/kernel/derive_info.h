@@ -1,5 +1,5 @@
-// Derives what a macroblock inherits along its slice (the skip run and the previous QP), and the
-// boundary strengths for deblocking (8.7.2.1).
+// Derives what a macroblock inherits along its slice (the skip run and the previous QP), the
+// boundary strengths for deblocking (8.7.2.1), and what direct prediction needs of this picture.
 #pragma once
 
 #include "mb_store.h"
@@ -37,7 +37,7 @@ struct DeriveInfo {
   // Returns, for the macroblock `first + lane`, the last one before it that has the flag, or -1.
   static GST_GPU_DEVICE Lanes<int> previous_flagged(const Job& job, int first, int flag) {
     const uint32_t flagged = ballot([&](int lane) {
-      return first + lane < job.seq.mb_width * job.seq.mb_height &&
+      return first + lane < job.seq.macroblocks() &&
              (job.scratch.mb_flags[first + lane] & flag) != 0;
     });
     const int earlier = last_flagged(job, first, flag);
@@ -55,15 +55,21 @@ struct DeriveInfo {
   };
   static GST_GPU_DEVICE Side side_of(const Job& job, int index) {
     return {is_intra(job.slot.macroblocks[index].type), job.slot.macroblocks[index].cbf,
-            job.pass.motion_in[index]};
+            job.motion_in()[index]};
   }
 
   static GST_GPU_DEVICE int boundary_strength(const Side& p, int p_block, const Side& q,
                                               int q_block, int edge) {
     if (p.intra || q.intra) return edge == 0 ? 4 : 3;
     if (bit(p.cbf, p_block) + bit(q.cbf, q_block) > 0) return 2;
-    const Mv difference = p.motion.mv[p_block / 4] - q.motion.mv[q_block / 4];
-    return max(magnitude(x_of(difference)), magnitude(y_of(difference))) >= 4 ? 1 : 0;
+    // No picture is in both lists, so each list can be compared by itself.
+    const auto differ = [&](int list) {
+      const Mv a = p.motion.at[p_block / 4][list];
+      const Mv b = q.motion.at[q_block / 4][list];
+      return is_mv(a) != is_mv(b) || ref_of(a) != ref_of(b) ||
+             max(magnitude(x_of(a) - x_of(b)), magnitude(y_of(a) - y_of(b))) >= 4;
+    };
+    return differ(0) || differ(1) ? 1 : 0;
   }
 
   static GST_GPU_DEVICE void find_strengths(const Job& job, const MbPos& pos,
@@ -94,12 +100,24 @@ struct DeriveInfo {
     }
   }
 
+  static GST_GPU_DEVICE int still_quadrants_of(const MbMotion& motion) {
+    int quadrants = 0;
+    GST_GPU_UNROLL
+    for (int quadrant = 0; quadrant < 4; ++quadrant) {
+      const MvPair pair = motion.at[quadrant];
+      const Mv mv = is_mv(pair[0]) ? pair[0] : pair[1];
+      if (is_mv(mv) && ref_of(mv) == 0 && max(magnitude(x_of(mv)), magnitude(y_of(mv))) <= 1)
+        quadrants |= 1 << quadrant;
+    }
+    return quadrants;
+  }
+
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const Lanes<int> unskipped = previous_flagged(job, kWarpSize * unit, kNotSkipped);
     const Lanes<int> with_qp = previous_flagged(job, kWarpSize * unit, kHasQpDelta);
     for (const int lane : EachLane()) {
       const int index = kWarpSize * unit + lane;
-      if (index >= job.seq.mb_width * job.seq.mb_height) continue;
+      if (index >= job.seq.macroblocks()) continue;
       const MbPos pos = mb_pos_of(job, index);
       const auto first = static_cast<int>(start_of(job, slice_of(job, pos.y)).macroblock);
       const int inherited =
@@ -111,8 +129,10 @@ struct DeriveInfo {
       derived.qp_delta = static_cast<int8_t>((derived.qp - inherited + 78) % 52 - 26);
       find_strengths(job, pos, derived);
       job.slot.derived[index] = derived;
+      if (job.recon.still_quadrants)
+        job.recon.still_quadrants[index] = still_quadrants_of(job.motion_in()[index]);
       if (pos.x == 0) job.slot.row_sizes[pos.y] = 0;
-      if (index == 0) RateControl(job).leave_estimate();
+      if (index == 0 && !job.pic.is_planned) RateControl(job).leave_estimate();
     }
   }
 };

@@ -67,7 +67,7 @@ struct EncodeIntra {
     if (y >= first_row_of(job, slice + 1) || 2 * row > wavefront || !job.slot.state->needs_coding)
       return;
     MbPos pos = mb_pos_at(job, wavefront - 2 * row, y);
-    if (is_mv(job.pass.motion_in[pos.index].mv[0])) return;
+    if (is_inter(job.motion_in()[pos.index])) return;
 
     const MbAnalysis& analysis = job.scratch.analyses[pos.index];
     const MbType type = analysis.intra_type;
@@ -95,9 +95,9 @@ struct EncodeIntra {
     for (;; qp = next_qp_to_try(job, qp, summary.fits)) {
       const Quantiser<8> luma_8x8 = copy_quantiser(shared.scales_8x8, qp);
       const Quantiser<4> luma_4x4 = copy_quantiser(shared.scales_4x4[0], qp);
-      const Quantiser<4> chroma = copy_quantiser(shared.scales_4x4[1], chroma_qp_of(qp));
+      const Quantiser<4> chroma = copy_quantiser(shared.scales_4x4[1], chroma_qp_of(job, qp));
       if (!is_trial) wait_for_neighbours(job, pos);
-      load(nxn.edges, job, pos, is_trial ? job.slot.source : job.scratch.unfiltered);
+      load(nxn.edges, job, pos, is_trial ? job.source : job.scratch.unfiltered);
       bool in_range = true;
       if (type == kI16x16) {
         predict_luma_16x16(nxn.edges, pos, i16x16_mode, buffers.recon);
@@ -105,7 +105,7 @@ struct EncodeIntra {
         in_range = reconstruct_luma_16x16(buffers, luma_4x4);
       } else {
         nxn.load_modes(job, pos, is_trial ? nullptr : job.slot.macroblocks);
-        const int lambda = lambda_of(qp + buffers.excess_qp);
+        const int lambda = lambda_of(qp, buffers.price + TUNE(intra_lambda, 0));
         in_range = type == kI8x8 ? encode_nxn(pos, luma_8x8, lambda, shared)
                                  : encode_nxn(pos, luma_4x4, lambda, shared);
       }

@@ -8,8 +8,14 @@ namespace gstgpu::cudaenc {
 
 // The room for each macroblock, in 32-bit words of output and in CABAC bins. The encoder keeps each
 // macroblock within the standard's 3200 bits (A.3.1).
-inline constexpr int kWordsPerMb = 128;
-inline constexpr int kBinsPerMb = 6144;
+struct EntropyRoom {
+  int words_per_mb;
+  int bins_per_mb;
+};
+inline constexpr EntropyRoom kFullRoom{128, 6144};
+// The pictures of a batch share the memory of one full room. A picture that needs more than its
+// share is entropy coded again, alone.
+inline constexpr EntropyRoom kSharedRoom{32, 1024};
 // A picture may have this many bins for each macroblock, and four more for every three bits. Beyond
 // that it needs cabac_zero_words (7.4.2.10).
 inline constexpr int64_t kFreeBinsPerMb = 96;
@@ -28,7 +34,7 @@ struct SliceSize {
   // Both are zero with CAVLC.
   uint32_t bins;
   uint32_t segments;
-  // The length of slice_data(), without the stop bit.
+  // The length of slice_data(), without the stop bit. It is UINT32_MAX if the bins had no room.
   uint32_t bits;
 };
 
@@ -40,7 +46,7 @@ struct ContextSegments {
 
 // Each slice has a fixed range of every array, which SliceStart gives.
 struct EntropyBuffers {
-  // The next picture reads these too, to know how much of `word_sums` it has to clear.
+  EntropyRoom room;
   SliceSize* slices;
   // The size of each part of each macroblock (see entropy_coding.h) and of each macroblock: in bits
   // with CAVLC, and in bins with CABAC.
@@ -71,9 +77,10 @@ struct EntropyBuffers {
 struct SliceStart {
   size_t macroblock;
   size_t slice;
+  EntropyRoom room;
 
-  constexpr size_t word() const { return macroblock * kWordsPerMb; }
-  constexpr size_t bin() const { return macroblock * kBinsPerMb; }
+  constexpr size_t word() const { return macroblock * room.words_per_mb; }
+  constexpr size_t bin() const { return macroblock * room.bins_per_mb; }
   constexpr size_t chunk() const { return bin() / kChunkBins; }
   constexpr size_t group() const { return chunk() / kChunksPerGroup + slice; }
   constexpr size_t segment() const { return bin() / kSegmentBins + slice * kContexts; }

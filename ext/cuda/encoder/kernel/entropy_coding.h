@@ -20,7 +20,7 @@ enum BlockCategory { kLumaDc, kLumaAc, kLuma4x4, kChromaDc, kChromaAc, kLuma8x8 
 // All that coding a macroblock reads, in shared memory.
 struct MbCache {
   Macroblock own;
-  // An unavailable neighbour is loaded as P_Skip.
+  // An unavailable neighbour is loaded as a skip.
   Macroblock left;
   Macroblock top;
   // These are loaded only if `own.cbf` is not zero.
@@ -93,6 +93,19 @@ GST_GPU_DEVICE NeighbourBlock neighbour_block(const MbCache& cache, int number, 
 GST_GPU_DEVICE bool has_qp_delta(const Macroblock& macroblock) {
   return macroblock.cbp != 0 || macroblock.type == kI16x16;
 }
+// Returns mb_type for an inter macroblock of a B slice (table 7-14).
+GST_GPU_DEVICE int b_type_of(const Macroblock& mb) {
+  if (mb.type == kDirect) return 0;
+  if (mb.type == k16x16) return mb.lists[0];
+  if (mb.type == k8x8) return 22;
+  // A nibble holds half the 16x8 type for each pair of the partitions' lists.
+  const int pair = 3 * (mb.lists[0] - 1) + mb.lists[3] - 1;
+  return 2 * static_cast<int>(0xA98735642ULL >> 4 * pair & 15) + (mb.type == k8x16 ? 1 : 0);
+}
+// Whether the stream has an mvd of the list at this quadrant, which then starts a partition.
+GST_GPU_DEVICE bool has_mvd(const Macroblock& mb, int list, int quadrant) {
+  return bit(mb.lists[quadrant], list) != 0 && first_quadrant_of(mb.type, quadrant) == quadrant;
+}
 // Returns codeNum for a signed Exp-Golomb code (9.1.1).
 GST_GPU_DEVICE int se_code_num(int value) {
   return value > 0 ? 2 * value - 1 : -2 * value;
@@ -103,7 +116,7 @@ GST_GPU_DEVICE int se_code_num(int value) {
 class CarrySaveWriter {
  public:
   GST_GPU_DEVICE CarrySaveWriter(const Job& job, int slice)
-      : sums_(job.scratch.entropy.word_sums + start_of(job, slice).word()),
+      : sums_(job.entropy.word_sums + start_of(job, slice).word()),
         capacity_(start_of(job, slice + 1).word() - start_of(job, slice).word()) {}
   CarrySaveWriter(const CarrySaveWriter&) = delete;
   CarrySaveWriter& operator=(const CarrySaveWriter&) = delete;
@@ -149,7 +162,7 @@ GST_GPU_DEVICE void load(MbCache& cache, const Job& job, int index) {
   in_one_lane([&] {
     const auto blank = [](Macroblock& absent) {
       absent = {};
-      absent.type = kPSkip;
+      absent.type = kSkip;
     };
     if (!pos.has_left) blank(cache.left);
     if (!pos.has_top) blank(cache.top);
@@ -158,7 +171,7 @@ GST_GPU_DEVICE void load(MbCache& cache, const Job& job, int index) {
     cache.intra_slice = job.slot.state->intra;
     cache.ends_slice =
         pos.x + 1 == job.seq.mb_width && slice_of(job, pos.y + 1) != slice_of(job, pos.y);
-    cache.ends_slice |= index + 1 == job.seq.mb_width * job.seq.mb_height;
+    cache.ends_slice |= index + 1 == job.seq.macroblocks();
     cache.follows_qp_change =
         (pos.has_left || pos.has_top) && job.slot.derived[index - 1].qp_delta != 0;
   });
@@ -178,23 +191,19 @@ struct MeasureParts {
     const int size = warp_sum([&](int lane) {
       typename Coder::Counter counter;
       Coder::code(job, cache, lane, counter);
-      job.scratch.entropy.part_sizes[kWarpSize * unit + lane] = counter.size;
+      job.entropy.part_sizes[kWarpSize * unit + lane] = counter.size;
       return counter.size;
     });
     in_one_lane([&] {
-      job.scratch.entropy.macroblock_sizes[unit] = size;
+      job.entropy.macroblock_sizes[unit] = size;
       atomic_add<uint32_t>(job.slot.row_sizes + cache.pos.y, size);
     });
 
-    // Each unit also clears its share of the words that the previous picture wrote.
-    const int slice = slice_of(job, cache.pos.y);
-    const size_t first = SliceStart{static_cast<size_t>(unit), 0}.word();
-    if (!job.pic.is_first &&
-        first - start_of(job, slice).word() > job.scratch.entropy.slices[slice].bits / 32)
-      return;
+    // Each unit also clears its share of the words.
+    const int words = job.entropy.room.words_per_mb;
     for (const int lane : EachLane()) {
-      for (int i = lane; i < kWordsPerMb; i += kWarpSize)
-        job.scratch.entropy.word_sums[first + i] = 0;
+      for (int i = lane; i < words; i += kWarpSize)
+        job.entropy.word_sums[ptrdiff_t{unit} * words + i] = 0;
     }
   }
 };
@@ -212,20 +221,22 @@ struct WriteParts {
       for (int y = first_row_of(job, slice) + lane; y < cache.pos.y; y += kWarpSize)
         sum += job.slot.row_sizes[y];
       for (int x = lane; x < cache.pos.x; x += kWarpSize)
-        sum += job.scratch.entropy.macroblock_sizes[unit - 1 - x];
+        sum += job.entropy.macroblock_sizes[unit - 1 - x];
       return static_cast<int>(sum);
     }));
     const Lanes<int> sizes = per_lane(
-        [&](int lane) -> int { return job.scratch.entropy.part_sizes[kWarpSize * unit + lane]; });
+        [&](int lane) -> int { return job.entropy.part_sizes[kWarpSize * unit + lane]; });
     const Lanes<int> before = exclusive_scan<kWarpSize>(sizes);
     for (const int lane : EachLane()) {
       const uint32_t position = start + before[lane];
-      if (sizes[lane] > 0) {
+      if (sizes[lane] > 0 && Coder::has_room(job, slice, position + sizes[lane])) {
         typename Coder::Writer writer(job, slice, position);
         Coder::code(job, cache, lane, writer);
       }
       if (cache.ends_slice && lane == kWarpSize - 1)
-        job.scratch.entropy.slices[slice] = Coder::slice_of_size(position);
+        job.entropy.slices[slice] = Coder::has_room(job, slice, position)
+                                        ? Coder::slice_of_size(position)
+                                        : SliceSize{0, 0, UINT32_MAX};
     }
   }
 };

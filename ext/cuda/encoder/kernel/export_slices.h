@@ -2,7 +2,7 @@
 // to host memory, and gives rate control the picture's size.
 #pragma once
 
-#include "rate_control.h"
+#include "picture_qp.h"
 #include "slice_work.h"
 
 namespace gstgpu::cudaenc {
@@ -26,25 +26,28 @@ struct ExportSlices {
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SliceWork work = work_of(job, unit);
-    const SliceSize& slice = job.scratch.entropy.slices[work.slice];
+    const SliceSize& slice = job.entropy.slices[work.slice];
     const size_t first = work.start.word();
     const auto capacity = static_cast<int>(start_of(job, work.slice + 1).word() - first);
     const auto count = static_cast<uint32_t>(min(static_cast<int>(slice.bits / 32 + 1), capacity));
     for (const int lane : EachLane()) {
       for (uint32_t i = work.first * kWarpSize + lane; i < count; i += work.stride * kWarpSize)
         job.slot.host.words[first + i] =
-            permute(word_of(job.scratch.entropy.word_sums + first, i, count), 0, 0x0123);
+            permute(word_of(job.entropy.word_sums + first, i, count), 0, 0x0123);
       if (work.first == 0 && lane == 0) job.slot.host.slices[work.slice] = slice;
+      // The picture may have to be entropy coded again.
+      for (int y = unit * kWarpSize + lane; y < job.seq.mb_height; y += job.units * kWarpSize)
+        job.slot.row_sizes[y] = 0;
     }
     if (unit > 0) return;
     in_one_lane([&] {
       int64_t bits = 0;
       int64_t bins = 0;
       for (int i = 0; i < job.seq.slices; ++i) {
-        bits += job.scratch.entropy.slices[i].bits;
-        bins += job.scratch.entropy.slices[i].bins;
+        bits += job.entropy.slices[i].bits;
+        bins += job.entropy.slices[i].bins;
       }
-      *job.slot.host.result = RateControl(job).finish(bits, bins);
+      *job.slot.host.result = finish_picture(job, bits, bins);
     });
   }
 };

@@ -24,8 +24,8 @@ struct FilterHpel {
   }
 
   static GST_GPU_DEVICE void interpolate(const Job& job, int x, int top) {
-    const RefPicture& ref = job.ref;
-    uint8_t* origin = ref.samples + ref.luma;
+    const PlaneLayout& ref = job.seq.layout.luma;
+    uint8_t* origin = job.recon.samples + ref.origin;
     const int width = 16 * job.seq.mb_width;
     const int height = 16 * job.seq.mb_height;
     uint32_t full[kHpelRows + 5];
@@ -65,19 +65,19 @@ struct FilterHpel {
       if (x < 0 || x >= width || y < 0 || y >= height) write(origin + offset, full[row + 2]);
       GST_GPU_UNROLL
       for (int plane = 0; plane < 3; ++plane)
-        write(origin + (offset + (plane + 1) * ref.luma_plane_size), halves[plane]);
+        write(origin + (offset + (plane + 1) * ref.plane_size), halves[plane]);
     }
   }
 
   static GST_GPU_DEVICE void pad_chroma(const Job& job, int x, int top) {
-    const RefPicture& ref = job.ref;
+    const PlaneLayout& ref = job.seq.layout.luma;
     const int width = 8 * job.seq.mb_width;
     const int height = 8 * job.seq.mb_height;
     if (x >= width + kPadding || top >= height + kPadding) return;
     if (x >= 0 && x < width && top >= 0 && top < height) return;
     GST_GPU_LOOP
     for (int plane = 0; plane < 2; ++plane) {
-      uint8_t* origin = ref.samples + (ref.chroma + plane * ref.chroma_plane_size);
+      uint8_t* origin = job.recon.samples + job.seq.layout.origin_of(plane + 1);
       GST_GPU_UNROLL
       for (int y = top; y < top + kHpelRows; ++y)
         write(origin + (y * ref.pitch + x), word_at(origin, ref.pitch, width, height, x, y));

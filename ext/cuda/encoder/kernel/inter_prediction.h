@@ -1,66 +1,32 @@
-// Motion compensation: predicts samples from the reference picture (8.4.2.2).
+// Motion compensation: predicts samples from reference pictures (8.4.2.2), and weights them
+// (8.4.2.3).
 #pragma once
 
 #include "mv_prediction.h"
 
 namespace gstgpu::cudaenc {
 
-GST_GPU_DEVICE Block fetch_block(const RefPicture& ref, int offset) {
-  const uint8_t* words = ref.samples + (offset & ~3);
-  Block block{};
-  GST_GPU_UNROLL
-  for (int row = 0; row < 4; ++row, words += ref.pitch)
-    block.rows[row] = shifted(read<uint32_t>(words), read<uint32_t>(words + 4), offset & 3);
-  return block;
-}
-
-// Moves a block that lies far outside the picture into the padding. That changes nothing, because
-// its filters see only repeated edge samples in both places.
-GST_GPU_DEVICE int clamp_to_padding(int position, int size) {
-  return clip(position, -8, size + 2);
-}
-
-// Predicts a 4x4 luma block. Without kSubpel, the mv is rounded down to full samples.
+// Returns a 4x4 luma block of one picture. Without kSubpel, the mv is rounded down to full samples.
 template <bool kSubpel>
-GST_GPU_DEVICE Block predict_luma(const Job& job, const MbPos& pos, int block, Mv mv) {
-  const RefPicture& ref = job.ref;
-  const int x =
-      clamp_to_padding(16 * pos.x + 4 * block_x(block) + (x_of(mv) >> 2), 16 * job.seq.mb_width);
-  const int y =
-      clamp_to_padding(16 * pos.y + 4 * block_y(block) + (y_of(mv) >> 2), 16 * job.seq.mb_height);
-  const int origin = ref.luma + y * ref.pitch + x;
-  if constexpr (!kSubpel) return fetch_block(ref, origin);
-
-  // Each quarter sample is the mean of two samples on the half-sample grid (8.4.2.2.1).
-  const auto half = [&](int right, int down) {
-    return fetch_block(ref, origin + ((right & 1) + 2 * (down & 1)) * ref.luma_plane_size +
-                                (down >> 1) * ref.pitch + (right >> 1));
-  };
-  const int left = (x_of(mv) & 3) >> 1;
-  const int right = ((x_of(mv) & 3) + 1) >> 1;
-  const int up = (y_of(mv) & 3) >> 1;
-  const int down = ((y_of(mv) & 3) + 1) >> 1;
-  const bool falls = (left + up) % 2 == 1;
-  Block first = half(left, falls ? up : down);
-  const Block second = half(right, falls ? down : up);
-  GST_GPU_UNROLL
-  for (int row = 0; row < 4; ++row) first.rows[row] = average(first.rows[row], second.rows[row]);
-  return first;
+GST_GPU_DEVICE Block luma_block_of(const uint8_t* picture, const PictureLayout& layout,
+                                   const MbPos& pos, int block, Mv mv) {
+  return block_at_position<kSubpel>(picture, layout.luma,
+                                    64 * pos.x + 16 * block_x(block) + x_of(mv),
+                                    64 * pos.y + 16 * block_y(block) + y_of(mv));
 }
 
-// Predicts one row of a 4x4 chroma block, bilinearly at eighths of a sample (8.4.2.2.2).
-GST_GPU_DEVICE uint32_t predict_chroma_row(const Job& job, const MbPos& pos, int plane,
-                                           int quadrant, int row, Mv mv) {
-  const RefPicture& ref = job.ref;
-  const int x =
-      clamp_to_padding(8 * pos.x + 4 * (quadrant & 1) + (x_of(mv) >> 3), 8 * job.seq.mb_width);
-  const int y = clamp_to_padding(8 * pos.y + 2 * (quadrant & 2) + row + (y_of(mv) >> 3),
-                                 8 * job.seq.mb_height);
-  const int offset = ref.chroma + plane * ref.chroma_plane_size + y * ref.pitch + x;
-  const uint8_t* words = ref.samples + (offset & ~3);
+// Returns one row of a 4x4 chroma block of one picture, interpolated bilinearly at eighths of a
+// sample (8.4.2.2.2). There is a row for each of a warp's lanes: block after block, Cb before Cr.
+GST_GPU_DEVICE uint32_t chroma_row_of(const uint8_t* picture, const PictureLayout& layout,
+                                      const MbPos& pos, int lane, Mv mv) {
+  const int pitch = layout.luma.pitch;
+  const int x = clamp_to_padding(8 * pos.x + (lane & 4) + (x_of(mv) >> 3), layout.luma.width / 2);
+  const int y = clamp_to_padding(8 * pos.y + (lane & 8) / 2 + (lane & 3) + (y_of(mv) >> 3),
+                                 layout.luma.height / 2);
+  const int offset = layout.origin_of(1 + lane / 16) + y * pitch + x;
+  const uint8_t* words = picture + (offset & ~3);
   const uint32_t upper[2] = {read<uint32_t>(words), read<uint32_t>(words + 4)};
-  const uint32_t lower[2] = {read<uint32_t>(words + ref.pitch),
-                             read<uint32_t>(words + ref.pitch + 4)};
+  const uint32_t lower[2] = {read<uint32_t>(words + pitch), read<uint32_t>(words + pitch + 4)};
   const int right = x_of(mv) & 7;
   const int down = y_of(mv) & 7;
   const auto across = static_cast<uint32_t>(8 - right + (right << 8));
@@ -74,15 +40,68 @@ GST_GPU_DEVICE uint32_t predict_chroma_row(const Job& job, const MbPos& pos, int
   }
   return samples;
 }
+GST_GPU_DEVICE int chroma_row_offset(int lane) {
+  return offset_in_mb(kLumaBlocks + lane / 4) + 16 * (lane & 3);
+}
 
+GST_GPU_DEVICE const uint8_t* picture_of(const Job& job, int list, Mv mv) {
+  return job.refs.samples[list == 0 ? ref_of(mv) : kMaxRefs];
+}
+
+// Predicts a 4x4 luma block from one list.
+template <bool kSubpel>
+GST_GPU_DEVICE Block predict_luma(const Job& job, const MbPos& pos, int block, int list, Mv mv) {
+  const Block samples =
+      luma_block_of<kSubpel>(picture_of(job, list, mv), job.seq.layout, pos, block, mv);
+  if (!job.refs.has_fade || ref_of(mv) > 0) return samples;
+  return weighted(samples, job.refs.fade.planes[0].scale, job.refs.fade.planes[0].offset);
+}
+
+GST_GPU_DEVICE uint32_t predict_chroma_row(const Job& job, const MbPos& pos, int lane, int list,
+                                           Mv mv) {
+  const uint32_t samples = chroma_row_of(picture_of(job, list, mv), job.seq.layout, pos, lane, mv);
+  if (!job.refs.has_fade || ref_of(mv) > 0) return samples;
+  const Weight weight = job.refs.fade.planes[1 + lane / 16];
+  return weighted(samples, weight.scale, weight.offset);
+}
+
+// Returns the weight of list 1 in the mean of a pair's two predictions.
+GST_GPU_DEVICE int bi_weight_of(const Job& job, MvPair pair) {
+  return job.refs.bi_weights[ref_of(pair[0])];
+}
+
+// A quadrant that uses only one list takes the mean of that prediction and itself.
 GST_GPU_DEVICE void predict_macroblock(const Job& job, const MbPos& pos, const MbMotion& motion,
                                        uint8_t* pixels) {
+  const Lanes<MvPair> pairs = per_lane([&](int lane) { return motion.at[lane >> 2 & 3]; });
+  const bool has_bi = ballot([&](int lane) { return lists_of(pairs[lane]) == 3; }) != 0;
+  const auto list_for = [&](int lane, int wanted) {
+    return is_mv(pairs[lane][wanted]) ? wanted : 1 - wanted;
+  };
+  // Each half of the warp predicts the luma from one list.
+  Lanes<uint32_t> rows[4];
   for (const int lane : EachLane()) {
-    const int quadrant = lane >> 2 & 3;
-    const Mv mv = motion.mv[quadrant];
-    write(pixels + (offset_in_mb(kLumaBlocks + lane / 4) + 16 * (lane & 3)),
-          predict_chroma_row(job, pos, lane / 16, quadrant, lane & 3, mv));
-    if (lane < kLumaBlocks) write_block(pixels, lane, predict_luma<true>(job, pos, lane, mv));
+    const int list = list_for(lane, lane / 16);
+    const Block luma = has_bi || lane < 16
+                           ? predict_luma<true>(job, pos, lane % 16, list, pairs[lane][list])
+                           : Block{};
+    GST_GPU_UNROLL
+    for (int row = 0; row < 4; ++row) rows[row][lane] = luma.rows[row];
+  }
+  for (const int lane : EachLane()) {
+    const int first = list_for(lane, 0);
+    uint32_t chroma = predict_chroma_row(job, pos, lane, first, pairs[lane][first]);
+    Block luma{{rows[0][lane], rows[1][lane], rows[2][lane], rows[3][lane]}};
+    if (has_bi) {
+      const int second = list_for(lane, 1);
+      const int weight = bi_weight_of(job, pairs[lane]);
+      chroma = blended(chroma, predict_chroma_row(job, pos, lane, second, pairs[lane][second]), weight);
+      GST_GPU_UNROLL
+      for (int row = 0; row < 4; ++row)
+        luma.rows[row] = blended(luma.rows[row], rows[row].of(lane | 16), weight);
+    }
+    write(pixels + chroma_row_offset(lane), chroma);
+    if (lane < kLumaBlocks) write_block(pixels, lane, luma);
   }
 }
 

@@ -55,14 +55,14 @@ struct AnalyseIntra {
     GST_GPU_LOOP
     for (int step = 0; step < IntraNxN::kSteps<N>; ++step) {
       unpredicted_modes +=
-          shared.nxn.predict<N>(pos, step, lambda_of(qp + buffers.excess_qp), buffers.source,
+          shared.nxn.predict<N>(pos, step, lambda_of(qp, buffers.price + TUNE(intra_lambda, 0)), buffers.source,
                                 buffers.source, buffers.recon, shared.mb);
     }
     const int cost = quantise_luma(buffers, quantiser_of<N>(qp), rate_costs_of<N>(true), false,
                                    buffers.levels.at);
     // Predicting from the source underestimates the cost, and more so for smaller blocks.
-    return cost + cost / (2 * N) + 3 * kBitCost * unpredicted_modes +
-           kLumaSamples / (N * N) * kBitCost;
+    return cost + cost * (N == 4 ? TUNE(i4_pen, 8) : TUNE(i8_pen, 4)) / 64 + TUNE(i_mode, 48) * unpredicted_modes +
+           (N == 4 ? TUNE(i4_hdr, 16) : TUNE(i8_hdr, 4)) * kBitCost;
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
@@ -71,11 +71,11 @@ struct AnalyseIntra {
     const bool forced = must_be_intra(job, pos);
     const int qp = qp_of(job, unit);
     const int excess_qp = excess_qp_of(job, unit);
-    const int lambda = lambda_of(qp + excess_qp);
+    const int lambda = lambda_of(qp, price_of(job, unit, excess_qp));
     const bool coarse = qp >= kMinCoarseQp;
     // Adjacent intra macroblocks must be encoded one after the other. Penalising intra along the
     // lines of a grid keeps such chains short.
-    const Tools& tools = job.seq.tools;
+    const Tools& tools = job.tools;
     const bool on_grid =
         !coarse && tools.intra_grid_width > 0 &&
         ((pos.x + 1) % tools.intra_grid_width == 0 || (pos.y + 1) % tools.intra_grid_height == 0);
@@ -91,9 +91,9 @@ struct AnalyseIntra {
     MbBuffers& buffers = shared.buffers;
     IntraNxN& nxn = shared.nxn;
     load(buffers, job, unit);
-    load(nxn.edges, job, pos, job.slot.source);
+    load(nxn.edges, job, pos, job.source);
     const int best_16x16 = best_mode<16>(pos, lambda, shared);
-    if (best_16x16 / 4 > inter_cost + inter_cost / 4) return;
+    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * TUNE(i16_gate, 4)) return;
 
     predict_luma_16x16(nxn.edges, pos, best_16x16 % 4, buffers.recon);
     MbType type = kI16x16;
@@ -111,11 +111,11 @@ struct AnalyseIntra {
     const int chroma_mode = best_mode<8>(pos, lambda, shared) % 4;
     if (!forced) {
       predict_chroma(nxn.edges, pos, chroma_mode, buffers.recon);
-      cost += quantise_chroma(buffers, quantiser_of<4>(chroma_qp_of(qp)), true);
+      cost += quantise_chroma(buffers, quantiser_of<4>(chroma_qp_of(job, qp)), true);
     }
     // The reconstructed neighbours will predict worse than the source does, and an intra macroblock
     // gives its neighbours no mv to predict from.
-    cost += coarse ? cost / 4 + 12 * kBitCost : cost * 3 / 8 + 20 * kBitCost;
+    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 24) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 16) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 24) / 64 + TUNE(pi_hdr, 20) * kBitCost;
     in_one_lane([&] {
       analysis.intra_cost = on_grid ? cost + cost / 2 : cost;
       analysis.intra_type = type;

@@ -1,6 +1,7 @@
-// Job, the one argument of every kernel, and the parameters and buffers that it groups.
+// The argument of the H.264 kernels: a Batch of pictures, of which each warp sees one as its Job.
 #pragma once
 
+#include "../lookahead/frame.h"
 #include "entropy_buffers.h"
 #include "gst/gpu/encoder/level_buffer.h"
 #include "macroblock.h"
@@ -23,24 +24,42 @@ struct Tools {
   int intra_grid_height;
   // Intra is tried only if the SATD cost of the best motion is worth this many bits.
   int min_bits_to_try_intra;
+  // The number of new candidates that a macroblock tries in each pass of mode decision.
+  int explorations;
+  // Whether the first search starts with full samples, and does not just trust the look-ahead.
+  bool full_search;
   // Whether to try Intra 4x4 in macroblocks that must be intra.
   bool i4x4_when_forced = true;
 };
 
+// A reconstructed picture has the four luma planes, then Cb and Cr with the same pitch.
+struct PictureLayout {
+  PlaneLayout luma;
+  // The offset of sample (0, 0) in Cb, and the distance from there to Cr.
+  int chroma;
+  int chroma_plane_size;
+
+  constexpr int origin_of(int plane) const {
+    return plane == 0 ? luma.origin : chroma + (plane - 1) * chroma_plane_size;
+  }
+};
+
 // What is the same for all pictures of a session.
-struct SequenceParams {
-  int mb_width;
-  int mb_height;
+struct SequenceParams : Grid {
+  // The size of the input.
+  int width;
+  int height;
   // A slice is a whole number of macroblock rows.
   int slices;
   // The level's limit on vertical mvs, in quarter samples.
   int max_mv_y;
   bool cabac;
   bool transform_8x8;
-  Tools tools;
+  int chroma_qp_offset;
+  PictureLayout layout;
 };
 
-// The settings of rate control. Arrays have an entry for P-pictures and one for I-pictures.
+// The settings of RateControl. Arrays have an entry for P-pictures and one for I-pictures.
 struct RateParams {
   // Without a target this is the QP. With one, it is an offset from the base QP.
   int qp[2];
@@ -79,14 +98,18 @@ struct RefreshBand {
   int cycle_length;
 };
 
-// An NV12 frame in device memory.
-struct InputFrame {
-  const uint8_t* planes[2];
-  int pitches[2];
-  int width;
-  int height;
-  // A QP offset for each macroblock, in page-locked host memory. Null if there are none.
-  const int8_t* qp_offsets;
+// What the look-ahead has decided for a picture. Without one, RateControl decides on the GPU.
+struct PicturePlan {
+  bool intra;
+  // The slice QP, and the highest that the picture may rise to. Both include any excess.
+  int qp;
+  int max_qp;
+  // The part of the frame's QP offsets that `qp` already includes.
+  int mean_qp_offset;
+  // The picture is encoded again if its estimated size is above this.
+  int64_t max_bits;
+  // The real bits for every 256 estimated bits.
+  int calibration;
 };
 
 // What the host knows of the picture that is being coded.
@@ -94,16 +117,47 @@ struct PictureParams {
   // Whether this is the session's first picture, before which no memory is initialised.
   bool is_first;
   bool idr;
-  RateParams rate;
-  LevelParams level;
+  bool is_planned;
+  PicturePlan plan;
+  // This is added to every macroblock's QpOffset::price.
+  int price;
   RefreshBand refresh;
-  InputFrame input;
 };
+
+// The pictures that a picture is predicted from. List 0 lies in the past and list 1 in the future,
+// so no picture is in both.
+struct References {
+  // The number of lists, which is 2 in a B-picture, and the length of list 0.
+  int lists;
+  int count;
+  // List 0, and after kMaxRefs the picture of list 1.
+  const uint8_t* samples[kMaxRefs + 1];
+  // In the same order, what turns the mvs of `seeds` into mvs for each picture, in 256ths.
+  int16_t seed_factors[kMaxRefs + 1];
+  // For each picture of list 0, the implicit weight of list 1 in their mean (8.4.2.3.1).
+  uint8_t bi_weights[kMaxRefs];
+  // The explicit weights of a P-picture's first reference.
+  bool has_fade;
+  Fade fade;
+  // For each list, the motion that a smaller picture has shown.
+  const Match* seeds[2];
+  // The Reconstruction::still_quadrants of the picture of list 1.
+  const uint8_t* still_quadrants;
+};
+
+// A picture of the DPB.
+struct Reconstruction {
+  uint8_t* samples;
+  // For each macroblock, a bit for each quadrant that sets colZeroFlag (8.4.1.2.2).
+  uint8_t* still_quadrants;
+};
+
+// Passes alternate between two motion fields. The last pass writes a third, which the next
+// P-picture starts from.
+inline constexpr int kFinalField = 2;
 
 // What differs between the launches for one picture.
 struct PassParams {
-  // The number of warps that have work. Each kernel says what its unit of work is.
-  int units;
   // The passes of motion refinement and of mode decision each count from 1.
   int number;
   // Whether this is the last such pass, or the last attempt at encoding the picture.
@@ -112,18 +166,12 @@ struct PassParams {
   // an IDR picture from source samples, to estimate its size without waiting for neighbours.
   int trials_left;
   // The motion field that the previous pass wrote, and the one that this pass writes.
-  const MbMotion* motion_in;
-  MbMotion* motion_out;
+  int field_in;
+  int field_out;
 };
 
 // What the kernels find out and decide about a picture.
 struct PictureState {
-  // The sum of the source's luma gradients, which measures an I-picture's complexity.
-  unsigned long long gradient_sum;
-  // The SAD of the lowres picture against the means of its blocks, and against its best prediction
-  // from the previous lowres picture.
-  unsigned long long lowres_intra_sad;
-  unsigned long long lowres_inter_sad;
   // Estimates from the levels: the picture's size, and the CABAC bins of its coefficients.
   unsigned long long estimated_bits;
   unsigned long long level_bins;
@@ -143,8 +191,11 @@ struct PictureState {
 
 struct PictureResult {
   int qp;
-  // The size of the filler NAL unit that the host appends, with its start code.
-  int filler_bytes;
+  // The size without headers, and PictureState::estimated_bits.
+  int64_t bits;
+  int64_t estimated_bits;
+  // The QP with its excess, and with what macroblocks added to stay within 3200 bits.
+  int effective_qp;
   // The bits by which the picture is larger than PictureState::estimated_bits.
   int64_t estimate_error;
   // Whether the picture underflows the VBV, or takes the stream too far above its average rate.
@@ -174,14 +225,6 @@ struct HostBuffers {
 // can overlap. Arrays have an entry for each macroblock unless they say otherwise.
 struct InFlightSlot {
   PictureState* state;
-  // The input frame, with kMbSamples for each macroblock.
-  uint8_t* source;
-  int8_t* qp_offsets;
-  uint32_t* gradients;
-  // The source's luma at a quarter of its width and height, in raster order. A word holds the four
-  // samples that span a macroblock.
-  uint32_t* lowres;
-  Mv* lowres_mvs;
   Macroblock* macroblocks;
   Levels* levels;
   DerivedInfo* derived;
@@ -218,48 +261,91 @@ struct RateState {
   encoder::LevelBuffer level;
 };
 
-// The samples of padding around each plane of the reference picture.
-inline constexpr int kPadding = 16;
-
-// The reference picture. It has four luma planes (full samples, and the half samples to the right,
-// below, and diagonally), then Cb and Cr. All have the same pitch.
-struct RefPicture {
-  uint8_t* samples;
-  int pitch;
-  // The offset of sample (0, 0) in the first luma plane, and the distance between luma planes.
-  int luma;
-  int luma_plane_size;
-  // The same for chroma.
-  int chroma;
-  int chroma_plane_size;
-};
-
-// Buffers that all pictures share, because the kernels of only one stream use each.
+// Working memory. A picture needs it only while it is being coded.
 struct Scratch {
   MbAnalysis* analyses;
-  // The reconstruction before deblocking, laid out as InFlightSlot::source.
+  // Three motion fields, one after the other.
+  MbMotion* motion;
+  // In the same order, the RD cost that each macroblock saves by having the motion of a skip.
+  uint16_t* skip_gains;
+  // The reconstruction before deblocking, laid out as Frame::samples.
   uint8_t* unfiltered;
   // For each macroblock, whether it is in `unfiltered` yet. Intra macroblocks wait on these.
   int* mb_done;
   // For each macroblock, kNotSkipped and kHasQpDelta.
   uint8_t* mb_flags;
+};
+
+// All that belongs to one picture of a batch.
+struct Picture {
+  PictureParams params;
+  Frame frame;
+  // The samples to code: those of `frame`, or the temporal filter's output.
+  const uint8_t* source;
+  InFlightSlot slot;
+  References refs;
+  Reconstruction recon;
+  Scratch scratch;
   EntropyBuffers entropy;
 };
 
-// Kernels get it by value, in constant memory. Schedule owns what it points to.
-struct Job {
+// What all pictures of a batch share.
+struct Common {
   SequenceParams seq;
-  PictureParams pic;
-  PassParams pass;
-  InFlightSlot slot;
-
-  // What the previous picture has left. This picture replaces all but `prev_lowres` in place.
+  Tools tools;
+  RateParams rate;
+  LevelParams level;
   RateState* rate_state;
-  const uint32_t* prev_lowres;
-  const MbMotion* prev_motion;
-  RefPicture ref;
-
-  Scratch scratch;
+  PassParams pass;
 };
+
+struct Job {
+  const SequenceParams& seq;
+  const Tools& tools;
+  const RateParams& rate;
+  const LevelParams& level;
+  RateState* const& rate_state;
+  const PassParams& pass;
+  // The number of warps that have work. Each kernel says what its unit of work is.
+  int units;
+
+  const PictureParams& pic;
+  const Frame& frame;
+  const uint8_t* const& source;
+  const InFlightSlot& slot;
+  const References& refs;
+  const Reconstruction& recon;
+  const Scratch& scratch;
+  const EntropyBuffers& entropy;
+
+  constexpr MbMotion* motion(int field) const {
+    return scratch.motion + ptrdiff_t{field} * seq.macroblocks();
+  }
+  constexpr uint16_t* skip_gains(int field) const {
+    return scratch.skip_gains + ptrdiff_t{field} * seq.macroblocks();
+  }
+  constexpr const MbMotion* motion_in() const { return motion(pass.field_in); }
+  constexpr MbMotion* motion_out() const { return motion(pass.field_out); }
+  constexpr bool is_b_picture() const { return refs.lists == 2; }
+};
+
+constexpr Job job_of(const Common& common, const Picture& picture, int units = 0) {
+  return {common.seq,  common.tools,  common.rate,     common.level,   common.rate_state,
+          common.pass, units,         picture.params,  picture.frame,  picture.source,
+          picture.slot, picture.refs, picture.recon,   picture.scratch, picture.entropy};
+}
+
+// Pictures that do not depend on each other, which one launch works on together. Kernels get it by
+// value, in constant memory.
+struct Batch {
+  static constexpr int kMaxPictures = 4;
+
+  Common common;
+  int units;
+  Picture pictures[kMaxPictures];
+
+  constexpr Job job(int number) const { return job_of(common, pictures[number], units); }
+};
+static_assert(sizeof(Batch) <= 4096, "CUDA limits the size of a kernel's arguments");
 
 }  // namespace gstgpu::cudaenc

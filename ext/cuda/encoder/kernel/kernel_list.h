@@ -1,33 +1,43 @@
-// Lists each kernel's name, its program, and the number of thread blocks that must fit on a
-// multiprocessor, which limits its registers.
+// Lists each kernel's name, its program, the type of its argument, and the number of thread blocks
+// that must fit on a multiprocessor, which limits its registers.
 #pragma once
 
-#define GST_GPU_ENCODER_KERNELS(X)          \
-  X(import_frame, ImportFrame, 8)           \
-  X(search_lowres, SearchLowres, 6)         \
-  X(plan_picture, PlanPicture, 1)           \
-  X(search_16x16, Search16x16, 6)           \
-  X(refine_motion, RefineMotion, 6)         \
-  X(analyse_intra, AnalyseIntra, 6)         \
-  X(decide_modes, DecideModes, 8)           \
-  X(encode_inter, EncodeInter, 6)           \
-  X(encode_intra, EncodeIntra, 4)           \
-  X(check_size, CheckSize, 1)               \
-  X(derive_info, DeriveInfo, 1)             \
-  X(deblock, Deblock, 4)                    \
-  X(filter_hpel, FilterHpel, 4)             \
-  X(measure_error, MeasureError, 8)         \
-  X(measure_cavlc, MeasureParts<Cavlc>, 8)  \
-  X(write_cavlc, WriteParts<Cavlc>, 8)      \
-  X(measure_bins, MeasureParts<Cabac>, 8)   \
-  X(write_bins, WriteParts<Cabac>, 8)       \
-  X(count_contexts, CountContexts, 4)       \
-  X(allocate_segments, AllocateSegments, 4) \
-  X(sort_bins, SortBins, 4)                 \
-  X(map_states, MapStates, 4)               \
-  X(scan_states, ScanStates, 4)             \
-  X(apply_states, ApplyStates, 4)           \
-  X(map_ranges, MapRanges, 4)               \
-  X(join_ranges, JoinRanges, 4)             \
-  X(sum_lows, SumLows, 4)                   \
-  X(export_slices, ExportSlices, 4)
+#define GST_GPU_ENCODER_KERNELS(X)                      \
+  X(import_frame, ImportFrame, ImportTasks, 8)          \
+  X(search_coarse, SearchCoarse, FrameTasks, 6)         \
+  X(make_half_picture, MakeHalfPicture, FrameTasks, 8)  \
+  X(estimate_intra, EstimateIntra, FrameTasks, 8)       \
+  X(estimate_fade, EstimateFade, SearchTasks, 1)        \
+  X(search_half, SearchHalf, SearchTasks, 8)            \
+  X(sum_costs, SumCosts, SearchTasks, 1)                \
+  X(propagate, Propagate, PropagateTasks, 4)            \
+  X(make_qp_map, MakeQpMap, QpMapTasks, 4)              \
+  X(load_reference, LoadReference, Batch, 8)            \
+  X(filter_source, FilterSource, FilterTask, 6)         \
+  X(start_picture, StartPicture, Batch, 1)              \
+  X(search_16x16, Search16x16, Batch, 6)                \
+  X(refine_p, RefineP, Batch, 6)                        \
+  X(refine_b, RefineB, Batch, 5)                        \
+  X(analyse_intra, AnalyseIntra, Batch, 6)              \
+  X(decide_modes, DecideModes, Batch, 8)                \
+  X(encode_inter, EncodeInter, Batch, 6)                \
+  X(encode_intra, EncodeIntra, Batch, 4)                \
+  X(check_size, CheckSize, Batch, 1)                    \
+  X(derive_info, DeriveInfo, Batch, 1)                  \
+  X(deblock, Deblock, Batch, 4)                         \
+  X(filter_hpel, FilterHpel, Batch, 4)                  \
+  X(measure_error, MeasureError, Batch, 8)              \
+  X(measure_cavlc, MeasureParts<Cavlc>, Batch, 8)       \
+  X(write_cavlc, WriteParts<Cavlc>, Batch, 8)           \
+  X(measure_bins, MeasureParts<Cabac>, Batch, 8)        \
+  X(write_bins, WriteParts<Cabac>, Batch, 8)            \
+  X(count_contexts, CountContexts, Batch, 4)            \
+  X(allocate_segments, AllocateSegments, Batch, 4)      \
+  X(sort_bins, SortBins, Batch, 4)                      \
+  X(map_states, MapStates, Batch, 4)                    \
+  X(scan_states, ScanStates, Batch, 4)                  \
+  X(apply_states, ApplyStates, Batch, 4)                \
+  X(map_ranges, MapRanges, Batch, 4)                    \
+  X(join_ranges, JoinRanges, Batch, 4)                  \
+  X(sum_lows, SumLows, Batch, 4)                        \
+  X(export_slices, ExportSlices, Batch, 4)

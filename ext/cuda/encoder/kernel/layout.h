@@ -6,9 +6,6 @@
 
 namespace gstgpu::cudaenc {
 
-inline constexpr int kWarpSize = 32;
-inline constexpr int kWarpsPerBlock = 4;
-
 // The macroblock rows that a warp deblocks, and the sample rows that a warp interpolates.
 inline constexpr int kDeblockRows = 4;
 inline constexpr int kHpelRows = 8;
@@ -18,7 +15,7 @@ constexpr int first_row_of(const Job& job, int slice) {
 }
 constexpr SliceStart start_of(const Job& job, int slice) {
   return {static_cast<size_t>(first_row_of(job, slice)) * job.seq.mb_width,
-          static_cast<size_t>(slice)};
+          static_cast<size_t>(slice), job.entropy.room};
 }
 
 // The number of warps that span the padded width of the reference picture in FilterHpel.

@@ -1,37 +1,26 @@
 // What the kernels record about each macroblock (MB).
 #pragma once
 
-#include <cstdint>
+#include "mv.h"
 
 namespace gstgpu::cudaenc {
 
-// Source and unfiltered pictures are stored macroblock by macroblock. A macroblock has 24 rows of
-// 16 samples: 16 rows of luma, then 8 rows with Cb on the left and Cr on the right.
-inline constexpr int kMbSamples = 384;
-inline constexpr int kLumaSamples = 256;
-// 4x4 blocks are numbered in coding order (6.4.3): 16 of luma, then 4 of Cb and 4 of Cr.
-inline constexpr int kLumaBlocks = 16;
-inline constexpr int kBlocks = 24;
-
-// A motion vector in quarter samples, with x in the low 16 bits and y in the high 16.
-struct Mv {
-  int32_t bits;
-  bool operator==(const Mv&) const = default;
-};
-
-// The mv of each 8x8 quadrant, in raster order. The partition is implied by which of them are
+// The mvs of each 8x8 quadrant, in raster order. The partition is implied by which of them are
 // equal.
 struct alignas(16) MbMotion {
-  Mv mv[4];
+  MvPair at[4];
 };
 
-// The first four equal mb_type in a P slice (table 7-13), and also name a partition.
-enum MbType : uint8_t { kP16x16, kP16x8, kP8x16, kP8x8, kPSkip, kI4x4, kI8x8, kI16x16 };
+// The first four equal mb_type in a P slice (table 7-13), and name a partition in B slices too.
+// kDirect is B_Direct_16x16, and kSkip is P_Skip or B_Skip.
+enum MbType : uint8_t { k16x16, k16x8, k8x16, k8x8, kDirect, kSkip, kI4x4, kI8x8, kI16x16 };
 
-// Mode decision compares four inter candidates: the search's best partitioned motion, its best
-// 16x16 mv, and two P_Skip mvs that the neighbours' decisions have implied.
-inline constexpr int kCandidates = 4;
-inline constexpr int kFirstSkipCandidate = 2;
+// Mode decision compares this many inter candidates. Motion search supplies the first three, and
+// the rest come from the neighbours' decisions.
+inline constexpr int kCandidates = 8;
+
+// The maximum length of list 0. List 1 has at most one picture.
+inline constexpr int kMaxRefs = 4;
 
 // What motion search and intra analysis leave for mode decision. cost.h gives the units of cost.
 struct MbAnalysis {
@@ -39,6 +28,8 @@ struct MbAnalysis {
   // The RD cost of each candidate with its residual and without. Neither includes the mvds.
   int coded_cost[kCandidates];
   int no_residual_cost[kCandidates];
+  // The first search's 16x16 mv in each picture of list 0.
+  Mv mv_of_ref[kMaxRefs];
   // The SATD cost of the best motion.
   int search_cost;
   // The RD cost of `intra_type`, or kInfiniteCost if intra was not tried.
@@ -57,8 +48,9 @@ inline constexpr uint8_t kPredictedMode = 8;
 
 // The syntax elements of a coded macroblock (7.3.5), apart from its levels.
 struct alignas(16) Macroblock {
-  // For each quadrant, the mv of its partition minus the mvp.
-  Mv mvd[4];
+  // For each list and quadrant, the mv of its partition minus the mvp, with ref_idx. It is zero
+  // where the stream has neither.
+  Mv mvd[2][4];
   // For each 4x4 block, its Intra4x4PredMode or the Intra8x8PredMode that covers it.
   uint8_t intra_modes[kLumaBlocks];
   // For each 4x4 block, rem_intra_pred_mode or kPredictedMode.
@@ -76,6 +68,8 @@ struct alignas(16) Macroblock {
   uint8_t i16x16_mode;
   // intra_chroma_pred_mode.
   uint8_t chroma_mode;
+  // For each quadrant, a bit for each list that it has an mvd for. A direct quadrant has none.
+  uint8_t lists[4];
 };
 
 // A macroblock's quantised coefficients, block after block and each in zigzag order. The levels of

@@ -1,7 +1,7 @@
 // A macroblock's position, and what depends on it: its neighbours, its slice and intra refresh.
 #pragma once
 
-#include "pixel.h"
+#include "layout.h"
 
 namespace gstgpu::cudaenc {
 
@@ -26,12 +26,6 @@ GST_GPU_DEVICE MbPos mb_pos_at(const Job& job, int x, int y) {
 }
 GST_GPU_DEVICE MbPos mb_pos_of(const Job& job, int index) {
   return mb_pos_at(job, index % job.seq.mb_width, index / job.seq.mb_width);
-}
-
-// Returns a macroblock's samples in a picture that is stored macroblock by macroblock.
-template <typename Sample>
-GST_GPU_DEVICE Sample* mb_samples_of(Sample* picture, int index) {
-  return picture + ptrdiff_t{index} * kMbSamples;
 }
 
 GST_GPU_DEVICE bool is_intra(MbType type) {

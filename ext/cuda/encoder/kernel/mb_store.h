@@ -18,7 +18,7 @@ struct LevelSummary {
   // These two are the macroblock's share of those in PictureState.
   int estimated_bits;
   int level_bins;
-  // Whether the macroblock is sure to stay within 3200 bits (A.3.1) and kBinsPerMb.
+  // Whether the macroblock is sure to stay within 3200 bits (A.3.1) and the room for its bins.
   bool fits;
 };
 
@@ -103,12 +103,12 @@ GST_GPU_DEVICE void store_macroblock(const Job& job, int index, const MbBuffers&
                                      int header_bits) {
   in_one_lane([&] {
     mb.qp = qp;
-    job.scratch.mb_flags[index] = (mb.type != kPSkip ? kNotSkipped : 0) |
+    job.scratch.mb_flags[index] = (mb.type != kSkip ? kNotSkipped : 0) |
                                   (summary.cbp != 0 || mb.type == kI16x16 ? kHasQpDelta : 0);
-    if (mb.type != kPSkip) {
+    if (mb.type != kSkip) {
       atomic_add<unsigned long long>(&job.slot.state->estimated_bits,
                                      header_bits + summary.estimated_bits);
-      if (job.pic.rate.vbv_size > 0)
+      if (job.rate.vbv_size > 0 || job.pic.is_planned)
         atomic_add<unsigned long long>(&job.slot.state->level_bins, summary.level_bins);
     }
   });

@@ -1,258 +1,310 @@
-// Motion search at full resolution: a kernel that finds a 16x16 mv, and one that refines and
-// partitions it.
+// Motion search at full resolution: a kernel that finds a 16x16 mv in each list, and one each for P-
+// and B-pictures that refines and partitions the motion.
 #pragma once
 
-#include "inter_prediction.h"
+#include "partition_search.h"
 
 namespace gstgpu::cudaenc {
 
-// Searches for one macroblock. A lane compares one 4x4 block, so the two halves of a warp try two
-// mvs at a time. Each of a quadrant's four lanes keeps the best mv for one of the four partition
-// types, so an mv that is tried for a large partition also counts for the smaller ones in it.
-//
-// With kSubpel, methods compare by SATD at quarter-sample positions. Without it, they compare by
-// SAD at full-sample positions.
-class MotionSearch {
- public:
-  // Each lane of `mvp` has the prediction for that lane's partition type and quadrant.
-  GST_GPU_DEVICE MotionSearch(const Job& job, const MbPos& pos, const Lanes<Mv>& mvp)
-      : job_(job),
-        pos_(pos),
-        lambda_(
-            lambda_of(qp_of(job, pos.index) + min(job.slot.state->excess_qp, kMaxExcessOfFootage))),
-        mvp_(mvp) {
-    source_ = per_lane(
-        [&](int lane) { return read_block(mb_samples_of(job.slot.source, pos.index), lane % 16); });
-    target_ = per_lane([&](int lane) { return satd_target(source_[lane]); });
-    reset_costs();
-  }
+using ListSearch = PartitionSearch<Mv>;
 
-  static GST_GPU_DEVICE int partition_in(int lane) { return lane & 3; }
-  static GST_GPU_DEVICE int quadrant_in(int lane) { return lane >> 2 & 3; }
-
-  GST_GPU_DEVICE int lambda() const { return lambda_; }
-  GST_GPU_DEVICE Mv best(int partition, int quadrant) const {
-    return best_.of(4 * quadrant + partition);
-  }
-  // Returns the SATD cost of the whole macroblock with this partition type.
-  GST_GPU_DEVICE int cost(int partition) const {
-    return warp_sum([&](int lane) {
-      const int quadrant = quadrant_in(lane);
-      const bool is_first =
-          lane == 4 * quadrant + partition && first_quadrant_of(partition, quadrant) == quadrant;
-      return is_first ? cost_[lane] + (quadrant > 0 ? 2 * lambda_ : 0) : 0;
-    });
-  }
-
-  // Call this between SAD and SATD, whose costs cannot be compared.
-  GST_GPU_DEVICE void reset_costs() {
-    cost_ = per_lane([](int) { return kInfiniteCost; });
-  }
-
-  // Tries each distinct mv in `given` for the whole macroblock. Lanes that have no mv are ignored.
-  template <bool kSubpel>
-  GST_GPU_DEVICE void try_all(const Lanes<Mv>& given) {
-    const Lanes<int> candidates = per_lane([&](int lane) {
-      const Mv mv = given[lane];
-      return (kSubpel || !is_mv(mv) ? mv : make_mv((x_of(mv) + 2) & ~3, (y_of(mv) + 2) & ~3)).bits;
-    });
-    const Lanes<uint32_t> peers = match_any(candidates);
-    uint32_t remaining = ballot(
-        [&](int lane) { return is_mv({candidates[lane]}) && bottom_bit(peers[lane]) == lane; });
-    GST_GPU_LOOP
-    while (remaining != 0) {
-      const int first = bottom_bit(remaining);
-      remaining &= remaining - 1;
-      const int second = remaining != 0 ? bottom_bit(remaining) : first;
-      remaining &= remaining - 1;
-      try_pair<kSubpel>(kP16x16, per_lane([&](int lane) {
-                          return Mv{candidates.of(lane < 16 ? first : second)};
-                        }));
-    }
-    merge_halves();
-  }
-
-  // Runs a diamond search for all partitions of one type at once. `step` is in quarter samples.
-  template <bool kSubpel>
-  GST_GPU_DEVICE void diamond_search(int partition, int step, int rounds) {
-    GST_GPU_LOOP
-    for (int round = 0; round < rounds; ++round) {
-      const Lanes<Mv> centre =
-          per_lane([&](int lane) { return best(partition, quadrant_in(lane)); });
-      GST_GPU_LOOP
-      for (int axis = 0; axis < 2; ++axis) {
-        try_pair<kSubpel>(partition, per_lane([&](int lane) {
-                            const int move = lane < 16 ? -step : step;
-                            return make_mv(x_of(centre[lane]) + (axis == 0 ? move : 0),
-                                           y_of(centre[lane]) + (axis == 0 ? 0 : move));
-                          }));
-      }
-      merge_halves();
-      if (ballot([&](int lane) {
-            return partition_in(lane) == partition && best_[lane] != centre[lane];
-          }) == 0)
-        break;
-    }
-  }
-
- private:
-  // Tries one motion in each half of the warp. Lanes of the same partition must want the same mv.
-  template <bool kSubpel>
-  GST_GPU_DEVICE void try_pair(int partition, const Lanes<Mv>& wanted) {
-    constexpr int kMaxMvX = 4 * 2048;
-    const Lanes<Mv> tried = per_lane([&](int lane) {
-      return make_mv(clip(x_of(wanted[lane]), -kMaxMvX, kMaxMvX - 4),
-                     clip(y_of(wanted[lane]), -job_.seq.max_mv_y, max_mv_y_of(job_, pos_)));
-    });
-    const Lanes<int> quadrant = group_sum<4>(per_lane([&](int lane) {
-      const Block prediction = predict_luma<kSubpel>(job_, pos_, lane % 16, tried[lane]);
-      return kSubpel ? satd(target_[lane], prediction) : sad(source_[lane], prediction);
-    }));
-    for (const int lane : EachLane()) {
-      const int sideways = quadrant.of(lane ^ 4);
-      const int vertical = quadrant.of(lane ^ 8);
-      const int opposite = quadrant.of(lane ^ 12);
-      const int own = partition_in(lane);
-      const int error = quadrant[lane] + (own == kP16x16  ? sideways + vertical + opposite
-                                          : own == kP16x8 ? sideways
-                                          : own == kP8x16 ? vertical
-                                                          : 0);
-      // The zero mv is favoured, because neighbours can agree on it without knowing each other's
-      // mvs.
-      const int bits = mvd_bits(tried[lane], mvp_[lane]) + (tried[lane] == Mv{} ? 0 : 2);
-      const int cost = kBitCost * error + lambda_ * bits;
-      // The result counts for partitions that lie within those that were tried.
-      if ((own & partition) == partition && cost < cost_[lane]) {
-        cost_[lane] = cost;
-        best_[lane] = tried[lane];
-      }
-    }
-  }
-
-  // Gives both halves of the warp the better of their results.
-  GST_GPU_DEVICE void merge_halves() {
-    const Lanes<int> winner = per_lane(
-        [&](int lane) { return lane % 16 + (cost_.of(lane | 16) < cost_.of(lane & 15) ? 16 : 0); });
-    cost_ = per_lane([&](int lane) { return cost_.of(winner[lane]); });
-    best_ = per_lane([&](int lane) { return best_.of(winner[lane]); });
-  }
-
-  const Job& job_;
-  const MbPos pos_;
-  const int lambda_;
-  const Lanes<Mv> mvp_;
-  Lanes<Block> source_;
-  Lanes<SatdTarget> target_;
-  Lanes<Mv> best_{};
-  Lanes<int> cost_;
-};
-
-// Returns the address of the macroblock itself for `number` 0, of its four nearest neighbours for 1
-// to 4, and of its diagonal neighbours for 5 to 8. It is clamped to the picture.
-GST_GPU_DEVICE int neighbour_of(const Job& job, const MbPos& pos, int number) {
-  const int x = pos.x + static_cast<int>(0x020211201ULL >> 4 * number & 3) - 1;
-  const int y = pos.y + static_cast<int>(0x220020111ULL >> 4 * number & 3) - 1;
-  return clip(y, 0, job.seq.mb_height - 1) * job.seq.mb_width + clip(x, 0, job.seq.mb_width - 1);
+// Returns the mv that a smaller picture suggests for a neighbour_of() the macroblock.
+GST_GPU_DEVICE Mv seed_of(const Job& job, const MbPos& pos, int neighbour, int list, int ref) {
+  return scaled(job.refs.seeds[list][neighbour_of(job.seq, pos.x, pos.y, neighbour)].mv,
+                job.refs.seed_factors[list == 0 ? ref : kMaxRefs], ref);
 }
 
-// Finds a first 16x16 mv, starting from the lowres search's mvs and the previous picture's. A unit
-// is a macroblock.
+// Finds a first 16x16 mv for each reference, starting from the seeds and the previous picture's
+// mvs. A unit is a macroblock.
 struct Search16x16 {
   using Shared = MvNeighbours;
 
+  static GST_GPU_DEVICE ListSearch search_in(const SearchTarget& target, int list, int ref,
+                                             MvNeighbours& neighbours) {
+    const Job& job = target.job;
+    const MbPos& pos = target.pos;
+    const MbMotion* previous = job.motion(kFinalField);
+    const bool continues = !job.pic.is_planned && ref == 0;
+    const Lanes<Mv> seeds =
+        per_lane([&](int lane) { return seed_of(job, pos, lane % 5, list, ref); });
+    Mv mvp = with_ref(median(seeds.of(0), seeds.of(1), seeds.of(3)), ref);
+    if (continues) {
+      load(neighbours, job, pos, previous);
+      mvp = median_prediction(triple_16x16(neighbours, 0), 0);
+    }
+    const Lanes<Mv> mvps = per_lane([&](int) { return mvp; });
+    Lanes<Mv> candidates = per_lane([&](int lane) {
+      if (lane < 5) return seeds[lane];
+      if (lane < 7) return lane == 5 ? mvp : make_mv(0, 0, ref);
+      return continues && lane < 12 ? previous[neighbour_of(job.seq, pos.x, pos.y, lane - 7)].at[0][0]
+                                    : unavailable_marker();
+    });
+    if (job.tools.full_search) {
+      ListSearch full{list, mvps};
+      full.try_all<false>(target, candidates);
+      full.diamond_search<false>(target, k16x16, 4, 3 * job.tools.search_rounds);
+      const Mv found = full.best(k16x16, 0);
+      const Mv other = job.pic.is_planned ? seeds.of(0) : mvp;
+      candidates = per_lane([&](int lane) { return lane == 0 ? other : found; });
+    }
+    ListSearch search{list, mvps};
+    search.try_all<true>(target, candidates);
+    GST_GPU_LOOP
+    for (int step = 2; step > (job.tools.full_search ? 0 : 1); --step)
+      search.diamond_search<true>(target, k16x16, step, 1);
+    return search;
+  }
+
   static GST_GPU_DEVICE void run(const Job& job, int unit, MvNeighbours& neighbours) {
     if (job.slot.state->intra) return;
-    const MbPos pos = mb_pos_of(job, unit);
-    load(neighbours, job, pos, job.prev_motion);
-    const Mv mvp = predict_mv_16x16(neighbours);
-    MotionSearch search(job, pos, per_lane([&](int) { return mvp; }));
-    const Lanes<Mv> candidates = per_lane([&](int lane) {
-      if (lane < 2) return lane == 0 ? mvp : Mv{};
-      if (lane < 7) return job.prev_motion[neighbour_of(job, pos, lane - 2)].mv[0];
-      return lane < 12 ? job.slot.lowres_mvs[neighbour_of(job, pos, lane - 7)]
-                       : unavailable_marker();
-    });
-    search.try_all<false>(candidates);
-    search.diamond_search<false>(kP16x16, 4, 3 * job.seq.tools.search_rounds);
-
-    const Mv found = search.best(kP16x16, 0);
-    search.reset_costs();
-    search.try_all<true>(per_lane([&](int lane) { return lane == 0 ? mvp : found; }));
+    const SearchTarget target(job, mb_pos_of(job, unit));
+    MvPair found{{unused_marker(), unused_marker()}};
+    int best_cost = INT_MAX;
     GST_GPU_LOOP
-    for (int step = 2; step > 0; --step) search.diamond_search<true>(kP16x16, step, 1);
-    const MbMotion motion = motion_16x16(search.best(kP16x16, 0));
-    in_one_lane([&] { job.pass.motion_out[unit] = motion; });
+    for (int i = 0; i < job.refs.count + job.refs.lists - 1; ++i) {
+      const int list = i == job.refs.count ? 1 : 0;
+      const bool is_hopeless = list == 0 && best_cost < TUNE(ref_gate, 40) * target.lambda;
+      Mv mv = unavailable_marker();
+      if (!is_hopeless) {
+        const ListSearch search = search_in(target, list, list == 0 ? i : 0, neighbours);
+        mv = search.best(k16x16, 0);
+        const int cost = search.costs.of(0);
+        if (list == 1) found.of_list[1] = mv;
+        if (list == 0 && cost < best_cost) {
+          best_cost = cost;
+          found.of_list[0] = mv;
+        }
+      }
+      // A reference that loses here may still be the best for a partition.
+      if (list == 0 && job.refs.count > 1)
+        in_one_lane([&] { job.scratch.analyses[unit].mv_of_ref[i] = mv; });
+    }
+    in_one_lane([&] { job.motion_out()[unit] = motion_16x16(found); });
   }
 };
 
-// Searches again with the mvp and candidates that the neighbours' mvs of the previous pass give.
-// The last pass also searches partitions, and leaves the candidates for mode decision. A unit is a
-// macroblock.
-struct RefineMotion {
-  using Shared = MvNeighbours;
+// Starts a search with the mvps that the previous pass's motion gives.
+GST_GPU_DEVICE ListSearch start_search(const SearchTarget& target, const MvNeighbours& neighbours,
+                                       int list) {
+  const MbMotion& own = target.job.motion_in()[target.pos.index];
+  return {list, per_lane([&](int lane) {
+            return predict_mv(neighbours, own, partition_in(lane), quadrant_in(lane), list,
+                              ref_of(own.at[0].of_list[list]));
+          })};
+}
 
-  // Partitions are searched only if the SATD cost of 16x16 is worth this many bits.
-  static constexpr int kMinBitsToSplit = 100;
-  // 16x8 and 8x16 are searched only if 8x8 comes within this many bits of 16x16.
-  static constexpr int kHalvesMargin = 10;
-  // Partitioned motion becomes a candidate only if it comes within this many bits of 16x16.
-  static constexpr int kCandidateMargin = 4;
+// Tries the mvp and the mvs that the neighbours have now, and searches again at quarter samples.
+GST_GPU_DEVICE void refine_16x16(const SearchTarget& target, ListSearch& search) {
+  const Job& job = target.job;
+  const MbPos& pos = target.pos;
+  const Mv mvp = search.mvp.of(0);
+  const int neighbours = job.is_b_picture() ? TUNE(b_nbrs, 9) : 9;
+  search.try_all<true>(target, per_lane([&](int lane) {
+    if (lane < 2) return lane == 0 ? mvp : Mv{};
+    // Each neighbour contributes the mv of its first or its last quadrant.
+    if (lane < 2 + neighbours) {
+      return job.motion_in()[neighbour_of(job.seq, pos.x, pos.y, lane - 2)]
+          .at[lane % 2 == 1 ? 3 : 0]
+          .of_list[search.list];
+    }
+    const int ref = lane - 16;
+    return search.list == 0 && job.refs.count > 1 && ref >= 0 && ref < job.refs.count
+               ? job.scratch.analyses[pos.index].mv_of_ref[ref]
+               : unavailable_marker();
+  }));
+  search.diamond_search<true>(target, k16x16, 1, job.tools.search_rounds);
+}
 
-  // Returns the best of 16x8, 8x16 and 8x8, or 16x16 if none of them is promising.
-  static GST_GPU_DEVICE MbType search_partitions(const Job& job, MotionSearch& search) {
-    const int cost_16x16 = search.cost(kP16x16);
-    if (!job.seq.tools.partitions || cost_16x16 < kMinBitsToSplit * search.lambda()) return kP16x16;
-    GST_GPU_LOOP
-    for (int step = 4; step > 0; step /= 2)
-      search.diamond_search<true>(kP8x8, step, job.seq.tools.search_rounds);
-    if (search.cost(kP8x8) > cost_16x16 + kHalvesMargin * search.lambda()) return kP16x16;
+// Returns the best of 16x8, 8x16 and 8x8, or 16x16 if none of them is promising.
+GST_GPU_DEVICE MbType search_partitions(const SearchTarget& target, ListSearch& search) {
+  const int rounds = target.job.tools.search_rounds;
+  GST_GPU_LOOP
+  for (int step = 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
+  // 16x8 and 8x16 are searched only if 8x8 comes within some bits of 16x16.
+  if (search.cost(target, k8x8) > search.cost(target, k16x16) + TUNE(halves_margin, 10) * target.lambda)
+    return k16x16;
 
-    search.try_all<true>(per_lane([&](int lane) { return search.best(kP8x8, lane & 3); }));
-    const MbType halves = search.cost(kP16x8) <= search.cost(kP8x16) ? kP16x8 : kP8x16;
-    search.diamond_search<true>(halves, 1, job.seq.tools.search_rounds);
-    return search.cost(halves) <= search.cost(kP8x8) ? halves : kP8x8;
+  search.try_all<true>(target, per_lane([&](int lane) { return search.best(k8x8, lane & 3); }));
+  const MbType halves = search.cost(target, k16x8) <= search.cost(target, k8x16) ? k16x8 : k8x16;
+  search.diamond_search<true>(target, halves, 1, rounds);
+  return search.cost(target, halves) <= search.cost(target, k8x8) ? halves : k8x8;
+}
+
+// Each lane's best motion and its SATD cost, as in a PartitionSearch.
+struct SearchResults {
+  Lanes<MvPair> motion;
+  Lanes<int> costs;
+};
+
+// Writes the motion field, and the candidates for mode decision: the best 16x16 motion, that of a
+// partition type if it comes close, and `other`.
+GST_GPU_DEVICE void leave_candidates(const SearchTarget& target, const SearchResults& results,
+                                     MbType partition, MvPair other) {
+  const Job& job = target.job;
+  const int index = target.pos.index;
+  const int unsplit_cost = results.costs.of(0);
+  const int split_cost = macroblock_cost(results.costs, partition, target.lambda);
+  const MvPair unsplit = results.motion.of(0);
+  const Lanes<MvPair> split =
+      per_lane([&](int lane) { return results.motion.of(4 * (lane % 4) + partition); });
+  const bool is_candidate = ballot([&](int lane) { return split[lane] != unsplit; }) != 0 &&
+                            split_cost < unsplit_cost + TUNE(cand_margin, 4) * target.lambda;
+  MbAnalysis& analysis = job.scratch.analyses[index];
+  for (const int lane : EachLane()) {
+    const int candidate = lane / 4;
+    analysis.candidates[candidate].at[lane % 4] = candidate == 0                   ? unsplit
+                                                  : candidate == 1 && is_candidate ? split[lane]
+                                                  : candidate == 2                 ? other
+                                                                                   : unavailable_pair();
+    if (lane < kCandidates) analysis.coded_cost[lane] = analysis.no_residual_cost[lane] = kInfiniteCost;
+    if (lane < 4) job.motion_out()[index].at[lane] = split_cost < unsplit_cost ? split[lane] : unsplit;
+    if (lane > 0) continue;
+    analysis.intra_cost = kInfiniteCost;
+    analysis.search_cost = min(unsplit_cost, split_cost);
+    job.skip_gains(job.pass.field_out)[index] = TUNE(first_gain, 32);
   }
+}
+
+// Searches a P-picture again, with the mvp and candidates that the neighbours' mvs of the previous
+// pass give. The last pass also searches partitions. A unit is a macroblock.
+struct RefineP {
+  using Shared = MvNeighbours;
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, MvNeighbours& neighbours) {
     if (job.slot.state->intra) return;
-    const MbPos pos = mb_pos_of(job, unit);
-    load(neighbours, job, pos, job.pass.motion_in);
-    MotionSearch search(job, pos, per_lane([&](int lane) {
-                          return predict_mv(neighbours, job.pass.motion_in[unit],
-                                            MotionSearch::partition_in(lane),
-                                            MotionSearch::quadrant_in(lane));
-                        }));
-    const Mv mvp = predict_mv_16x16(neighbours);
-    search.try_all<true>(per_lane([&](int lane) {
-      if (lane < 2) return lane == 0 ? mvp : Mv{};
-      // Each neighbour contributes the mv of its first or its last quadrant.
-      if (lane < 11)
-        return job.pass.motion_in[neighbour_of(job, pos, lane - 2)].mv[lane % 2 == 1 ? 3 : 0];
-      return unavailable_marker();
-    }));
-    search.diamond_search<true>(kP16x16, 1, job.seq.tools.search_rounds);
+    const SearchTarget target(job, mb_pos_of(job, unit));
+    load(neighbours, job, target.pos, job.motion_in());
+    ListSearch search = start_search(target, neighbours, 0);
+    refine_16x16(target, search);
+    // Partitions are searched only if the SATD cost of 16x16 is worth enough bits.
+    const bool splits = job.pass.is_last && job.tools.partitions &&
+                        search.costs.of(0) >= (job.pic.is_planned ? TUNE(a_split, 60) : TUNE(p_split, 100)) * target.lambda;
+    const MbType partition = splits ? search_partitions(target, search) : k16x16;
+    leave_candidates(
+        target, {per_lane([&](int lane) { return in_list(0, search.bests[lane]); }), search.costs},
+        partition, unavailable_pair());
+  }
+};
 
-    const MbType partition = job.pass.is_last ? search_partitions(job, search) : kP16x16;
-    const MbMotion unsplit = motion_16x16(search.best(kP16x16, 0));
-    const MbMotion partitioned{{search.best(partition, 0), search.best(partition, 1),
-                                search.best(partition, 2), search.best(partition, 3)}};
-    const int unsplit_cost = search.cost(kP16x16);
-    const int partitioned_cost = search.cost(partition);
-    const bool is_candidate = partition_of(partitioned) != kP16x16 &&
-                              partitioned_cost < unsplit_cost + kCandidateMargin * search.lambda();
-    in_one_lane([&] {
-      job.pass.motion_out[unit] = partitioned_cost < unsplit_cost ? partitioned : unsplit;
-      MbAnalysis& analysis = job.scratch.analyses[unit];
-      analysis.search_cost = min(unsplit_cost, partitioned_cost);
-      GST_GPU_UNROLL
-      for (int candidate = 0; candidate < kCandidates; ++candidate) {
-        analysis.candidates[candidate] = candidate == 1 ? unsplit
-                                         : candidate == 0 && is_candidate
-                                             ? partitioned
-                                             : motion_16x16(unavailable_marker());
-        analysis.coded_cost[candidate] = analysis.no_residual_cost[candidate] = kInfiniteCost;
+// The same for a B-picture. Each partition takes the best of list 0, list 1 and both.
+struct RefineB {
+  using Shared = MvNeighbours;
+
+  struct Searches {
+    ListSearch lists[2];
+    PartitionSearch<MvPair> bi;
+
+    // Runs `work` for both lists. Swapping them keeps them in registers, with one copy of the code.
+    template <typename Work>
+    GST_GPU_DEVICE void for_each_list(Work work) {
+      GST_GPU_LOOP
+      for (int list = 0; list < 2; ++list) {
+        work(lists[0]);
+        const ListSearch done = lists[0];
+        lists[0] = lists[1];
+        lists[1] = done;
       }
+    }
+
+    GST_GPU_DEVICE SearchResults best() const {
+      SearchResults results{bi.bests, bi.costs};
+      for (const int lane : EachLane()) {
+        GST_GPU_UNROLL
+        for (int list = 0; list < 2; ++list) {
+          if (lists[list].costs[lane] >= results.costs[lane]) continue;
+          results.costs[lane] = lists[list].costs[lane];
+          results.motion[lane] = in_list(list, lists[list].bests[lane]);
+        }
+      }
+      return results;
+    }
+  };
+
+  static GST_GPU_DEVICE void refine_bi(const SearchTarget& target, Searches& searches, int partition) {
+    GST_GPU_LOOP
+    for (int list = 0; list < 2; ++list) {
+      searches.bi.list = list;
+      searches.bi.diamond_search<true>(target, partition, 1, target.job.tools.search_rounds);
+    }
+  }
+
+  static GST_GPU_DEVICE void search_16x16(const SearchTarget& target, Searches& searches) {
+    const Job& job = target.job;
+    searches.for_each_list([&](ListSearch& search) { refine_16x16(target, search); });
+    const MvPair found{{searches.lists[0].best(k16x16, 0), searches.lists[1].best(k16x16, 0)}};
+    const MvPair mvp = searches.bi.mvp.of(0);
+    searches.bi.try_all<true>(target, per_lane([&](int lane) {
+      if (lane < 3) return lane == 0 ? found : MvPair{{(lane == 1 ? found : mvp)[0], (lane == 1 ? mvp : found)[1]}};
+      return lane < 3 + TUNE(bi_nbrs, 1)
+                 ? job.motion_in()[neighbour_of(job.seq, target.pos.x, target.pos.y, lane - 3)].at[0]
+                 : unavailable_pair();
+    }));
+    const int single = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
+    const int both = searches.bi.costs.of(0);
+    if (both < single + single / 16 * TUNE(bi_refine, 2) && both > TUNE(bi_refine_min, 40) * target.lambda)
+      refine_bi(target, searches, k16x16);
+  }
+
+  static GST_GPU_DEVICE MbType split(const SearchTarget& target, Searches& searches) {
+    searches.for_each_list([&](ListSearch& search) { search_partitions(target, search); });
+    GST_GPU_LOOP
+    for (int first = k16x8; first <= k8x8; first += 2) {
+      const int second = min(first + 1, k8x8);
+      searches.bi.try_two<true>(target, first, second, per_lane([&](int lane) {
+        const int partition = lane < 16 ? first : second;
+        return MvPair{{searches.lists[0].best(partition, quadrant_in(lane)),
+                       searches.lists[1].best(partition, quadrant_in(lane))}};
+      }));
+    }
+    searches.bi.merge_halves();
+    return best_partition(target, searches.best().costs);
+  }
+
+  static GST_GPU_DEVICE MbType best_partition(const SearchTarget& target, const Lanes<int>& costs) {
+    int best = INT_MAX;
+    GST_GPU_UNROLL
+    for (int partition = k16x8; partition <= k8x8; ++partition)
+      best = min(best, 4 * macroblock_cost(costs, partition, target.lambda) + partition);
+    return static_cast<MbType>(best % 4);
+  }
+
+  static GST_GPU_DEVICE void run(const Job& job, int unit, MvNeighbours& neighbours) {
+    const SearchTarget target(job, mb_pos_of(job, unit));
+    load(neighbours, job, target.pos, job.motion_in());
+    Searches searches{{start_search(target, neighbours, 0), start_search(target, neighbours, 1)},
+                      {0, {}}};
+    searches.bi.mvp = per_lane([&](int lane) {
+      return MvPair{{searches.lists[0].mvp[lane], searches.lists[1].mvp[lane]}};
     });
+    // Most macroblocks of a B-picture do well with the mvps, and need no search.
+    const MvPair mvp = searches.bi.mvp.of(0);
+    searches.bi.try_all<true>(target, per_lane([&](int lane) { return lane == 0 ? mvp : MvPair{}; }));
+    const bool is_easy = searches.bi.costs.of(0) < TUNE(b_easy, 20) * target.lambda;
+    if (!is_easy) search_16x16(target, searches);
+    const bool splits = !is_easy && job.pass.is_last && job.tools.partitions;
+    MbType partition = k16x16;
+    if (splits) {
+      const Lanes<int> costs = searches.best().costs;
+      partition = costs.of(0) >= TUNE(b_split, 70) * target.lambda ? split(target, searches)
+                                                                   : best_partition(target, costs);
+      if (TUNE(bi_part_refine, 0) && costs.of(0) >= TUNE(b_split, 70) * target.lambda) refine_bi(target, searches, partition);
+    }
+
+    // The better of one list and both has the other as a rival, if that comes close.
+    const SearchResults results = searches.best();
+    const int better = searches.lists[1].costs.of(0) < searches.lists[0].costs.of(0) ? 1 : 0;
+    const int single = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
+    const int both = searches.bi.costs.of(0);
+    const MvPair singles{{searches.lists[0].best(k16x16, 0), searches.lists[1].best(k16x16, 0)}};
+    const MvPair pair = searches.bi.best(k16x16, 0);
+    const bool is_close = magnitude(single - both) < TUNE(rival_bits, 6) * target.lambda + both / 64 * TUNE(rival_rel, 4);
+    leave_candidates(target, results, partition,
+                     !is_close       ? unavailable_pair()
+                     : single < both ? pair
+                                     : in_list(better, singles[better]));
+    // The next pass needs an mv in each list.
+    if (!job.pass.is_last)
+      in_one_lane([&] { job.motion_out()[unit] = motion_16x16(both <= single ? pair : singles); });
   }
 };
 

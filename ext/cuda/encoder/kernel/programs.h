@@ -1,6 +1,12 @@
 // Includes the program of every kernel in kernel_list.h.
 #pragma once
 
+#include "../lookahead/coarse_search.h"
+#include "../lookahead/fade.h"
+#include "../lookahead/half_picture.h"
+#include "../lookahead/half_search.h"
+#include "../lookahead/import_frame.h"
+#include "../lookahead/qp_map.h"
 #include "cabac_bins.h"
 #include "cabac_ranges.h"
 #include "cavlc.h"
@@ -10,10 +16,9 @@
 #include "encode_intra.h"
 #include "export_slices.h"
 #include "hpel_filter.h"
-#include "import_frame.h"
 #include "intra_analysis.h"
 #include "kernel_list.h"
-#include "lowres_search.h"
 #include "measure_error.h"
 #include "mode_decision.h"
 #include "motion_search.h"
+#include "temporal_filter.h"

@@ -1,33 +1,50 @@
-// Rate control: chooses each picture's type and QP. It runs on the GPU, so it can use the current
-// picture's complexity and the previous picture's size without the host waiting for either. It uses
-// only integers, so every GPU and the host get the same result.
+// Rate control without a look-ahead: chooses each picture's type and QP. It runs on the GPU, so it
+// can use the current picture's complexity and the previous picture's size without the host waiting
+// for either. It uses only integers, so every GPU and the host get the same result.
 #pragma once
 
 #include "cost.h"
 
 namespace gstgpu::cudaenc {
 
-// Approximates the base-2 logarithm, in 256ths. exp2_q8() is its inverse.
-GST_GPU_DEVICE int log2_q8(uint64_t value) {
-  const auto high = static_cast<uint32_t>(value >> 32);
-  const int top = high != 0 ? 32 + top_bit(high) : top_bit(static_cast<uint32_t>(value) | 1);
-  const auto fraction = static_cast<int>(value << (63 - top) >> 55 & 255);
-  return 256 * top + fraction + (fraction * (256 - fraction) * 88 >> 16);
-}
-GST_GPU_DEVICE int64_t exp2_q8(int logarithm) {
-  const int limited = clip(logarithm, 0, 48 * 256);
-  const int fraction = limited & 255;
-  return int64_t{256 + fraction - (fraction * (256 - fraction) * 88 >> 16)} << (limited >> 8) >> 8;
-}
 GST_GPU_DEVICE int64_t clip_bits(int64_t bits, int64_t low, int64_t high) {
   return bits < low ? low : bits > high ? high : bits;
+}
+
+// Returns the size with the cabac_zero_words that `bins` call for. `bins` excludes the free ones.
+GST_GPU_DEVICE int64_t with_zero_words(const Job& job, int64_t bits, int64_t bins) {
+  return job.seq.cabac ? clip_bits(3 * bins / 4, bits, INT64_MAX) : bits;
+}
+
+// Returns the picture's size as its levels suggest it. It is never zero.
+GST_GPU_DEVICE int64_t estimated_bits_of(const Job& job) {
+  return static_cast<int64_t>(job.slot.state->estimated_bits) + job.seq.macroblocks() / 8 + 8;
+}
+
+// Returns the picture's QP with its excess, and with what macroblocks have added.
+GST_GPU_DEVICE int effective_qp_of(const Job& job) {
+  const PictureState& state = *job.slot.state;
+  return state.qp + state.excess_qp + state.qp_increase_sum / job.seq.macroblocks();
+}
+
+// `qp` includes the excess.
+GST_GPU_DEVICE void set_qp(PictureState& state, int qp) {
+  state.qp = min(qp, kMaxQp);
+  state.excess_qp = qp - state.qp;
+}
+
+// Returns a QP at which a picture of `bits` should shrink to `max_bits`. The last attempt leaves
+// more of a margin.
+GST_GPU_DEVICE int qp_to_fit(const Job& job, int64_t bits, int64_t max_bits) {
+  return effective_qp_of(job) + 1 +
+         (log2_q8(bits) - log2_q8(max_bits)) / (job.pass.is_last ? 24 : 36);
 }
 
 // Only one lane may call its methods.
 class RateControl {
  public:
   explicit GST_GPU_DEVICE RateControl(const Job& job)
-      : job_(job), rate_(job.pic.rate), picture_(*job.slot.state), state_(*job.rate_state) {}
+      : job_(job), rate_(job.rate), sums_(*job.frame.sums), picture_(*job.slot.state), state_(*job.rate_state) {}
 
   // Chooses the type and the first QP, before motion search.
   GST_GPU_DEVICE void plan() {
@@ -37,11 +54,10 @@ class RateControl {
       state_.base_qp = -1;
     }
     picture_.intra = job_.pic.idr || is_scene_change();
-    picture_.needs_coding = true;
-    // An IDR picture has no lowres search.
-    if (!job_.pic.idr) state_.prev_inter_sad = picture_.lowres_inter_sad;
+    // An IDR picture has no coarse search.
+    if (!job_.pic.idr) state_.prev_inter_sad = sums_.inter_sad;
     picture_.qp = clip(rate_.qp[type_index()], rate_.qp_min, rate_.qp_max);
-    if (job_.pic.level.buffer.size == 0) return;
+    if (job_.level.buffer.size == 0) return;
     follow_level_buffer();
     if (rate_.vbv_size == 0) return keep_within_level();
 
@@ -50,16 +66,7 @@ class RateControl {
     int& recent = state_.complexity[type_index()];
     recent = state_.has_model[type_index()] && !picture_.intra ? (3 * recent + now) / 4 : now;
     if (picture_.intra && !job_.pic.idr) state_.has_model[0] = false;
-    set_qp(choose_qp(state_.has_model[type_index()]));
-  }
-
-  // Decides, after an encode or a trial encode, whether the picture is encoded again.
-  GST_GPU_DEVICE void check_size() {
-    if (picture_.needs_coding) picture_.needs_coding = correct_qp();
-    picture_.needs_coding |= job_.pass.trials_left == 1;
-    if (!picture_.needs_coding) return;
-    picture_.estimated_bits = picture_.level_bins = 0;
-    picture_.qp_increase_sum = 0;
+    set_qp(picture_, choose_qp(state_.has_model[type_index()]));
   }
 
   // Tells the next picture's plan() about this one. It may not wait for the real size.
@@ -68,36 +75,44 @@ class RateControl {
     state_.prev_qp = qp();
   }
 
-  // Takes the picture's real size, and returns what the host needs to know.
-  GST_GPU_DEVICE PictureResult finish(int64_t coded_bits, int64_t bins) {
-    const int64_t bits = with_zero_words(coded_bits, bins - kFreeBinsPerMb * macroblocks());
-    PictureResult result{
-        .qp = picture_.qp,
-        .filler_bytes = 0,
-        .estimate_error = bits + rate_.header_bits - static_cast<int64_t>(picture_.estimated_bits),
-        .overshoots = false,
-        .intra = picture_.intra,
-        .stalled = picture_.stalled};
-    if (rate_.vbv_size == 0) return result;
+  // Takes the picture's real size, with and without its cabac_zero_words. Returns whether it
+  // overshoots.
+  GST_GPU_DEVICE bool finish(int64_t bits, int64_t coded_bits) {
+    if (rate_.vbv_size == 0) return false;
     update_model(bits);
     calibrate(coded_bits);
-    result.overshoots = overshoots(bits + rate_.header_bits);
-    result.filler_bytes = spend(bits + rate_.header_bits);
-    return result;
+    const bool is_too_large = overshoots(bits + rate_.header_bits);
+    spend(bits + rate_.header_bits);
+    return is_too_large;
+  }
+
+  // Changes the QP if the picture is too large, or if there was no model and the guess was bad.
+  // Returns whether the picture must be encoded again.
+  GST_GPU_DEVICE bool correct_qp() {
+    // A trial's estimate is raised by a tenth, because reconstructed neighbours predict worse than
+    // the source. The free bins are taken to cover the headers and the zero coefficients.
+    const int64_t bits = with_zero_words(job_, estimated_bits() * state_.calibration[type_index()] /
+                                             (job_.pass.trials_left > 0 ? 232 : 256),
+                                         static_cast<int64_t>(picture_.level_bins));
+    int next = qp();
+    if (!state_.has_model[type_index()]) {
+      update_model(bits);
+      if (const int wanted = choose_qp(false); magnitude(wanted - next) > 2) next = wanted;
+    }
+    if (bits > max_picture_bits()) next = max(next, qp_to_fit(job_, bits, max_picture_bits()));
+    next = min(next, max_qp());
+    const bool changes = next != qp();
+    set_qp(picture_, next);
+    return changes;
   }
 
  private:
   // Returns 0 for a P-picture and 1 for an I-picture, to index RateParams and RateState.
   GST_GPU_DEVICE int type_index() const { return picture_.intra ? 1 : 0; }
   GST_GPU_DEVICE int macroblocks() const { return job_.seq.mb_width * job_.seq.mb_height; }
-  GST_GPU_DEVICE int mean_qp() const { return qp() + picture_.qp_increase_sum / macroblocks(); }
 
   // In this class, a QP includes PictureState::excess_qp.
   GST_GPU_DEVICE int qp() const { return picture_.qp + picture_.excess_qp; }
-  GST_GPU_DEVICE void set_qp(int qp) {
-    picture_.qp = min(qp, kMaxQp);
-    picture_.excess_qp = qp - picture_.qp;
-  }
   // Returns the highest QP that a bit rate may ask for. Only the level can ask for more.
   GST_GPU_DEVICE int max_qp() const {
     if (rate_.qp_max < kMaxQp) return rate_.qp_max;
@@ -110,34 +125,6 @@ class RateControl {
 
   // Returns how far the logarithm of the size falls for each step of QP.
   static GST_GPU_DEVICE int slope(int type) { return type == 1 ? 40 : 54; }
-
-  // Returns the size with the cabac_zero_words that `bins` call for. `bins` excludes the free ones.
-  GST_GPU_DEVICE int64_t with_zero_words(int64_t bits, int64_t bins) const {
-    return job_.seq.cabac ? clip_bits(3 * bins / 4, bits, INT64_MAX) : bits;
-  }
-
-  // Changes the QP if the picture is too large, or if there was no model and the guess was bad.
-  // Returns whether the picture must be encoded again.
-  GST_GPU_DEVICE bool correct_qp() {
-    // A trial's estimate is raised by a tenth, because reconstructed neighbours predict worse than
-    // the source. The free bins are taken to cover the headers and the zero coefficients.
-    const int64_t bits = with_zero_words(estimated_bits() * state_.calibration[type_index()] /
-                                             (job_.pass.trials_left > 0 ? 232 : 256),
-                                         static_cast<int64_t>(picture_.level_bins));
-    int next = qp();
-    if (!state_.has_model[type_index()]) {
-      update_model(bits);
-      if (const int wanted = choose_qp(false); magnitude(wanted - next) > 2) next = wanted;
-    }
-    if (bits > max_picture_bits()) {
-      const int excess = log2_q8(bits) - log2_q8(max_picture_bits());
-      next = max(next, mean_qp() + 1 + excess / (job_.pass.is_last ? 24 : 36));
-    }
-    next = min(next, max_qp());
-    const bool changes = next != qp();
-    set_qp(next);
-    return changes;
-  }
 
   GST_GPU_DEVICE void calibrate(int64_t coded_bits) {
     int& calibration = state_.calibration[type_index()];
@@ -157,40 +144,34 @@ class RateControl {
             state_.overshoot + bits - rate_.target_bits > max_overshoot());
   }
 
-  // Takes the picture out of the VBV. Returns the bytes of filler data that keep the rate constant.
-  GST_GPU_DEVICE int spend(int64_t bits) {
-    constexpr int kMinFillerBytes = 6;
+  // Takes the picture out of the VBV, with the filler data that will keep the rate constant.
+  GST_GPU_DEVICE void spend(int64_t bits) {
     const int64_t owed = clip_bits(state_.overshoot, state_.vbv_drained, INT64_MAX);
-    // The upper limit matters only if frames are minutes apart.
-    const int64_t unused = clip_bits(rate_.peak_bits - owed - bits - vbv_headroom(), 0, 1 << 29);
-    const int filler =
-        rate_.cbr && unused >= int64_t{8} * kMinFillerBytes ? static_cast<int>(unused / 8) : 0;
-    bits += int64_t{8} * filler;
+    if (rate_.cbr) bits = clip_bits(rate_.peak_bits - owed - vbv_headroom(), bits, INT64_MAX);
     // After an underflow, the next picture still has the bits that arrive for it.
     state_.vbv_drained = clip_bits(
         clip_bits(state_.vbv_drained + bits, -rate_.vbv_size, rate_.vbv_size) - rate_.peak_bits,
         -vbv_headroom(), rate_.vbv_size);
     state_.overshoot =
         clip_bits(state_.overshoot + bits - rate_.target_bits, -max_overshoot(), max_debt());
-    return filler;
   }
 
   // The level's buffer is charged with estimates, and corrected once the real sizes are known.
   GST_GPU_DEVICE void follow_level_buffer() {
-    state_.level.drained += job_.pic.level.estimate_error;
-    state_.level.add(job_.pic.level.buffer, state_.prev_estimated_bits, state_.prev_qp);
+    state_.level.drained += job_.level.estimate_error;
+    state_.level.add(job_.level.buffer, state_.prev_estimated_bits, state_.prev_qp);
   }
 
   // Raises the QP of a constant quality as far as the level demands. No picture is encoded twice,
   // so the size of noise is predicted: a sample takes about log2(1 + gradient / Qstep) bits.
   GST_GPU_DEVICE void keep_within_level() {
-    // Noise has about 90 times as much gradient as lowres SAD of either kind, and footage has about
+    // Noise has about 90 times as much gradient as quarter-size SAD of either kind, and footage has about
     // 16 times its intra SAD.
-    int64_t noise = static_cast<int64_t>(picture_.gradient_sum) -
-                    16 * static_cast<int64_t>(picture_.lowres_intra_sad);
+    int64_t noise = static_cast<int64_t>(sums_.gradient) -
+                    16 * static_cast<int64_t>(sums_.intra_sad);
     noise = clip_bits(
         noise, 0,
-        picture_.intra ? INT64_MAX : 128 * static_cast<int64_t>(picture_.lowres_inter_sad));
+        picture_.intra ? INT64_MAX : 128 * static_cast<int64_t>(sums_.inter_sad));
     const auto bits_at = [&](int qp) {
       const int64_t step = int64_t{qstep_of(qp)} * macroblocks();
       const int entropy = log2_q8(step + noise) - log2_q8(step);
@@ -200,8 +181,8 @@ class RateControl {
     };
     int qp = picture_.qp;
     GST_GPU_LOOP
-    while (qp < rate_.qp_max && bits_at(qp) > job_.pic.level.max_picture_bits) ++qp;
-    set_qp(max(qp, level_qp()));
+    while (qp < rate_.qp_max && bits_at(qp) > job_.level.max_picture_bits) ++qp;
+    set_qp(picture_, max(qp, level_qp()));
   }
 
   // When the bit rate changes, the overshoot and the VBV's drain stay the same in seconds.
@@ -224,18 +205,16 @@ class RateControl {
   // A scene change is a picture that the previous one predicts worse than flat blocks do, and
   // clearly worse than that one was predicted itself.
   GST_GPU_DEVICE bool is_scene_change() const {
-    return picture_.lowres_inter_sad > picture_.lowres_intra_sad &&
-           4 * picture_.lowres_inter_sad > 5 * state_.prev_inter_sad + uint64_t{64} * macroblocks();
+    return sums_.inter_sad > sums_.intra_sad &&
+           4 * sums_.inter_sad > 5 * state_.prev_inter_sad + uint64_t{64} * macroblocks();
   }
 
   // Returns the logarithm of the picture's complexity.
   GST_GPU_DEVICE int complexity() const {
-    return picture_.intra ? log2_q8(picture_.gradient_sum + uint64_t{128} * macroblocks())
-                          : log2_q8(picture_.lowres_inter_sad + uint64_t{16} * macroblocks());
+    return picture_.intra ? log2_q8(sums_.gradient + uint64_t{128} * macroblocks())
+                          : log2_q8(sums_.inter_sad + uint64_t{16} * macroblocks());
   }
-  GST_GPU_DEVICE int64_t estimated_bits() const {
-    return static_cast<int64_t>(picture_.estimated_bits) + macroblocks() / 8 + 8;
-  }
+  GST_GPU_DEVICE int64_t estimated_bits() const { return estimated_bits_of(job_); }
 
   // The model: log2(bits) = model + complexity - slope * QP.
   GST_GPU_DEVICE int64_t predict_bits(int type, int complexity, int qp) const {
@@ -250,7 +229,7 @@ class RateControl {
     // It averages sizes and not their logarithms, because it is the sizes that must add up to the
     // target. The offset keeps the arguments of exp2_q8() positive.
     constexpr int kOffset = 24 * 256;
-    const int observed = log2_q8(bits) + slope(type_index()) * mean_qp() - complexity();
+    const int observed = log2_q8(bits) + slope(type_index()) * effective_qp_of(job_) - complexity();
     int& model = state_.model[type_index()];
     const int weight = picture_.intra ? 4 : 2;
     model = state_.has_model[type_index()] ? log2_q8(((8 - weight) * exp2_q8(model + kOffset) +
@@ -338,23 +317,9 @@ class RateControl {
 
   const Job& job_;
   const RateParams& rate_;
+  const FrameSums& sums_;
   PictureState& picture_;
   RateState& state_;
-};
-
-// Both kernels have a single unit.
-struct PlanPicture {
-  using Shared = NoShared;
-  static GST_GPU_DEVICE void run(const Job& job, int /*unit*/, Shared& /*shared*/) {
-    in_one_lane([&] { RateControl(job).plan(); });
-  }
-};
-
-struct CheckSize {
-  using Shared = NoShared;
-  static GST_GPU_DEVICE void run(const Job& job, int /*unit*/, Shared& /*shared*/) {
-    in_one_lane([&] { RateControl(job).check_size(); });
-  }
 };
 
 }  // namespace gstgpu::cudaenc

@@ -19,17 +19,20 @@ struct MbBuffers {
   int scaled[kWarpSize][9];
   // The DC coefficient of each 4x4 block, where those have a transform of their own.
   int dc[kBlocks];
-  // The macroblock's excess_qp_of(), and the error_cost_of() that.
-  int excess_qp;
+  // The macroblock's price_of(), the error_cost_of() that, and 65536 divided by that cost.
+  int price;
   int error_cost;
+  int inverse_error_cost;
 };
 
 GST_GPU_DEVICE void load(MbBuffers& buffers, const Job& job, int index, bool intra = false) {
   in_one_lane([&] {
-    buffers.excess_qp = excess_qp_of(job, index, intra);
-    buffers.error_cost = buffers.excess_qp == 0 ? kErrorCost : error_cost_of(buffers.excess_qp);
+    buffers.price = price_of(job, index, excess_qp_of(job, index, intra));
+    buffers.error_cost = error_cost_of(buffers.price);
+    // The limit keeps the thresholds for rounding below a whole step.
+    buffers.inverse_error_cost = 65536 / max(buffers.error_cost, 72);
   });
-  warp_copy<kMbSamples>(buffers.source, mb_samples_of(job.slot.source, index));
+  warp_copy<kMbSamples>(buffers.source, mb_samples_of(job.source, index));
 }
 
 // For each lane, the number of the first 4x4 block in its NxN block, or kIdle.
@@ -88,18 +91,26 @@ struct RateCosts {
   // The cost of having any level in a block, and in a group of blocks that share a bit of the cbp.
   int block;
   int group;
-  // The cost of a zero before the last level, and of a level of 1.
+  // The cost of a zero before the last level, and of a level of 1, where levels are rare.
   int zero;
   int one;
   // The extra cost of each doubling of a level.
   int doubling;
+  // In a run of positions that all have a level, a zero costs this much more and a level this much
+  // less.
+  int dense_zero;
+  int dense_one;
+  // From the first position to the last, a zero gets this much cheaper and a level this much dearer.
+  int late_zero;
+  int late_one;
 };
 
 template <int N>
 GST_GPU_DEVICE RateCosts rate_costs_of(bool intra) {
-  if (intra) return {.block = 16, .group = 0, .zero = 8, .one = 32, .doubling = 24};
-  return {
-      .block = 32, .group = N == 4 ? 56 : 0, .zero = N == 4 ? 10 : 8, .one = 64, .doubling = 42};
+  if (intra && N == 4) return {TUNE(i4_block, 16), 0, TUNE(i4_zero, 8), TUNE(i4_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i4_lz, 0), TUNE(i4_lo, 0)};
+  if (intra) return {TUNE(i8_block, 16), 0, TUNE(i8_zero, 8), TUNE(i8_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i8_lz, 0), TUNE(i8_lo, 0)};
+  if (N == 4) return {TUNE(p4_block, 32), TUNE(p4_group, 56), TUNE(p4_zero, 10), TUNE(p4_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p4_lz, 0), TUNE(p4_lo, 0)};
+  return {TUNE(p8_block, 32), 0, TUNE(p8_zero, 8), TUNE(p8_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p8_lz, 0), TUNE(p8_lo, 0)};
 }
 
 // Returns the RD cost of an error in 256ths of Qstep. It saturates at eight steps, because no
@@ -112,7 +123,7 @@ GST_GPU_DEVICE int cost_of_error(int error, int error_cost) {
 // Below the High profile, CAVLC can code only slightly larger levels than this.
 inline constexpr int kMaxLevel = 2047;
 
-// A lane's level `i` goes to `levels[first[lane] + i * step]`.
+// A lane's level `i` goes to `levels[first[lane] + i * step]`, unless `levels` is null.
 struct Destination {
   int16_t* levels;
   Lanes<int> first;
@@ -134,34 +145,58 @@ GST_GPU_DEVICE int quantise(const MbBuffers& buffers, const RateCosts& rates,
     // The minimum of `-gain * 64 + position` over the positions at which the block could end.
     int best_end;
   };
-  // These are the thresholds for rounding up, in 256ths of Qstep. Against an error of f steps, one
-  // of 1 - f saves (2f - 1) * kErrorCost, which has to pay for the larger level's bits.
-  const int up_from_zero = 128 + 96 * (rates.one - rates.zero) / kErrorCost;
-  const int up_from_one = 128 + 128 * rates.doubling / kErrorCost;
-  const int up_from_more = 128 + 48 * rates.doubling / kErrorCost;
   const int error_cost = buffers.error_cost;
+  const int inverse = buffers.inverse_error_cost;
+  // These are thresholds for rounding up, in 256ths of Qstep. Against an error of f steps, one of
+  // 1 - f saves (2f - 1) * error_cost, which has to pay for the larger level's bits.
+  const int up_from_one = 128 + (TUNE(up1, 128) * rates.doubling * inverse >> 16);
+  const int up_from_more = 128 + (TUNE(up2, 48) * rates.doubling * inverse >> 16);
+  // No smaller coefficient becomes a level.
+  constexpr int kMinSize = 144;
 
-  const Lanes<LaneLevels> lanes = per_lane([&](int lane) {
-    LaneLevels own{{}, 0, 0, kInfiniteCost};
+  Lanes<LaneLevels> lanes{};
+  Lanes<int> density{};
+  for (const int lane : EachLane()) {
     GST_GPU_UNROLL
     for (int i = 0; i < N; ++i) {
-      const int value = buffers.scaled[lane][i];
+      const int value = lanes[lane].levels[i] = buffers.scaled[lane][i];
+      lanes[lane].uncoded_cost += cost_of_error(value, error_cost);
+      density[lane] += int{magnitude(value) >= kMinSize};
+    }
+  }
+  if (ballot([&](int lane) { return density[lane] > 0; }) == 0) {
+    for (const int lane : EachLane()) {
+      if (!to.levels || to.first[lane] == kIdle) continue;
+      GST_GPU_UNROLL
+      for (int i = 0; i < N; ++i) to.levels[to.first[lane] + i * to.step] = 0;
+    }
+    return warp_sum([&](int lane) { return lanes[lane].uncoded_cost; });
+  }
+
+  for (const int lane : EachLane()) {
+    LaneLevels& own = lanes[lane];
+    own.best_end = kInfiniteCost;
+    const int zero = rates.zero + (rates.dense_zero * density[lane] - rates.late_zero * (lane % N)) / N;
+    const int one = rates.one + (rates.late_one * (lane % N) - rates.dense_one * density[lane]) / N;
+    const int up_from_zero = max(128 + (TUNE(up0, 96) * (one - zero) * inverse >> 16), kMinSize);
+    GST_GPU_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const int value = own.levels[i];
       const int size = magnitude(value);
-      const int uncoded = cost_of_error(size, error_cost);
-      own.uncoded_cost += uncoded;
       if (size < up_from_zero) {
-        own.gain -= rates.zero;
+        own.levels[i] = 0;
+        own.gain -= zero;
         continue;
       }
       const int level =
           min(max((size + 256 - (size < 512 ? up_from_one : up_from_more)) >> 8, 1), kMaxLevel);
       own.levels[i] = value < 0 ? -level : level;
-      own.gain += uncoded - cost_of_error(min(size - 256 * level, 256), error_cost) - rates.one -
+      own.gain += cost_of_error(size, error_cost) -
+                  cost_of_error(min(size - 256 * level, 256), error_cost) - one -
                   rates.doubling * top_bit(level);
       own.best_end = min(own.best_end, -own.gain * 64 + lane % N * N + i);
     }
-    return own;
-  });
+  }
 
   const Lanes<int> before = exclusive_scan<N>(per_lane([&](int lane) { return lanes[lane].gain; }));
   const Lanes<int> end = group_min<N>(
@@ -169,7 +204,7 @@ GST_GPU_DEVICE int quantise(const MbBuffers& buffers, const RateCosts& rates,
   const Lanes<int> gain = group_sum<kGroupLanes>(
       per_lane([&](int lane) { return lane % N == 0 ? max(-(end[lane] >> 6), 0) : 0; }));
   for (const int lane : EachLane()) {
-    if (to.first[lane] == kIdle) continue;
+    if (!to.levels || to.first[lane] == kIdle) continue;
     const int last = end[lane] < 0 && gain[lane] > rates.group ? end[lane] & 63 : -1;
     GST_GPU_UNROLL
     for (int i = 0; i < N; ++i) {
@@ -311,7 +346,7 @@ GST_GPU_DEVICE bool reconstruct_luma_16x16(MbBuffers& buffers, const Quantiser<4
 
 GST_GPU_DEVICE int quantise_chroma(MbBuffers& buffers, const Quantiser<4>& quantiser, bool intra) {
   RateCosts rates = rate_costs_of<4>(intra);
-  rates.group = 24;
+  rates.group = TUNE(c_group, 24);
   const int cost = quantise_blocks<4, kWarpSize>(buffers, blocks_from<4>(kLumaBlocks), quantiser,
                                                  rates, true, buffers.levels.at);
   clear_scaled(buffers);
@@ -323,7 +358,8 @@ GST_GPU_DEVICE int quantise_chroma(MbBuffers& buffers, const Quantiser<4>& quant
     buffers.scaled[lane & 4][lane & 3] =
         to_qsteps(sum, quantiser.scales->quant[0][0], 8 + quantiser.qp_div6);
   }
-  rates.block = 8;
+  rates.block = TUNE(cdc_block, 8);
+  rates.one += TUNE(cdc_one, 0);
   rates.group = 0;
   const Lanes<int> first =
       per_lane([](int lane) { return lane == 0 || lane == 4 ? kLumaSamples + 16 * lane : kIdle; });
@@ -342,8 +378,15 @@ GST_GPU_DEVICE bool reconstruct_chroma(MbBuffers& buffers, const Quantiser<4>& q
   return reconstruct(buffers, blocks_from<4>(kLumaBlocks), quantiser, true);
 }
 
-// Returns the RD cost of the distortion between `source` and `recon`.
-GST_GPU_DEVICE int distortion_cost(const MbBuffers& buffers, int qp) {
+// The RD cost of the distortion between `source` and `recon`.
+struct Distortion {
+  int luma;
+  int chroma;
+
+  GST_GPU_DEVICE int total() const { return luma + chroma; }
+};
+
+GST_GPU_DEVICE Distortion distortion_of(const Job& job, const MbBuffers& buffers, int qp) {
   const auto error_in = [&](int first, int words) {
     return warp_sum([&](int lane) {
       int sum = 0;
@@ -355,8 +398,14 @@ GST_GPU_DEVICE int distortion_cost(const MbBuffers& buffers, int qp) {
       return sum;
     });
   };
-  return cost_of_ssd(error_in(0, 2), qp + buffers.excess_qp) +
-         cost_of_ssd(error_in(kLumaSamples, 1), chroma_qp_of(qp) + buffers.excess_qp);
+  return {cost_of_ssd(error_in(0, 2), qp, buffers.error_cost),
+          cost_of_ssd(error_in(kLumaSamples, 1), chroma_qp_of(job, qp), buffers.error_cost)};
+}
+
+// Below these RD costs of the distortion, a residual hardly ever pays for itself.
+GST_GPU_DEVICE bool is_worth_coding(const Distortion& distortion, bool chroma) {
+  return chroma ? distortion.chroma >= TUNE(min_chroma, 10) * kBitCost
+                : distortion.luma >= TUNE(min_luma, 16) * kBitCost;
 }
 
 }  // namespace gstgpu::cudaenc

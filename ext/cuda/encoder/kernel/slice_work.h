@@ -1,7 +1,7 @@
 // Divides the work on each slice among the warps of a launch.
 #pragma once
 
-#include "warp.h"
+#include "layout.h"
 
 namespace gstgpu::cudaenc {
 
@@ -24,8 +24,8 @@ struct SliceWork {
 GST_GPU_DEVICE SliceWork work_of(const Job& job, int unit) {
   const int slice = unit % job.seq.slices;
   return {slice, start_of(job, slice), static_cast<uint32_t>(unit / job.seq.slices),
-          static_cast<uint32_t>(job.pass.units / job.seq.slices),
-          job.scratch.entropy.slices[slice].bins};
+          static_cast<uint32_t>(job.units / job.seq.slices),
+          job.entropy.slices[slice].bins};
 }
 
 }  // namespace gstgpu::cudaenc

@@ -10,7 +10,7 @@
 #include <climits>
 
 #include "gst/gpu/kernel/basics.h"
-#include "layout.h"
+#include "grid.h"
 
 namespace gstgpu::cudaenc {
 
@@ -37,8 +37,8 @@ struct EachLane {
 GST_GPU_DEVICE int shuffle(int value, int lane) {
   return __shfl_sync(kAllLanes, value, lane);
 }
-GST_GPU_DEVICE Mv shuffle(Mv value, int lane) {
-  return {shuffle(value.bits, lane)};
+GST_GPU_DEVICE uint32_t shuffle(uint32_t value, int lane) {
+  return __shfl_sync(kAllLanes, value, lane);
 }
 
 // A value of which each lane has its own. Index it only with the current lane.

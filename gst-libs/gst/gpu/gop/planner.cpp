@@ -5,9 +5,6 @@
 namespace gstgpu {
 namespace {
 
-// H.264's POC rises by two for each picture, and has 31 bits.
-constexpr int kMaxGopSize = 1 << 30;
-
 bool is_anchor(const DpbPicture& picture) {
   return picture.type != PictureType::B;
 }
@@ -114,7 +111,7 @@ std::vector<PlannedPicture> GopPlanner::flush() {
 }
 
 std::vector<PlannedPicture> GopPlanner::push(uint64_t id, bool force_idr) {
-  const int size = gop_.size > 0 ? std::min(gop_.size, kMaxGopSize) : kMaxGopSize;
+  const int size = gop_.max_size();
   if (force_idr || next_poc_ == 0 || next_poc_ == size) {
     std::vector<PlannedPicture> pictures = flush();
     restart();

@@ -27,6 +27,8 @@ struct GopStructure {
   int p_references = 1;
   int b_references = 1;
 
+  // Even an endless GOP has a limit: H.264's POC rises by two for each picture, and has 31 bits.
+  int max_size() const { return size > 0 ? std::min(size, 1 << 30) : 1 << 30; }
   // The maximum number of reference pictures in the DPB.
   int max_num_ref_frames() const { return size == 1 ? 0 : p_references + reorder_depth(); }
   // The number of DPB slots: one for each reference, and one for the picture that is being coded.

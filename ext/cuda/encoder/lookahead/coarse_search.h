@@ -1,15 +1,17 @@
-// Motion search between the lowres versions of this source frame and the previous one. It gives the
-// full-size search its starting points, and rate control its measures of complexity.
+// Motion search between the quarter-size pictures of a frame and the one before. It gives all finer
+// searches their starting points, and rate control without a look-ahead its measures of complexity.
 #pragma once
 
-#include "mv_prediction.h"
+#include "tasks.h"
 
 namespace gstgpu::cudaenc {
 
 // The search is exhaustive within 128 full-size samples horizontally and 64 vertically. A unit is
-// 2x2 macroblocks, each of which is a 4x4 block of the lowres picture.
-struct SearchLowres {
-  // The search range in each direction, in words and rows of the lowres picture.
+// 2x2 macroblocks, each of which is a 4x4 block of the quarter-size picture.
+struct SearchCoarse {
+  using Job = TaskJob<FrameTask>;
+
+  // The search range in each direction, in words and rows of the quarter-size picture.
   static constexpr int kRangeWords = 8;
   static constexpr int kRangeRows = 16;
   static constexpr int kWords = 2 * kRangeWords + 2;
@@ -26,8 +28,8 @@ struct SearchLowres {
   };
 
   static GST_GPU_DEVICE uint32_t word_at(const Job& job, const uint32_t* plane, int x, int y) {
-    return plane[clip(y, 0, 4 * job.seq.mb_height - 1) * job.seq.mb_width +
-                 clip(x, 0, job.seq.mb_width - 1)];
+    return plane[clip(y, 0, 4 * job.grid.mb_height - 1) * job.grid.mb_width +
+                 clip(x, 0, job.grid.mb_width - 1)];
   }
 
   static GST_GPU_DEVICE Best search(const Shared& shared, const Block (&source)[4], int lane) {
@@ -64,25 +66,26 @@ struct SearchLowres {
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
-    const int x = 2 * (unit % ((job.seq.mb_width + 1) / 2));
-    const int y = 2 * (unit / ((job.seq.mb_width + 1) / 2));
+    const Frame& frame = job.task.frame;
+    const int x = 2 * (unit % ((job.grid.mb_width + 1) / 2));
+    const int y = 2 * (unit / ((job.grid.mb_width + 1) / 2));
     Block source[4];
     int intra_sad = 0;
     GST_GPU_UNROLL
     for (int i = 0; i < 4; ++i) {
       GST_GPU_UNROLL
       for (int row = 0; row < 4; ++row)
-        source[i].rows[row] = word_at(job, job.slot.lowres, x + i % 2, 4 * (y + i / 2) + row);
+        source[i].rows[row] = word_at(job, frame.quarter, x + i % 2, 4 * (y + i / 2) + row);
       const uint32_t mean = repeated((sad(source[i], Block{}) + 8) >> 4);
       intra_sad += sad(source[i], {{mean, mean, mean, mean}});
     }
 
     Lanes<Best> best{};
-    if (!job.pic.idr) {
+    if (job.task.prev_quarter) {
       for (const int lane : EachLane()) {
         for (int i = lane; i < kRows * kWords; i += kWarpSize) {
           shared.window[i / kWords][i % kWords] = word_at(
-              job, job.prev_lowres, x - kRangeWords + i % kWords, 4 * y - kRangeRows + i / kWords);
+              job, job.task.prev_quarter, x - kRangeWords + i % kWords, 4 * y - kRangeRows + i / kWords);
         }
       }
       best = per_lane([&](int lane) { return search(shared, source, lane); });
@@ -92,18 +95,19 @@ struct SearchLowres {
     GST_GPU_UNROLL
     for (int i = 0; i < 4; ++i) {
       const int key = warp_min([&](int lane) { return best[lane].keys[i]; });
-      if (x + i % 2 >= job.seq.mb_width || y + i / 2 >= job.seq.mb_height) continue;
-      const int index = (y + i / 2) * job.seq.mb_width + x + i % 2;
-      gradient += job.slot.gradients[index];
+      if (x + i % 2 >= job.grid.mb_width || y + i / 2 >= job.grid.mb_height) continue;
+      const int index = (y + i / 2) * job.grid.mb_width + x + i % 2;
+      gradient += frame.info[index].gradient;
       in_one_lane([&] {
-        job.slot.lowres_mvs[index] =
+        frame.coarse[index].mv =
             make_mv(16 * ((key & 63) - 4 * kRangeWords), 16 * ((key >> 6 & 31) - kRangeRows));
       });
     }
+    if (job.task.half) return;
     in_one_lane([&] {
-      atomic_add(&job.slot.state->gradient_sum, gradient);
-      atomic_add<unsigned long long>(&job.slot.state->lowres_intra_sad, intra_sad);
-      atomic_add<unsigned long long>(&job.slot.state->lowres_inter_sad, inter_sad);
+      atomic_add(&frame.sums->gradient, gradient);
+      atomic_add<unsigned long long>(&frame.sums->intra_sad, intra_sad);
+      atomic_add<unsigned long long>(&frame.sums->inter_sad, inter_sad);
     });
   }
 };

@@ -1,0 +1,43 @@
+#include "dpb.h"
+
+namespace gstgpu::cudaenc {
+namespace {
+
+// Returns w1 of 8.4.2.3.1, for a picture that lies between its two references.
+int implicit_weight_of(int poc, int past, int future) {
+  const int tb = std::min(2 * (poc - past), 127);
+  const int td = std::min(2 * (future - past), 127);
+  const int tx = (16384 + td / 2) / td;
+  return (tb * tx + 32) >> 8;
+}
+
+}  // namespace
+
+References Dpb::references_of(const PlannedPicture& picture) const {
+  References refs{};
+  refs.lists = int{!picture.list0.empty()} + int{!picture.list1.empty()};
+  for (const DpbPicture& past : picture.list0) {
+    refs.samples[refs.count] = by_poc_.at(past.poc).samples;
+    if (refs.lists == 2)
+      refs.bi_weights[refs.count] = implicit_weight_of(picture.poc, past.poc, picture.list1[0].poc);
+    ++refs.count;
+  }
+  if (refs.lists == 2) {
+    const Reconstruction& future = by_poc_.at(picture.list1[0].poc);
+    refs.samples[kMaxRefs] = future.samples;
+    refs.still_quadrants = future.still_quadrants;
+  }
+  return refs;
+}
+
+Reconstruction Dpb::store(const PlannedPicture& picture) {
+  std::erase_if(by_poc_, [&](const auto& entry) {
+    return std::ranges::count(picture.dpb, entry.first, &DpbPicture::poc) == 0;
+  });
+  if (picture.type == PictureType::B)
+    return by_poc_[picture.poc] = buffers_.b_pictures.at(b_pictures_++);
+  b_pictures_ = 0;
+  return by_poc_[picture.poc] = buffers_.anchors[anchors_++ % buffers_.anchors.size()];
+}
+
+}  // namespace gstgpu::cudaenc

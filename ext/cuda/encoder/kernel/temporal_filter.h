@@ -1,0 +1,133 @@
+// The temporal filter. An anchor's noise is expensive to code, and is wrong for all the pictures
+// that inherit it. So the anchor's source is replaced by a mean of itself and the frames around it,
+// wherever motion explains their difference.
+#pragma once
+
+#include "inter_prediction.h"
+
+namespace gstgpu::cudaenc {
+
+// Makes a reference picture of a source frame, so that motion can be searched in it. A unit is a
+// macroblock.
+struct LoadReference {
+  using Shared = NoShared;
+
+  static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
+    const MbPos pos = mb_pos_of(job, unit);
+    const PictureLayout& layout = job.seq.layout;
+    const uint8_t* samples = mb_samples_of(job.source, unit);
+    for (const int lane : EachLane()) {
+      const int right = 8 * (lane % 2);
+      write(job.recon.samples + (layout.origin_of(0) + (16 * pos.y + lane / 2) * layout.luma.pitch +
+                                 16 * pos.x + right),
+            read<Words<2>>(samples + 8 * size_t(lane)));
+      if (lane >= 16) continue;
+      write(job.recon.samples + (layout.origin_of(1 + lane % 2) +
+                                 (8 * pos.y + lane / 2) * layout.luma.pitch + 8 * pos.x),
+            read<Words<2>>(samples + (kLumaSamples + 8 * lane)));
+    }
+  }
+};
+
+struct FilterTask {
+  static constexpr int kMaxNeighbours = 8;
+
+  struct Neighbour {
+    const uint8_t* picture;
+    const MbMotion* motion;
+    // Its weight where it matches perfectly, in 64ths of the anchor's own.
+    int weight;
+  };
+
+  Grid grid;
+  PictureLayout layout;
+  int units;
+  Frame frame;
+  // The anchor's fine QP before its offsets.
+  int fine_qp;
+  int count;
+  Neighbour neighbours[kMaxNeighbours];
+  uint8_t* filtered;
+
+  constexpr const FilterTask& job(int /*number*/) const { return *this; }
+};
+
+// A unit is a macroblock. A lane takes two rows of a luma block and one of a chroma block, all in
+// the same quadrant.
+struct FilterSource {
+  using Shared = NoShared;
+
+  // The weighted sum of the differences from a word of the source, and the sum of the weights.
+  struct Mean {
+    int differences[4];
+    int weights[4];
+
+    // `inverse` is 2^24 divided by the squared difference at which a sample's weight reaches zero.
+    GST_GPU_DEVICE void add(uint32_t own, uint32_t other, int weight, int block_error, int inverse) {
+      GST_GPU_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int difference = byte_of(other, i) - byte_of(own, i);
+        const int error = min(block_error + (difference * difference * TUNE(tf_pixel, 16) >> 4), 1 << 12);
+        const int trust = max(256 - (error * inverse >> 14), 0);
+        const int share = weight * trust * trust >> 16;
+        differences[i] += share * difference;
+        weights[i] += share;
+      }
+    }
+
+    GST_GPU_DEVICE uint32_t applied_to(uint32_t own) const {
+      uint32_t samples = 0;
+      GST_GPU_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int total = 64 + weights[i];
+        samples |= static_cast<uint32_t>((byte_of(own, i) * total + differences[i] + total / 2) / total)
+                   << 8 * i;
+      }
+      return samples;
+    }
+  };
+
+  static GST_GPU_DEVICE void run(const FilterTask& task, int unit, Shared& /*shared*/) {
+    const MbPos pos{unit % task.grid.mb_width, unit / task.grid.mb_width, unit, false, false, false};
+    const uint8_t* source = mb_samples_of(task.frame.samples, unit);
+    // The coarser the quantiser, the less of a difference would have been coded anyway.
+    const int step = qstep_of_fine(task.fine_qp + task.frame.qp_offsets[unit].qp * TUNE(tf_local, 8) / 4);
+    const int limit = clip(static_cast<int>(exp2_q8((log2_q8(step) - 10 * 256) * TUNE(tf_power, 24) / 16 + 16 * TUNE(tf_limit, 128))), 16, 1 << 12);
+    const int inverse = (1 << 22) / limit;
+    const auto offset_of = [](int lane, int word) {
+      return word == 2 ? chroma_row_offset(lane) : offset_in_mb(lane % 16) + 32 * (lane / 16) + 16 * word;
+    };
+
+    Lanes<Mean> means[3] = {};
+    Lanes<uint32_t> own[3];
+    GST_GPU_UNROLL
+    for (int word = 0; word < 3; ++word)
+      own[word] = per_lane([&](int lane) { return read<uint32_t>(source + offset_of(lane, word)); });
+    GST_GPU_LOOP
+    for (int i = 0; i < task.count; ++i) {
+      const FilterTask::Neighbour& neighbour = task.neighbours[i];
+      Lanes<uint32_t> other[3];
+      const Lanes<int> errors = group_sum<4>(per_lane([&](int lane) {
+        const Mv mv = neighbour.motion[unit].at[lane >> 2 & 3][0];
+        const Block luma = luma_block_of<true>(neighbour.picture, task.layout, pos, lane % 16, mv);
+        other[0][lane] = lane < 16 ? luma.rows[0] : luma.rows[2];
+        other[1][lane] = lane < 16 ? luma.rows[1] : luma.rows[3];
+        other[2][lane] = chroma_row_of(neighbour.picture, task.layout, pos, lane, mv);
+        return ssd(own[0][lane], other[0][lane], ssd(own[1][lane], other[1][lane], 0));
+      }));
+      for (const int lane : EachLane()) {
+        const int block_error = (errors[lane] + errors.of(lane ^ 16)) * TUNE(tf_block, 32) >> 10;
+        GST_GPU_UNROLL
+        for (int word = 0; word < 3; ++word)
+          means[word][lane].add(own[word][lane], other[word][lane], word == 2 ? neighbour.weight * TUNE(tf_chroma, 16) / 16 : neighbour.weight, block_error, inverse);
+      }
+    }
+    for (const int lane : EachLane()) {
+      GST_GPU_UNROLL
+      for (int word = 0; word < 3; ++word)
+        write(mb_samples_of(task.filtered, unit) + offset_of(lane, word), means[word][lane].applied_to(own[word][lane]));
+    }
+  }
+};
+
+}  // namespace gstgpu::cudaenc

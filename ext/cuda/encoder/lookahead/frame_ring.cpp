@@ -1,0 +1,56 @@
+#include "frame_ring.h"
+
+namespace gstgpu::cudaenc {
+
+FrameRing::FrameRing(Queues& queues, const Grid& grid, size_t size, bool spatial_aq)
+    : queues_(queues),
+      grid_(grid),
+      half_(plane_layout_of(8 * grid.mb_width, 8 * grid.mb_height)),
+      spatial_aq_(spatial_aq),
+      frames_(size) {}
+
+void FrameRing::allocate(Arenas& memory, bool for_lookahead) {
+  const size_t macroblocks = grid_.macroblocks();
+  for (HeldFrame& held : frames_) {
+    Frame& frame = held.frame;
+    memory.device.allocate(frame.samples, macroblocks * kMbSamples);
+    memory.device.allocate(frame.info, macroblocks);
+    memory.device.allocate(frame.qp_offsets, macroblocks);
+    memory.device.allocate(frame.quarter, 4 * macroblocks);
+    memory.device.allocate(frame.coarse, macroblocks);
+    memory.device.allocate(frame.sums, 1);
+    memory.host.allocate(held.roi_offsets, macroblocks);
+    if (!for_lookahead) continue;
+    memory.device.allocate(held.half, size_t{4} * half_.plane_size);
+    memory.device.allocate(held.inheritance, macroblocks);
+    memory.host.allocate(held.rows, grid_.mb_height);
+    const auto allocate_search = [&](Search& search) {
+      memory.device.allocate(search.matches, macroblocks);
+      memory.device.allocate(search.fade, 1);
+      memory.host.allocate(search.result, 1);
+    };
+    std::ranges::for_each(held.forward, allocate_search);
+    allocate_search(held.backward);
+  }
+}
+
+void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets) {
+  HeldFrame& held = (*this)[id];
+  for (Search& search : held.forward) search.span = 0;
+  held.backward.span = 0;
+  std::ranges::copy(roi_offsets, held.roi_offsets);
+  input.roi_offsets = roi_offsets.empty() ? nullptr : held.roi_offsets;
+  const ImportTask task[] = {{input, held.frame, spatial_aq_}};
+  launch<ImportTasks>(Kernel::import_frame, grid_.macroblocks(), task);
+}
+
+void FrameRing::analyse_at_once(uint64_t id, bool idr) {
+  const Frame& frame = (*this)[id].frame;
+  const FrameTask search[] = {{frame, idr ? nullptr : (*this)[id - 1].frame.quarter, nullptr, nullptr}};
+  launch<FrameTasks>(Kernel::search_coarse, coarse_search_units(grid_), search);
+  if (!spatial_aq_) return;
+  const QpMapTask map[] = {{frame.info, nullptr, nullptr, frame.qp_offsets, 0, nullptr}};
+  launch<QpMapTasks>(Kernel::make_qp_map, grid_.mb_height, map);
+}
+
+}  // namespace gstgpu::cudaenc

@@ -1,0 +1,87 @@
+// Chooses each macroblock's QP offset, and predicts the picture's size with those offsets.
+#pragma once
+
+#include "propagate.h"
+
+namespace gstgpu::cudaenc {
+
+// A unit is a row of macroblocks.
+struct MakeQpMap {
+  using Job = TaskJob<QpMapTask>;
+
+  static constexpr int kMaxWidth = 4096 / 16;
+  struct Shared {
+    int16_t fine[kMaxWidth];
+    int8_t whole[kMaxWidth];
+  };
+
+  // Every change of QP costs bits, so runs of macroblocks with similar offsets share their mean.
+  static GST_GPU_DEVICE void merge_runs(int width, Shared& shared) {
+    for (int first = 0, end = 0; first < width; first = end) {
+      int low = shared.fine[first];
+      int high = low;
+      int sum = 0;
+      for (; end < width; ++end) {
+        low = min(low, shared.fine[end]);
+        high = max(high, shared.fine[end]);
+        if (high - low > TUNE(run_range, 14)) break;
+        sum += shared.fine[end];
+      }
+      const int mean = rounded_quotient(sum, kFineSteps * (end - first));
+      for (int x = first; x < end; ++x) shared.whole[x] = static_cast<int8_t>(mean);
+    }
+  }
+
+  // Returns a macroblock's bits, in sixteenths, by the rate of a Gaussian source. The half-size
+  // picture lacks the finest detail, so the gradients at full size add to its costs.
+  static GST_GPU_DEVICE int predict_size(const MbInfo& info, int cost, int fine_qp) {
+    const int64_t detail = info.intra_cost + info.gradient * TUNE(size_g, 8) / 16;
+    const int64_t residual = detail * min(cost, info.intra_cost) / info.intra_cost;
+    const int64_t ratio = residual * TUNE(size_k, 64) / qstep_of_fine(fine_qp);
+    return 4 * (log2_q8(4096 + ratio * ratio / 4 + ratio * TUNE(size_l, 8)) - 12 * 256);
+  }
+
+  static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
+    const QpMapTask& task = job.task;
+    const int width = job.grid.mb_width;
+    const int first = unit * width;
+    for (const int lane : EachLane()) {
+      for (int x = lane; x < width; x += kWarpSize) {
+        const MbInfo info = task.info[first + x];
+        const int offset = task.inheritance
+                               ? fine_offset_of(info, task.inheritance[first + x].importance)
+                               : info.aq_offset;
+        shared.fine[x] = static_cast<int16_t>(task.fine_offset + offset);
+      }
+    }
+    in_one_lane([&] { merge_runs(width, shared); });
+    const int offset_sum = warp_sum([&](int lane) {
+      int sum = 0;
+      for (int x = lane; x < width; x += kWarpSize) {
+        task.offsets[first + x] = {
+            static_cast<int8_t>(shared.whole[x] + task.info[first + x].roi_offset),
+            static_cast<int8_t>((shared.fine[x] - kFineSteps * shared.whole[x]) * TUNE(run_price, 12) / 16)};
+        sum += shared.whole[x];
+      }
+      return sum;
+    });
+    if (!task.rows) return;
+    in_one_lane([&] { task.rows[unit].qp_offset = offset_sum; });
+    GST_GPU_LOOP
+    for (int point = 0; point < kCurvePoints; ++point) {
+      const int size = warp_sum([&](int lane) {
+        int sum = 0;
+        for (int x = lane; x < width; x += kWarpSize) {
+          const MbInfo info = task.info[first + x];
+          const int fine_qp = shared.fine[x] + kFineSteps * (kCurveStep * point + info.roi_offset);
+          sum += predict_size(info, task.matches ? task.matches[first + x].cost() : info.intra_cost,
+                              max(fine_qp, 0));
+        }
+        return sum;
+      });
+      in_one_lane([&] { task.rows[unit].sizes[point] = size / 16; });
+    }
+  }
+};
+
+}  // namespace gstgpu::cudaenc

@@ -1,0 +1,74 @@
+#include "stream_setup.h"
+
+#include "buffers.h"
+#include "gst/gpu/encoder/sequence_choice.h"
+
+namespace gstgpu::cudaenc {
+namespace {
+
+// Returns MaxVmvR of table A-1, in quarter samples.
+int max_mv_y_of_level(int level) {
+  return 4 * (level <= 10 ? 64 : level <= 20 ? 128 : level <= 30 ? 256 : 512);
+}
+
+// B-pictures keep one more anchor in the DPB, which the next P-picture can use for free.
+int spare_anchors_of(const encoder::Settings& settings) {
+  return settings.b_frames > 0 && settings.ref_frames == 0 ? 1 : 0;
+}
+
+}  // namespace
+
+encoder::Pacing pacing_of(const encoder::Plan& plan) {
+  const encoder::Settings& settings = plan.settings;
+  const unsigned delay = settings.b_frames + settings.lookahead;
+  if (delay == 0) return {.capacity = 4};
+  // The GPU works on one window while the next is planned. With a small VBV, rate control cannot
+  // do without that many sizes.
+  unsigned overlap = TUNE(overlap, 8);
+  if (const encoder::Rate& rate = settings.rate; rate.max_bitrate > 0) {
+    const uint64_t vbv_frames = uint64_t{rate.buffer_size()} * plan.frame_rate.numerator /
+                                (uint64_t{rate.max_bitrate} * plan.frame_rate.denominator);
+    overlap = std::min<uint64_t>(overlap, vbv_frames / 3);
+  }
+  return {.delay = delay, .capacity = delay + 1 + overlap};
+}
+
+StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabilities& device,
+                         Size input, size_t frame_bytes, encoder::Warnings& warnings)
+    : plan(plan), preset(preset_of(plan.settings.preset)), pacing(pacing_of(plan)) {
+  const encoder::Settings& settings = plan.settings;
+  const int wanted = looks_ahead() ? preset.p_references : 1;
+  sequence = encoder::choose_sequence(
+      plan, device, {.references = std::max(wanted - spare_anchors_of(settings), 1)}, warnings);
+  GopStructure& gop = sequence.gop;
+  pacing.reorder_depth = gop.reorder_depth();
+  p_references = gop.p_references + (wanted > 1 ? spare_anchors_of(settings) : 0);
+  gop.b_references = std::min(preset.b_references, p_references);
+
+  // A queue holds this much by default. Behind a tee, no more arrives until every sink has a frame.
+  constexpr size_t kQueueBytes = size_t{10} << 20;
+  first_delay = std::min<size_t>(pacing.delay, (kQueueBytes + frame_bytes - 1) / frame_bytes);
+
+  headers = h264_headers(sequence, {.cabac = preset.cabac});
+  headers.num_ref_idx_l0_default_active = gop.b_frames > 0 ? gop.b_references : p_references;
+  headers.weighted_pred_flag = looks_ahead() && headers.profile_idc != H264Headers::kBaseline;
+  headers.weighted_bipred_idc = gop.b_frames > 0 ? 2 : 0;
+
+  seq.mb_width = headers.size_in_mbs.width;
+  seq.mb_height = headers.size_in_mbs.height;
+  seq.width = input.width;
+  seq.height = input.height;
+  seq.slices = static_cast<int>(settings.slices);
+  seq.max_mv_y = max_mv_y_of_level(headers.level_idc);
+  seq.cabac = headers.entropy_coding_mode_flag;
+  seq.transform_8x8 = headers.transform_8x8_mode_flag;
+  seq.chroma_qp_offset = TUNE(chroma_off, 0);
+  seq.layout = picture_layout_of(seq);
+
+  // A wavefront is as slow as its slowest macroblock, and Intra 4x4 takes ten serial steps where
+  // Intra 8x8 takes four.
+  if (settings.tune == encoder::Tune::LowLatency && seq.transform_8x8)
+    preset.immediate.tools.i4x4_when_forced = preset.immediate.tools.i4x4;
+}
+
+}  // namespace gstgpu::cudaenc

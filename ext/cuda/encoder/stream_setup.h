@@ -1,0 +1,40 @@
+// All that follows from a plan before the first frame: parameter sets, pacing and tools.
+#pragma once
+
+#include "gst/gpu/encoder/encoded_picture.h"
+#include "gst/gpu/encoder/plan.h"
+#include "gst/gpu/headers/h264_headers.h"
+#include "presets.h"
+
+namespace gstgpu::cudaenc {
+
+// Returns how far the output lags behind. Its `reorder_depth` is left for the Sequence to say.
+encoder::Pacing pacing_of(const encoder::Plan& plan);
+
+struct StreamSetup {
+  // `frame_bytes` is the size of an input buffer.
+  StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabilities& device, Size input,
+              size_t frame_bytes, encoder::Warnings& warnings);
+
+  // Without a delay, there is no look-ahead and no B-picture.
+  bool looks_ahead() const { return pacing.delay > 0; }
+  // Whether QPs follow what later frames inherit.
+  bool propagates() const {
+    const encoder::Settings& settings = plan.settings;
+    return settings.lookahead > 0 && settings.temporal_aq &&
+           settings.rate.mode != encoder::RateControl::ConstantQp;
+  }
+
+  encoder::Plan plan;
+  Preset preset;
+  Sequence sequence;
+  encoder::Pacing pacing;
+  // The later frames that the first picture waits for.
+  unsigned first_delay;
+  // The maximum length of a P-picture's list 0.
+  int p_references;
+  H264Headers headers;
+  SequenceParams seq{};
+};
+
+}  // namespace gstgpu::cudaenc
