@@ -5,6 +5,16 @@
 namespace gstgpu::test {
 namespace {
 
+// Returns the frames at 30 a second that the encoder adds to the minimum latency.
+size_t reported_delay(const EncoderRun& run) {
+  const QueryRef query(gst_query_new_latency());
+  EXPECT_TRUE(
+      gst_pad_query(PadRef(gst_element_get_static_pad(run.encoder(), "src")).get(), query.get()));
+  GstClockTime min = 0;
+  gst_query_parse_latency(query.get(), nullptr, &min, nullptr);
+  return min / (GST_SECOND / 30);
+}
+
 class CudaDelay : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
@@ -21,16 +31,6 @@ class CudaDelay : public testing::TestWithParam<const char*> {
   static std::string source(int frames, int fps, const std::string& properties = "") {
     return "videotestsrc pattern=ball num-buffers=" + std::to_string(frames) + " " + properties +
            " ! video/x-raw," + kSmall + std::to_string(fps) + "/1";
-  }
-
-  // Returns the frames at 30 a second that the encoder adds to the minimum latency.
-  static size_t reported_delay(const EncoderRun& run) {
-    const QueryRef query(gst_query_new_latency());
-    EXPECT_TRUE(
-        gst_pad_query(PadRef(gst_element_get_static_pad(run.encoder(), "src")).get(), query.get()));
-    GstClockTime min = 0;
-    gst_query_parse_latency(query.get(), nullptr, &min, nullptr);
-    return min / (GST_SECOND / 30);
   }
 
   // Plays the pipeline, and returns the most by which a PTS of the encoder lies after its DTS.
@@ -137,7 +137,8 @@ TEST_P(CudaDelay, DoesNotStallAMuxerWithAudio) {
   }
 }
 
-// The queue before the other sink is full after 4 frames of 1080p, or 2 if they are RGBA.
+// The queue before the other sink is full after 4 frames of 1080p, or 2 if they are RGBA. gpuenc
+// also makes the source renegotiate, which blocks the tee after one.
 TEST_P(CudaDelay, LetsAnotherBranchOfATeePreroll) {
   for (const std::string input :
        {"format=NV12,width=1920,height=1080", "format=RGBA,width=1920,height=1080",
@@ -171,8 +172,60 @@ TEST_P(CudaDelay, HoldsNoFrameForASecondWhenFramesAreSparse) {
   EXPECT_EQ(run.statistic("key-frames"), 1);
 }
 
+TEST_P(CudaDelay, PrerollsAgainAfterASeek) {
+  Pipeline pipeline(
+      "videotestsrc pattern=black ! video/x-raw,format=NV12,width=1920,height=1080,framerate=30/1"
+      " ! tee name=tee ! queue ! fakesink tee. ! queue ! videoscale method=nearest-neighbour"
+      " ! video/x-raw,width=64,height=48 ! " +
+      subject() + " ! fakesink");
+  share_context(pipeline.get());
+  const auto prerolls = [&] {
+    return gst_element_get_state(pipeline.get(), nullptr, nullptr, 15 * GST_SECOND) ==
+           GST_STATE_CHANGE_SUCCESS;
+  };
+  gst_element_set_state(pipeline.get(), GST_STATE_PAUSED);
+  ASSERT_TRUE(prerolls());
+  ASSERT_TRUE(
+      gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SECOND));
+  EXPECT_TRUE(prerolls());
+}
+
+TEST_P(CudaDelay, KeepsTheOrderOfReversePlayback) {
+  EncoderRun run(subject());
+  run.set_live(false);
+  ASSERT_TRUE(run.start(kSmall + std::string("30/1")));
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  segment.rate = -1;
+  segment.stop = GST_SECOND;
+  run.send(gst_event_new_segment(&segment));
+  for (int number = 29; number >= 0; --number) {
+    BufferRef frame = run.next_frame();
+    frame->pts = number * GST_SECOND / 30;
+    ASSERT_EQ(run.push(std::move(frame)), GST_FLOW_OK);
+  }
+  ASSERT_EQ(run.finish(), "");
+  EXPECT_EQ(run.warnings(), "");
+  EXPECT_TRUE(decodable_in_time(run));
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 30), 25));
+}
+
 INSTANTIATE_TEST_SUITE_P(, CudaDelay, testing::Values("gpucudaenc", "gpuenc"),
                          [](const auto& test) { return test.param; });
+
+TEST(GpuEncDelay, LeavesNvencItsDefaultsAndPassesALookaheadOn) {
+  if (!on_full_simulated_nvenc()) GTEST_SKIP() << "needs the simulated NVENC";
+  for (const auto& [properties, expected] : {std::pair{"", 0U}, {"lookahead=4", 4U}}) {
+    EncoderRun run(std::string("gpuenc name=encoder ") + properties);
+    run.set_live(false);
+    ASSERT_EQ(run.encode(8), "");
+    EXPECT_EQ(std::ranges::count(run.factories(), "gpunvenc"), 1);
+    EXPECT_EQ(run.warnings(), "");
+    EXPECT_EQ(play(run.output()).types(), "KPPPPPPP");
+    run.set_live(true);
+    EXPECT_EQ(reported_delay(run), expected);
+  }
+}
 
 }  // namespace
 }  // namespace gstgpu::test

@@ -101,10 +101,9 @@ const char* SessionManager::reason_to_stop_waiting(GstClockTimeDiff running_time
   const auto ahead = static_cast<GstClockTimeDiff>((1 + kFramesInMuxer) * duration);
   if (running_time + ahead - active_->waiting.front() > kMaxMuxerLag)
     return "frames have waited too long";
-  // A sink on another branch takes no second frame until ours has had its first.
-  if (frames_until_preroll_ && active_->waiting.size() > *frames_until_preroll_)
-    return "the queue of another branch is full";
-  return nullptr;
+  // A sink on another branch takes no second frame until ours has had its first. Meanwhile the tee
+  // may block at once, because an allocation query waits for that branch's queue to empty.
+  return prerolls_beside_branch_ ? "another branch waits for the first frame" : nullptr;
 }
 
 const Configuration& SessionManager::renegotiate() {
@@ -189,8 +188,8 @@ void SessionManager::prepare(BufferRef& buffer) {
     const GstClockTime first =
         std::max<GstClockTime>(GST_CLOCK_TIME_IS_VALID(given) ? given : 0, segment.start);
     shift_ = reorders && first < kMinPtsWithReordering ? kMinPtsWithReordering - first : 0;
-    if (leaves_delay_open(settings_))
-      frames_until_preroll_ = frames_queued_beside(element_->sinkpad);
+    prerolls_beside_branch_ =
+        leaves_delay_open(settings_) && has_branch_upstream(element_->sinkpad);
   }
   if (std::exchange(segment_is_new_, false) && kKeysAreTimedByOutput) {
     element_->output_segment = shifted(segment, shift_);
@@ -357,7 +356,6 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
       active.copies_input = submitted.copied;
     }
     active.collector.make_ready(submitted.ready);
-    if (submitted.ready > 0) frames_until_preroll_.reset();
     active.waiting.push_back(dts);
     for (unsigned ready = submitted.ready; ready > 0 && !active.waiting.empty(); --ready)
       active.waiting.pop_front();
@@ -367,6 +365,7 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
     throw;
   }
   const char* reason = reason_to_stop_waiting(running_time, duration);
+  prerolls_beside_branch_ = false;
   const GstFlowReturn outcome = reason ? drain(reason) : take_outcome();
   return flow != GST_FLOW_OK ? flow : outcome;
 }
@@ -384,7 +383,6 @@ GstFlowReturn SessionManager::take_outcome() {
 GstFlowReturn SessionManager::drain(const char* reason) {
   if (!active_) return GST_FLOW_OK;
   GPU_INFO(log_, "draining, because %s", reason);
-  if (!active_->waiting.empty()) frames_until_preroll_.reset();
   active_->waiting.clear();
   try {
     active_->collector.make_ready(active_->session->flush());

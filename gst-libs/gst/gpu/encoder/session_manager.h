@@ -112,8 +112,8 @@ class SessionManager {
 
   // Upstream's answer holds until the element stops, because a new delay changes the SPS.
   std::optional<bool> is_live_;
-  // How many later frames the first one may wait for, until it is ready. A flush starts this anew.
-  std::optional<unsigned> frames_until_preroll_;
+  // Whether the next frame is the first since the start or a flush, and also takes another branch.
+  bool prerolls_beside_branch_ = false;
   bool has_seen_buffer_ = false;
   bool segment_is_new_ = true;
   // The offset that GstVideoEncoder adds to output timestamps and segments to keep the DTS

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "gst/gpu/core/handles.h"
-#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::encoder {
 namespace {
@@ -23,19 +22,17 @@ std::vector<PadRef> internal_links_of(GstPad* pad) {
   return links;
 }
 
-// Returns the size in bytes of the largest frame that is branched on its way to `sink`, or zero.
-size_t largest_branched_frame(GstPad* sink, std::vector<PadRef>& visited) {
-  if (std::ranges::count(visited, sink, &PadRef::get) > 0) return 0;
+bool is_branched(GstPad* sink, std::vector<PadRef>& visited) {
+  if (std::ranges::count(visited, sink, &PadRef::get) > 0) return false;
   visited.push_back(PadRef::share(sink));
   const CapsRef caps(gst_pad_get_current_caps(sink));
-  GstVideoInfo info;
-  if (!caps || !read_video_info(info, caps.get()) || info.size == 0) return 0;
-  size_t largest = internal_links_of(sink).size() > 1 ? info.size : 0;
+  if (caps && !gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "video/x-raw"))
+    return false;
+  if (internal_links_of(sink).size() > 1) return true;
   const PadRef source(gst_pad_get_peer(sink));
-  if (!source) return largest;
-  for (const PadRef& earlier : internal_links_of(source.get()))
-    largest = std::max(largest, largest_branched_frame(earlier.get(), visited));
-  return largest;
+  return source && std::ranges::any_of(internal_links_of(source.get()), [&](const PadRef& earlier) {
+           return is_branched(earlier.get(), visited);
+         });
 }
 
 }  // namespace
@@ -48,12 +45,9 @@ std::optional<bool> query_is_live(GstPad* sink) {
   return is_live != FALSE;
 }
 
-std::optional<unsigned> frames_queued_beside(GstPad* sink) {
-  constexpr size_t kDefaultQueueBytes = size_t{10} << 20;
+bool has_branch_upstream(GstPad* sink) {
   std::vector<PadRef> visited;
-  const size_t bytes = largest_branched_frame(sink, visited);
-  if (bytes == 0) return std::nullopt;
-  return (kDefaultQueueBytes + bytes - 1) / bytes;
+  return is_branched(sink, visited);
 }
 
 }  // namespace gstgpu::encoder

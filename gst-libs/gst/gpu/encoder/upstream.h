@@ -11,8 +11,7 @@ namespace gstgpu::encoder {
 // Returns whether the source that feeds `sink` is live, or nothing if upstream does not say.
 std::optional<bool> query_is_live(GstPad* sink);
 
-// If the raw video that reaches `sink` also takes another branch, as after a tee, this returns how
-// many of its frames a default queue holds there. They may be larger than those that reach `sink`.
-std::optional<unsigned> frames_queued_beside(GstPad* sink);
+// Returns whether the raw video that reaches `sink` also takes another branch, as after a tee.
+bool has_branch_upstream(GstPad* sink);
 
 }  // namespace gstgpu::encoder
