@@ -172,6 +172,19 @@ TEST_P(CudaDelay, HoldsNoFrameForASecondWhenFramesAreSparse) {
   EXPECT_EQ(run.statistic("key-frames"), 1);
 }
 
+TEST_P(CudaDelay, KeepsTheTimesOfAFileAfterATee) {
+  for (const std::string muxer : {"mp4mux", "matroskamux"}) {
+    const TemporaryFile file;
+    reordering_in(source(30, 25) + " ! tee name=tee ! queue ! fakesink tee. ! queue ! " +
+                      subject() + " ! " + muxer + " ! filesink " + location(file.path),
+                  30);
+    const Played played = play_file(file.path);
+    ASSERT_EQ(played.frames.size(), 30U);
+    for (int64_t number = 0; const auto& frame : played.frames)
+      EXPECT_EQ(frame->pts, number++ * 40 * GST_MSECOND) << muxer;
+  }
+}
+
 TEST_P(CudaDelay, PrerollsAgainAfterASeek) {
   Pipeline pipeline(
       "videotestsrc pattern=black ! video/x-raw,format=NV12,width=1920,height=1080,framerate=30/1"

@@ -1,6 +1,7 @@
 #include "gst/gpu/encoder/session_manager.h"
 
 #include <cinttypes>
+#include <cmath>
 
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/encoder/delay.h"
@@ -342,6 +343,11 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
   std::vector<Metadata> captions = caption_metadata(frame->input_buffer);
   active.pusher.announce_extra_bytes(picture, captions);
   const GstClockTimeDiff dts = dts_.next(running_time, active.pacing.reorder_depth, duration);
+  // A sink goes by the DTS, and does not preroll on a frame that ends before its segment starts.
+  if (prerolls_beside_branch_) {
+    frame->duration += std::llround(static_cast<double>(running_time - dts) *
+                                    std::abs(element_->input_segment.rate));
+  }
   active.pusher.add_pending(
       picture.id,
       {std::move(frame), active.configuration.plan.settings.rate, duration,
