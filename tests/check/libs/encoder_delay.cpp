@@ -107,7 +107,7 @@ TEST(AutomaticDelay, Keeps1080pAtLevel41) {
 TEST(AutomaticDelay, GivesUpBFramesForALevelThatDownstreamNames) {
   // Level 1.1 holds 900 macroblocks, which is two frames of CIF.
   DelayRequest request{.input = "width=352,height=288,framerate=0/1",
-                       .output = "video/x-h264,level=(string)1.1"};
+                       .output = "video/x-h264,profile=high,level=(string)1.1"};
   EXPECT_EQ(request.delay(), "1+19");
   request.settings.ref_frames = 2;
   EXPECT_EQ(request.delay(), "0+20");

@@ -174,7 +174,7 @@ TEST(GopPlanner, GivesAnH264DecoderItsLists) {
                                         .colour = {},
                                         .gop = gop},
                                        {});
-    headers.log2_max_frame_num = 4;
+    headers.log2_max_frame_num = 5;
     H264Decoder decoder(headers);
     for (const PlannedPicture& picture : random_stream(gop, random)) {
       ASSERT_EQ(decoder.list(picture, 0, picture.list0.size()), pocs_of(picture.list0));
