@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Packs a build for a GPU host with only the driver. usage: bundle.py BUILD STREAMS OUTPUT"""
+"""Packs a build for a GPU host with only the driver.
+
+usage: bundle.py BUILD STREAMS FOOTAGE OUTPUT
+"""
 
 import re
 import shutil
@@ -112,7 +115,7 @@ def pack(folder: Path, archive: Path) -> int:
 
 
 def main() -> None:
-    build, streams, output = map(Path, sys.argv[1:])
+    build, streams, footage, output = map(Path, sys.argv[1:])
     binaries = gather_binaries(build, OURS, PLUGINS)
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch) / NAME
@@ -153,6 +156,10 @@ def main() -> None:
             shutil.copytree(streams, top / "streams")
             shutil.copytree(build / "tests/references", top / "tests/references")
             pack(top.parent, output / f"{NAME}-streams.tar.xz")
+    if (footage / "manifest.tsv").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            shutil.copytree(footage, Path(scratch) / NAME / "footage")
+            pack(Path(scratch), output / f"{NAME}-footage.tar.xz")
     print(f"On the GPU host: tar xf {NAME}.tar.xz && {NAME}/tests/launch test")
 
 

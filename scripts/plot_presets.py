@@ -1,63 +1,81 @@
 #!/usr/bin/env python3
-"""Draws speed against size. usage: ./dev bench presets | plot_presets.py >docs/presets.svg"""
+"""Draws docs/presets.svg, speed against size, from the table of presets in docs/benchmarks.md."""
 
 import math
 import re
 import sys
+from pathlib import Path
+from typing import NamedTuple
 
-ROW = re.compile(r"(.+), beside x264 veryfast +(\S+) +(\S+) .*\n +size, mean of the clips +(\S+)")
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+ROW = re.compile(r"^\| (?:`gpucudaenc` )?(p\d|x264 \w+) \| (.+?) \| (.+?) \|", re.MULTILINE)
 LEFT, RIGHT, TOP, BOTTOM = 60, 620, 20, 320
-SLOWEST, FASTEST, SMALLEST, LARGEST = 20, 5000, -25, 100
+SLOWEST, FASTEST = 30, 10_000
+PERCENT_STEP = 10
+
+
+class Point(NamedTuple):
+    name: str
+    speed: float
+    percent: float
+
+
+def read_points() -> list[Point]:
+    section = (DOCS / "benchmarks.md").read_text().split("\n### Presets\n")[1].split("\n#")[0]
+    try:
+        return [
+            Point(name, float(speed.replace(",", "")), float(percent.removesuffix("%")))
+            for name, speed, percent in ROW.findall(section)
+        ]
+    except ValueError as error:
+        sys.exit(f"The table of presets lacks a figure: {error}")
+
+
+def percent_ticks(points: list[Point]) -> range:
+    """Leaves room for a label above and below the points."""
+    lowest = math.floor(min(point.percent for point in points) / PERCENT_STEP - 0.5)
+    highest = math.ceil(max(point.percent for point in points) / PERCENT_STEP + 0.5)
+    return range(lowest * PERCENT_STEP, highest * PERCENT_STEP + 1, PERCENT_STEP)
 
 
 def x_of(speed: float) -> int:
     return round(LEFT + (RIGHT - LEFT) * math.log(speed / SLOWEST, FASTEST / SLOWEST))
 
 
-def y_of(percent: float) -> int:
-    return round(BOTTOM - (BOTTOM - TOP) * (percent - SMALLEST) / (LARGEST - SMALLEST))
+def y_of(percent: float, ticks: range) -> int:
+    return round(BOTTOM - (BOTTOM - TOP) * (percent - ticks[0]) / (ticks[-1] - ticks[0]))
 
 
 def text(x: int, y: int, words: str, anchor: str = "middle", colour: str = "#333") -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{words}</text>'
 
 
-def axes() -> list[str]:
+def axes(ticks: range) -> list[str]:
     parts = ['<rect width="640" height="370" fill="white"/>']
     for speed in (30, 100, 300, 1000, 3000):
         parts.append(f'<path d="M{x_of(speed)} {TOP}V{BOTTOM}" stroke="#ddd"/>')
         parts.append(text(x_of(speed), BOTTOM + 16, f"{speed:,}"))
-    for percent in range(SMALLEST, LARGEST + 1, 25):
-        parts.append(f'<path d="M{LEFT} {y_of(percent)}H{RIGHT}" stroke="#ddd"/>')
-        parts.append(text(LEFT - 6, y_of(percent) + 4, f"{percent:+}%", "end"))
-    caption = "BD-rate against x264 veryfast (lower is better), by 1080p frames a second"
+    for percent in ticks:
+        y = y_of(percent, ticks)
+        parts.append(f'<path d="M{LEFT} {y}H{RIGHT}" stroke="#ddd"/>')
+        parts.append(text(LEFT - 6, y + 4, f"{percent:+}%" if percent else "0%", "end"))
+    caption = "BD-rate against x264 medium (lower is better), by 1080p frames a second"
     return [*parts, text((LEFT + RIGHT) // 2, BOTTOM + 38, caption)]
 
 
 def main() -> None:
-    rows = ROW.findall(sys.stdin.read())
-    if not rows:
-        sys.exit("The input is not the output of ./dev bench presets.")
-    points = [(name, float(speed), float(size) - 100) for name, speed, _, size in rows]
-    points.append(("x264 veryfast", float(rows[0][2]), 0))
-    parts = axes()
+    points = read_points()
+    ticks = percent_ticks(points)
+    parts = axes(ticks)
     for index, (name, speed, percent) in enumerate(points):
-        ours = not name.startswith("x264")
-        if ours and not name.endswith(" high"):
-            continue
-        colour, x, y = "#1a7f37" if ours else "#b35900", x_of(speed), y_of(percent)
+        colour = "#b35900" if name.startswith("x264") else "#1a7f37"
+        x, y = x_of(speed), y_of(percent, ticks)
         parts.append(f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}"/>')
-        label = name.removesuffix(" high")
-        parts.append(
-            text(
-                x,
-                y + (17 if index % 2 == 0 and name != "x264 veryfast" else -9),
-                label,
-                colour=colour,
-            )
-        )
-    print('<svg xmlns="http://www.w3.org/2000/svg" width="640" height="370"', end=" ")
-    print('font-family="sans-serif" font-size="12">', *parts, "</svg>", sep="\n")
+        # Labels alternate above and below, because neighbouring presets lie close together.
+        parts.append(text(x, y + (-9 if index % 2 else 17), name, colour=colour))
+    start = '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="370"'
+    start += ' font-family="sans-serif" font-size="12">'
+    (DOCS / "presets.svg").write_text("\n".join([start, *parts, "</svg>\n"]))
 
 
 if __name__ == "__main__":

@@ -10,14 +10,15 @@ namespace gstgpu::bench {
 struct RatePoint {
   // The natural logarithm of the stream's size.
   double log_size;
-  double psnr;
+  // The quality, as PSNR or SSIM.
+  double decibels;
 };
-// The points are in order of falling PSNR.
+// The points are in order of falling quality.
 using RateCurve = std::array<RatePoint, 4>;
 
 // Returns the slope by Fritsch and Carlson's method, which keeps the curve between its points.
 inline double slope_at(const RateCurve& curve, size_t point) {
-  const auto width = [&](size_t i) { return curve.at(i + 1).psnr - curve.at(i).psnr; };
+  const auto width = [&](size_t i) { return curve.at(i + 1).decibels - curve.at(i).decibels; };
   const auto chord = [&](size_t i) {
     return (curve.at(i + 1).log_size - curve.at(i).log_size) / width(i);
   };
@@ -33,25 +34,25 @@ inline double slope_at(const RateCurve& curve, size_t point) {
 }
 
 // Interpolates piecewise (PCHIP), because one cubic through four uneven points swings wide.
-inline double log_size_at(const RateCurve& curve, double psnr) {
+inline double log_size_at(const RateCurve& curve, double decibels) {
   size_t i = 0;
-  while (i + 2 < curve.size() && psnr < curve.at(i + 1).psnr) ++i;
-  const double width = curve.at(i + 1).psnr - curve.at(i).psnr;
-  const double t = (psnr - curve.at(i).psnr) / width;
+  while (i + 2 < curve.size() && decibels < curve.at(i + 1).decibels) ++i;
+  const double width = curve.at(i + 1).decibels - curve.at(i).decibels;
+  const double t = (decibels - curve.at(i).decibels) / width;
   return std::lerp(curve.at(i).log_size, curve.at(i + 1).log_size, t * t * (3 - 2 * t)) +
          width * t * (1 - t) * ((1 - t) * slope_at(curve, i) - t * slope_at(curve, i + 1));
 }
 
-// Returns how many percent larger the streams of `curve` are than those of `anchor` at equal PSNR,
-// or NaN if their PSNRs do not overlap.
+// Returns how many percent larger the streams of `curve` are than those of `anchor` at equal
+// quality, or NaN if their qualities do not overlap.
 inline double bd_rate(const RateCurve& curve, const RateCurve& anchor) {
   constexpr int kSteps = 100;
-  const double low = std::max(curve.back().psnr, anchor.back().psnr);
-  const double high = std::min(curve.front().psnr, anchor.front().psnr);
+  const double low = std::max(curve.back().decibels, anchor.back().decibels);
+  const double high = std::min(curve.front().decibels, anchor.front().decibels);
   double sum = 0;
   for (int step = 0; step < kSteps; ++step) {
-    const double psnr = low + (high - low) * (step + 0.5) / kSteps;
-    sum += log_size_at(curve, psnr) - log_size_at(anchor, psnr);
+    const double decibels = low + (high - low) * (step + 0.5) / kSteps;
+    sum += log_size_at(curve, decibels) - log_size_at(anchor, decibels);
   }
   return low < high ? 100 * (std::exp(sum / kSteps) - 1) : NAN;
 }

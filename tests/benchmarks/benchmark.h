@@ -37,6 +37,7 @@ void encode_overhead(const cuda::ContextRef& context);
 void cuda_encoder_speed(const cuda::ContextRef& context);
 void cuda_encoder_size(const cuda::ContextRef& context);
 void cuda_encoder_presets(const cuda::ContextRef& context);
+void cuda_encoder_latency(const cuda::ContextRef& context);
 void cuda_transcode(const cuda::ContextRef& context);
 void vulkan_inputs(const cuda::ContextRef& context);
 void vulkan_shader(const cuda::ContextRef& context);

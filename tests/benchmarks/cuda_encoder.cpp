@@ -1,134 +1,160 @@
 // Compares gpucudaenc, fed from device memory, with x264 on all cores, fed from system memory.
-#include <future>
+#include <cstdio>
+#include <span>
 
-#include "feeder.h"
+#include "encoder_trials.h"
 #include "film.h"
-#include "footage.h"
+#include "support/pipeline.h"
 
 namespace gstgpu::bench {
 namespace {
 
-constexpr int kDefaultQuality = 23;
+constexpr int kDefaultPreset = 4;
 
-EncoderSetup ours(int preset = 4, const std::string& profile = "high") {
+EncoderSetup ours(int preset = kDefaultPreset) {
   const std::string name = "p" + std::to_string(preset);
-  return {name + " " + profile, "gpucudaenc preset=" + name + " quality=", true, profile};
+  return {name, "gpucudaenc preset=" + name, "quality", true};
 }
 
-// With zerolatency x264 uses sliced threads, and without it frame threads.
-EncoderSetup x264(const std::string& preset, bool zerolatency = true) {
+// This is `x264 --preset PRESET --crf QUALITY`. The properties undo the bit rate limit and the GOP
+// size that x264enc puts in place of x264's defaults.
+EncoderSetup x264(const std::string& preset) {
   return {"x264 " + preset,
-          "x264enc speed-preset=" + preset + (zerolatency ? " tune=zerolatency" : "") +
-              " psy-tune=psnr key-int-max=250 vbv-buf-capacity=0 pass=qual quantizer=",
-          false};
+          "x264enc speed-preset=" + preset + " pass=qual vbv-buf-capacity=0 key-int-max=250",
+          "quantizer", false};
 }
 
-struct Speed {
-  double fps;
-  double cores;
+// Many encodes run at once, so each needs few threads. A fixed number also gives the same sizes on
+// every machine.
+EncoderSetup x264_tuned_for(Metric metric, const std::string& preset) {
+  return x264(preset).with(metric == Metric::Psnr ? "threads=4 psy-tune=psnr"
+                                                  : "threads=4 psy-tune=ssim");
+}
+
+// Each is the size at equal quality, in percent of the peer's.
+struct Sizes {
+  std::vector<double> of_clips;
+  double natural_mean;
 };
 
-Speed speed_of(const cuda::ContextRef& context, const EncoderSetup& setup, const Footage& footage,
-               const std::string& properties = "") {
-  const Frames& input = setup.input_of(footage);
-  Feeder feeder(context, setup.with_quality(kDefaultQuality, properties), input.caps.get());
-  size_t number = 0;
-  while (number < 10) feeder.push(input.looped(number++));
-  if (setup.on_device) feeder.wait();
-  const double start = seconds_now();
-  const double cpu_start = cpu_seconds();
-  // It times whole GOPs, so that IDR pictures have their true share.
-  int frames = 0;
-  for (; frames % 250 != 0 || seconds_now() - start < 0.6; ++frames)
-    feeder.push(input.looped(number++));
-  feeder.finish();
-  const double seconds = seconds_now() - start;
-  return {frames / seconds, (cpu_seconds() - cpu_start) / seconds};
-}
-
-// Returns the latency of each frame in milliseconds, sorted.
-std::vector<double> latencies_of(const cuda::ContextRef& context, const EncoderSetup& setup,
-                                 const Footage& footage, const std::string& properties) {
-  const Frames& input = setup.input_of(footage);
-  Feeder feeder(context, setup.with_quality(kDefaultQuality, properties), input.caps.get());
-  std::vector<double> times;
-  // Two IDR pictures are timed. The first one is not, because it opens the encoder.
-  for (size_t number = 0; number < 510; ++number) {
-    const double start = seconds_now();
-    feeder.push(input.looped(number));
-    feeder.wait();
-    if (number >= 10) times.push_back(1e3 * (seconds_now() - start));
+Sizes sizes_beside(const cuda::ContextRef& context, const EncoderSetup& setup,
+                   const EncoderSetup& peer, const std::vector<Footage>& clips, Metric metric) {
+  const std::vector<RateCurve> curves = rate_curves(context, setup, clips, metric);
+  const std::vector<RateCurve> anchors = rate_curves(context, peer, clips, metric);
+  Sizes sizes{};
+  double sum = 0;
+  for (size_t i = 0; i < clips.size(); ++i) {
+    sizes.of_clips.push_back(100 + bd_rate(curves[i], anchors[i]));
+    if (!clips[i].is_screen) sum += sizes.of_clips.back();
   }
-  std::ranges::sort(times);
-  return times;
+  sizes.natural_mean =
+      sum / static_cast<double>(std::ranges::count(clips, false, &Footage::is_screen));
+  return sizes;
 }
 
-std::vector<RateCurve> curves_of(const cuda::ContextRef& context, const EncoderSetup& setup,
-                                 const std::vector<Footage>& clips) {
-  std::vector<std::future<RateCurve>> work;
-  work.reserve(clips.size());
-  for (const Footage& clip : clips)
-    work.push_back(
-        std::async(std::launch::async, [&] { return rate_curve(context, setup, clip); }));
-  std::vector<RateCurve> curves(clips.size());
-  std::ranges::transform(work, curves.begin(), &std::future<RateCurve>::get);
-  return curves;
+void report_size(const std::string& name, double percent) {
+  report("  " + name, "%", Better::Lower, percent, 100);
+}
+
+void report_screen_sizes(const std::vector<Footage>& clips, const Sizes& sizes) {
+  for (size_t i = 0; i < clips.size(); ++i) {
+    if (clips[i].is_screen) report_size("size of " + clips[i].name, sizes.of_clips[i]);
+  }
+}
+
+void report_sizes(const std::string& title, const std::vector<Footage>& clips, const Sizes& sizes) {
+  std::printf("%s\n", title.c_str());
+  for (size_t i = 0; i < clips.size(); ++i) {
+    if (!clips[i].is_screen) report_size("size of " + clips[i].name, sizes.of_clips[i]);
+  }
+  report_size("mean size of the natural clips", sizes.natural_mean);
+  report_screen_sizes(clips, sizes);
+}
+
+void report_speed(const std::string& name, const Speed& own, const Speed& peer) {
+  report(name, "frames/s", Better::Higher, own.fps, peer.fps);
+  report("  CPU", "cores", Better::Lower, own.cores, peer.cores);
+  report("  bit rate", "Mbit/s", Better::Lower, own.megabits_per_second, peer.megabits_per_second);
+}
+
+void report_latencies(const cuda::ContextRef& context, const EncoderSetup& setup,
+                      const EncoderSetup& peer_setup, const Footage& clip) {
+  // The short GOP gives several key frames to time.
+  const EncoderSetup cbr = setup.with("bitrate=8000 gop-size=50");
+  const Latencies own = latencies_of(context, cbr, clip);
+  const Latencies peer = latencies_of(
+      context, peer_setup.with("pass=cbr bitrate=8000 vbv-buf-capacity=250 key-int-max=50"), clip);
+  const auto report_percentile = [](const char* name, const std::vector<double>& own_times,
+                                    const std::vector<double>& peer_times, size_t percent) {
+    report(name, "ms", Better::Lower, own_times.at((own_times.size() - 1) * percent / 100),
+           peer_times.at((peer_times.size() - 1) * percent / 100));
+  };
+  report_percentile("  latency of P-frames, median", own.of_other_frames, peer.of_other_frames, 50);
+  report_percentile("    99th percentile", own.of_other_frames, peer.of_other_frames, 99);
+  report_percentile("  latency of key frames, median", own.of_key_frames, peer.of_key_frames, 50);
+  report_percentile("    worst", own.of_key_frames, peer.of_key_frames, 100);
+  report_percentile("    worst with slices=8",
+                    latencies_of(context, cbr.with("slices=8"), clip).of_key_frames,
+                    peer.of_key_frames, 100);
 }
 
 }  // namespace
 
 void cuda_encoder_speed(const cuda::ContextRef& context) {
-  for (const Footage& clip : load_footage(context)) {
-    const Speed own = speed_of(context, ours(), clip);
-    const Speed ultrafast = speed_of(context, x264("ultrafast"), clip);
-    report(clip.name + ", beside x264 ultrafast", "frames/s", Better::Higher, own.fps,
-           ultrafast.fps);
-    report("  CPU", "cores", Better::Lower, own.cores, ultrafast.cores);
-    report("  beside it without zerolatency", "frames/s", Better::Higher, own.fps,
-           speed_of(context, x264("ultrafast", false), clip).fps);
-    if (!clip.is_1080p) continue;
-    report("  with vbr at 8 Mbit/s, beside the same", "frames/s", Better::Higher,
-           speed_of(context, ours(), clip, "bitrate=8000").fps, ultrafast.fps);
-    const auto times = latencies_of(context, ours(), clip, "tune=low-latency bitrate=8000");
-    const auto peer = latencies_of(context, x264("ultrafast"), clip,
-                                   "pass=cbr bitrate=8000 vbv-buf-capacity=250");
-    for (const auto& [name, index] :
-         {std::pair{"median", 250}, {"99th percentile", 494}, {"worst", 499}})
-      report(std::string("  latency with cbr, ") + name, "ms", Better::Lower, times.at(index),
-             peer.at(index));
-    report("  the worst with slices=8", "ms", Better::Lower,
-           latencies_of(context, ours(), clip, "tune=low-latency bitrate=8000 slices=8").back(),
-           peer.back());
+  for (const Footage& clip : timed_footage(context, load_footage(context))) {
+    const Speed medium = speed_of(context, x264("medium"), clip);
+    report_speed(clip.name + ", cq beside x264 medium", speed_of(context, ours(), clip), medium);
+    report_speed(clip.name + ", vbr beside the same",
+                 speed_of(context, ours().with("bitrate=8000"), clip), medium);
   }
 }
 
 void cuda_encoder_size(const cuda::ContextRef& context) {
   const std::vector<Footage> clips = load_footage(context);
-  const std::vector<RateCurve> own = curves_of(context, ours(), clips);
-  for (const EncoderSetup& peer : {x264("ultrafast"), x264("veryfast")}) {
-    const std::vector<RateCurve> anchors = curves_of(context, peer, clips);
-    for (size_t i = 0; i < clips.size(); ++i) {
-      report(clips[i].name + ", size beside " + peer.name, "%", Better::Lower,
-             100 + bd_rate(own[i], anchors[i]), 100);
+  for (const auto& [metric, name, setup] :
+       {std::tuple{Metric::Psnr, "PSNR", ours()},
+        {Metric::Ssim, "SSIM", ours().with("spatial-aq=true")}}) {
+    for (const char* preset : {"veryfast", "medium"}) {
+      const EncoderSetup peer = x264_tuned_for(metric, preset);
+      report_sizes(std::string("At equal ") + name + ", beside " + peer.name, clips,
+                   sizes_beside(context, setup, peer, clips, metric));
     }
   }
 }
 
 void cuda_encoder_presets(const cuda::ContextRef& context) {
   const std::vector<Footage> clips = load_footage(context);
-  const Footage& timed = *std::ranges::find(clips, true, &Footage::is_1080p);
-  const std::vector<RateCurve> anchors = curves_of(context, x264("veryfast"), clips);
-  const double anchor_speed = speed_of(context, x264("veryfast"), timed).fps;
-  for (const EncoderSetup& setup :
-       {ours(1), ours(2), ours(3), ours(4), ours(5), ours(6), ours(7), ours(4, "main"),
-        ours(4, "constrained-baseline"), x264("ultrafast"), x264("superfast"), x264("medium")}) {
-    report(setup.name + ", beside x264 veryfast", "frames/s", Better::Higher,
-           speed_of(context, setup, timed).fps, anchor_speed);
-    const std::vector<RateCurve> curves = curves_of(context, setup, clips);
-    double sum = 0;
-    for (size_t i = 0; i < clips.size(); ++i) sum += bd_rate(curves[i], anchors[i]);
-    report("  size, mean of the clips", "%", Better::Lower,
-           100 + sum / static_cast<double>(clips.size()), 100);
+  const Footage timed = timed_footage(context, clips).back();
+  const auto report_preset = [&](const EncoderSetup& for_speed, const EncoderSetup& for_size) {
+    report(for_speed.name + ", beside x264 medium", "frames/s", Better::Higher,
+           speed_of(context, for_speed, timed).fps, speed_of(context, x264("medium"), timed).fps);
+    const Sizes sizes = sizes_beside(context, for_size, x264_tuned_for(Metric::Psnr, "medium"),
+                                     clips, Metric::Psnr);
+    report_size("mean size of the natural clips", sizes.natural_mean);
+    report_screen_sizes(clips, sizes);
+  };
+  std::printf("Speed on %s, and size at equal PSNR\n", timed.name.c_str());
+  for (int preset = 1; preset <= 7; ++preset) report_preset(ours(preset), ours(preset));
+  report_preset(x264("veryfast"), x264_tuned_for(Metric::Psnr, "veryfast"));
+}
+
+void cuda_encoder_latency(const cuda::ContextRef& context) {
+  const std::vector<Footage> clips = load_footage(context);
+  const EncoderSetup setup = ours().with("tune=low-latency");
+  const auto zerolatency = [](const char* preset) {
+    return x264(preset).with("tune=zerolatency psy-tune=psnr");
+  };
+  report_sizes("tune=low-latency at equal PSNR, beside x264 veryfast with zerolatency", clips,
+               sizes_beside(context, setup, zerolatency("veryfast"), clips, Metric::Psnr));
+  const std::vector<Footage> timed = timed_footage(context, clips);
+  // The last two are a camera's stream and the detailed clip.
+  for (const Footage& clip : std::span(timed).last(std::min<size_t>(2, timed.size()))) {
+    std::printf("%s, beside x264 ultrafast\n", clip.name.c_str());
+    report_speed("tune=low-latency, beside zerolatency", speed_of(context, setup, clip),
+                 speed_of(context, zerolatency("ultrafast"), clip));
+    report_latencies(context, setup, zerolatency("ultrafast"), clip);
+    report_speed("p1, with neither tuned for latency", speed_of(context, ours(1), clip),
+                 speed_of(context, x264("ultrafast"), clip));
   }
 }
 
@@ -141,7 +167,7 @@ void cuda_transcode(const cuda::ContextRef& context) {
           " ! qtdemux ! h264parse ! gpunvdec ! gpucudaconvert ! gpucudaenc ! fakesink name=sink0",
       kFrames);
   // x264 needs fewer frames to reach its pace.
-  for (const auto& [preset, frames] : {std::pair{"ultrafast", 3000}, {"veryfast", 2000}}) {
+  for (const auto& [preset, frames] : {std::pair{"veryfast", 2000}, {"medium", 1000}}) {
     const Cost peer = measure(context, {"ffmpeg", "-nostdin", "-v", "error", "-hwaccel", "cuda",
                                         "-i", film.path(), "-frames:v", std::to_string(frames),
                                         "-c:v", "libx264", "-preset", preset, "-f", "null", "-"});

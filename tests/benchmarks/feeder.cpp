@@ -1,6 +1,17 @@
 #include "feeder.h"
 
 namespace gstgpu::bench {
+namespace {
+
+// An encoder takes input for live unless upstream says otherwise, and then uses no look-ahead.
+GstPadProbeReturn answer_not_live(GstPad*, GstPadProbeInfo* probe, gpointer) {
+  GstQuery* query = gst_pad_probe_info_get_query(probe);
+  if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) return GST_PAD_PROBE_OK;
+  gst_query_set_latency(query, FALSE, 0, GST_CLOCK_TIME_NONE);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+}  // namespace
 
 Feeder::Feeder(const cuda::ContextRef& context, const std::string& description, GstCaps* caps,
                std::function<void(GstPad*, GstBuffer*)> on_output)
@@ -15,6 +26,7 @@ Feeder::Feeder(const cuda::ContextRef& context, const std::string& description, 
                         ++received_;
                         changed_.notify_one();
                       });
+  gst_pad_add_probe(pad(), GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, answer_not_live, nullptr, nullptr);
   pipeline_.set_state(GST_STATE_PLAYING);
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
@@ -40,6 +52,11 @@ void Feeder::wait() {
 void Feeder::finish() {
   gst_pad_send_event(pad(), gst_event_new_eos());
   wait();
+}
+
+void Feeder::feed(const std::vector<BufferRef>& buffers) {
+  for (const BufferRef& buffer : buffers) push(buffer);
+  finish();
 }
 
 }  // namespace gstgpu::bench

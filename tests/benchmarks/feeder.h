@@ -7,7 +7,8 @@
 
 namespace gstgpu::bench {
 
-// Hands buffers straight to the first element of a pipeline, so that no source is measured.
+// Hands buffers straight to the first element of a pipeline, so that no source is measured. Like
+// a file, the input is not live.
 class Feeder {
  public:
   // The first element has to be named "first". `on_output` is called on the streaming thread.
@@ -20,9 +21,12 @@ class Feeder {
   GstPad* pad() const { return pad_.get(); }
   // Buffers get the timestamps of 30 frames a second.
   void push(BufferRef buffer);
-  // Waits until as many buffers have come out as went in.
+  // Waits until as many buffers have come out as went in. Before the end of the stream, that
+  // never happens if a frame waits for a later one.
   void wait();
   void finish();
+  // Pushes a whole stream, and finishes.
+  void feed(const std::vector<BufferRef>& buffers);
 
  private:
   test::Pipeline pipeline_;

@@ -60,6 +60,7 @@ constexpr Benchmark kBenchmarks[] = {
     {"cudaenc", "x264enc", cuda_encoder_speed},
     {"bdrate", "x264enc", cuda_encoder_size},
     {"presets", "x264enc", cuda_encoder_presets},
+    {"low-latency", "x264enc", cuda_encoder_latency},
     {"transcode", "gpucudaenc", cuda_transcode},
     {"upload", "gpuvkenc", vulkan_inputs},
     {"shader", "gpuvkenc", vulkan_shader},

@@ -17,9 +17,8 @@ inline std::string streams_folder() {
   return folder ? folder : "";
 }
 
-// One empty row stands for a missing collection.
-inline std::vector<Row> manifest() {
-  std::ifstream file(streams_folder() + "/manifest.tsv");
+inline std::vector<Row> manifest_in(const std::string& folder) {
+  std::ifstream file(folder + "/manifest.tsv");
   std::vector<std::string> names;
   std::vector<Row> rows;
   for (std::string line; std::getline(file, line);) {
@@ -34,6 +33,12 @@ inline std::vector<Row> manifest() {
       }
     }
   }
+  return rows;
+}
+
+// One empty row stands for a missing collection.
+inline std::vector<Row> manifest() {
+  const std::vector<Row> rows = manifest_in(streams_folder());
   return rows.empty() ? std::vector<Row>{{{"file", "none"}}} : rows;
 }
 
