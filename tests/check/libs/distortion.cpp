@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "gst/gpu/core/handles.h"
 #include "support/ffmpeg_filter.h"
 #include "support/shell.h"
 
