@@ -50,7 +50,7 @@ Backend::StartedSession Backend::start_session(const encoder::Configuration& con
            describe_device(stream_->context()).c_str());
   const GstVideoInfo& input = configuration.input;
   const StreamSetup setup(configuration.plan, configuration.device, {input.width, input.height},
-                          input.size, warnings);
+                          warnings);
   check_vbv_size(configuration.plan.settings.rate, configuration.plan.frame_rate, warnings);
   return {std::make_unique<Session>(stream_, configuration, setup, sessions_++, log_), setup.pacing};
 }

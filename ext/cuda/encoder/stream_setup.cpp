@@ -34,7 +34,7 @@ encoder::Pacing pacing_of(const encoder::Plan& plan) {
 }
 
 StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabilities& device,
-                         Size input, size_t frame_bytes, encoder::Warnings& warnings)
+                         Size input, encoder::Warnings& warnings)
     : plan(plan), preset(preset_of(plan.settings.preset)), pacing(pacing_of(plan)) {
   const encoder::Settings& settings = plan.settings;
   const int wanted = looks_ahead() ? preset.p_references : 1;
@@ -44,10 +44,6 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
   pacing.reorder_depth = gop.reorder_depth();
   p_references = gop.p_references + (wanted > 1 ? spare_anchors_of(settings) : 0);
   gop.b_references = std::min(preset.b_references, p_references);
-
-  // A queue holds this much by default. Behind a tee, no more arrives until every sink has a frame.
-  constexpr size_t kQueueBytes = size_t{10} << 20;
-  first_delay = std::min<size_t>(pacing.delay, (kQueueBytes + frame_bytes - 1) / frame_bytes);
 
   headers = h264_headers(sequence, {.cabac = preset.cabac});
   headers.num_ref_idx_l0_default_active = gop.b_frames > 0 ? gop.b_references : p_references;

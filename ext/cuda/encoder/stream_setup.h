@@ -12,9 +12,8 @@ namespace gstgpu::cudaenc {
 encoder::Pacing pacing_of(const encoder::Plan& plan);
 
 struct StreamSetup {
-  // `frame_bytes` is the size of an input buffer.
   StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabilities& device, Size input,
-              size_t frame_bytes, encoder::Warnings& warnings);
+              encoder::Warnings& warnings);
 
   // Without a delay, there is no look-ahead and no B-picture.
   bool looks_ahead() const { return pacing.delay > 0; }
@@ -29,8 +28,6 @@ struct StreamSetup {
   Preset preset;
   Sequence sequence;
   encoder::Pacing pacing;
-  // The later frames that the first picture waits for.
-  unsigned first_delay;
   // The maximum length of a P-picture's list 0.
   int p_references;
   H264Headers headers;

@@ -60,24 +60,15 @@ bool WindowCoder::account(const LaunchedPicture& launched, int64_t size) {
 Coder::Progress WindowCoder::push(uint64_t id, bool force_idr) {
   const StreamSetup& setup = context_.setup;
   limits_[id % limits_.size()] = rate_limits_of(setup.plan, setup.headers, id == 0);
-  if (ready_ == pushed_ && (force_idr || id == 0)) first_ = id;
   pushed_ = id + 1;
   if (pushed_ > setup.pacing.capacity) learn_up_to(pushed_ - setup.pacing.capacity);
   lookahead_.push(id, force_idr, rate_.base_qp(id));
 
   Progress progress{};
+  while (lookahead_.is_due()) launch_window(false, progress.launched);
   // One picture leaves for each that comes, although whole windows are launched. So no sink waits
   // for a burst of input.
-  uint64_t ready = std::max<uint64_t>(pushed_, setup.pacing.delay) - setup.pacing.delay;
-  if (first_ && id == *first_ + setup.first_delay) {
-    if (context_.launched == *first_) {
-      if (lookahead_.windows().size() == 1) lookahead_.close_window(rate_.base_qp(id));
-      launch_window(false, progress.launched);
-    }
-    ready = *std::exchange(first_, std::nullopt) + 1;
-  }
-  while (lookahead_.is_due()) launch_window(false, progress.launched);
-  ready = std::max(ready, ready_);
+  const uint64_t ready = std::max(pushed_, ready_ + setup.pacing.delay) - setup.pacing.delay;
   progress.ready = static_cast<unsigned>(ready - std::exchange(ready_, ready));
   return progress;
 }
@@ -87,7 +78,6 @@ Coder::Progress WindowCoder::flush() {
   if (ready_ == pushed_) return progress;
   lookahead_.close_window(rate_.base_qp(pushed_ - 1));
   while (!lookahead_.windows().empty()) launch_window(true, progress.launched);
-  first_.reset();
   progress.ready = static_cast<unsigned>(pushed_ - std::exchange(ready_, pushed_));
   return progress;
 }

@@ -43,8 +43,6 @@ class WindowCoder final : public Coder {
   uint64_t pushed_ = 0;
   uint64_t ready_ = 0;
   uint64_t learnt_ = 0;
-  // The id of an IDR picture that starts a stream, until it is ready.
-  std::optional<uint64_t> first_;
   // For each of the last groups, when its B-pictures are done.
   std::deque<Fence> b_done_;
 

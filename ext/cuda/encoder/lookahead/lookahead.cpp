@@ -48,9 +48,6 @@ void Lookahead::close_window(int fine_qp) {
 
 bool Lookahead::is_due() const {
   if (windows_.empty()) return false;
-  // Nothing after an IDR picture inherits from what came before it.
-  const auto is_idr = [](const Window& window) { return window.groups[0][0].type == PictureType::Idr; };
-  if (std::any_of(windows_.begin() + 1, windows_.end(), is_idr) && TUNE(due_idr, 0)) return true;
   const uint64_t next_close =
       std::min(first_open_ + settings_.gop.b_frames, std::max(next_idr_ - 1, first_open_));
   return next_close > windows_.front().first_id + settings_.delay;
@@ -89,12 +86,14 @@ void Lookahead::propagate(std::span<const PropagateTask> tasks) const {
 // The look-ahead is short, so the stream is taken to go on as its last group does.
 void Lookahead::propagate_anchors(int fine_qp, bool is_last) const {
   const uint64_t horizon = TUNE(horizon, 32);
-  uint64_t unseen = is_last ? 0 : std::min(horizon, next_idr_ - first_open_);
+  // An IDR picture is hurried out alone so that a sink can preroll, and the stream then goes on.
+  const bool ends = is_last && !(windows_.size() == 1 && windows_[0].groups[0][0].type == PictureType::Idr);
+  uint64_t unseen = ends ? 0 : std::min(horizon, next_idr_ - first_open_);
   for (auto window = windows_.rbegin(); window != windows_.rend(); ++window) {
     for (auto group = window->groups.rbegin(); group != window->groups.rend(); ++group) {
       PropagateTask task = propagation_of(group->front(), fine_qp);
       // An intra picture shows nothing of how the scene moves, so it gets a cautious guess.
-      const size_t frames = group->front().is_intra() ? 8 : group->size();
+      const size_t frames = group->front().is_intra() ? 4 : group->size();
       task.unseen_groups = static_cast<int>((std::exchange(unseen, 0) + frames / 2) / frames);
       propagate({&task, 1});
     }
