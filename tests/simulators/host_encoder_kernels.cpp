@@ -12,9 +12,10 @@ using namespace gstgpu::cudaenc;
 template <typename Program, typename Argument>
 void run(const void* given, int blocks, int rows, size_t /*shared_bytes*/) {
   const auto& argument = *static_cast<const Argument*>(given);
-  const int units = std::min(argument.units, blocks * kWarpsPerBlock);
-  // EncodeIntra's units wait for earlier ones, so they always run in order.
-  const bool backwards = lane_order != 0 && !std::is_same_v<Program, EncodeIntra>;
+  constexpr bool kTakesTurns = TakesTurns<Program, decltype(argument.job(0))>;
+  const int units = kTakesTurns ? argument.units : std::min(argument.units, blocks * kWarpsPerBlock);
+  // The units of a wavefront wait for earlier ones, so they always run in order.
+  const bool backwards = lane_order != 0 && !kTakesTurns && !std::is_same_v<Program, EncodeIntra>;
   const auto shared = std::make_unique<typename Program::Shared>();
   for (int row = 0; row < rows; ++row) {
     for (int unit = 0; unit < units; ++unit) {

@@ -34,10 +34,11 @@ Reconstruction Dpb::store(const PlannedPicture& picture) {
   std::erase_if(by_poc_, [&](const auto& entry) {
     return std::ranges::count(picture.dpb, entry.first, &DpbPicture::poc) == 0;
   });
-  if (picture.type == PictureType::B)
-    return by_poc_[picture.poc] = buffers_.b_pictures.at(b_pictures_++);
-  b_pictures_ = 0;
-  return by_poc_[picture.poc] = buffers_.anchors[anchors_++ % buffers_.anchors.size()];
+  if (picture.type == PictureType::B) return by_poc_[picture.poc] = buffers_.b_pictures.at(next_b_++);
+  ++anchors_;
+  // Each queue has its own reconstructions.
+  next_b_ = b_queue() * buffers_.b_pictures.size() / kBQueues;
+  return by_poc_[picture.poc] = buffers_.anchors[anchors_ % buffers_.anchors.size()];
 }
 
 }  // namespace gstgpu::cudaenc

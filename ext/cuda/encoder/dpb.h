@@ -5,6 +5,7 @@
 
 #include "buffers.h"
 #include "gst/gpu/gop/planner.h"
+#include "queues.h"
 
 namespace gstgpu::cudaenc {
 
@@ -13,7 +14,7 @@ namespace gstgpu::cudaenc {
 class Dpb {
  public:
   // The anchors' queue may be this many groups ahead of the last whose B-pictures are done.
-  static constexpr size_t kMaxLead = 3;
+  static constexpr size_t kMaxLead = kBQueues + 1;
 
   static size_t anchors_needed(const GopStructure& gop) {
     // Without B-pictures, a picture replaces the oldest reference when all prediction is done.
@@ -26,13 +27,15 @@ class Dpb {
   References references_of(const PlannedPicture& picture) const;
   // Takes each picture that is reconstructed, in coding order, and returns the memory for that.
   Reconstruction store(const PlannedPicture& picture);
+  // Returns the number of the last anchor's group among the queues for B-pictures.
+  size_t b_queue() const { return anchors_ % kBQueues; }
 
  private:
   const Buffers& buffers_;
   std::map<int, Reconstruction> by_poc_;
   size_t anchors_ = 0;
-  // The number of B-pictures since the last anchor.
-  size_t b_pictures_ = 0;
+  // The next entry of Buffers::b_pictures.
+  size_t next_b_ = 0;
 };
 
 }  // namespace gstgpu::cudaenc

@@ -54,8 +54,8 @@ Arenas Encoder::lay_out(uint8_t* device, uint8_t* host) {
       memory, setup.seq,
       {.slots = setup.pacing.capacity,
        .anchors = Dpb::anchors_needed(gop),
-       .b_pictures = context_.measures() ? b_frames : (size_t{1} << gop.pyramid_levels) - 1,
-       .b_batch = std::min<size_t>(b_frames, Batch::kMaxPictures),
+       .b_pictures = kBQueues * (context_.measures() ? b_frames : (size_t{1} << gop.pyramid_levels) - 1),
+       .b_batch = kBQueues * std::min<size_t>(b_frames, Batch::kMaxPictures),
        .filtered_neighbours = filters ? static_cast<size_t>(setup.preset.filtered_neighbours) : 0,
        .shares_entropy = setup.looks_ahead()});
   return memory;

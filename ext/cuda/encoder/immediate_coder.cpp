@@ -41,7 +41,7 @@ Coder::Progress ImmediateCoder::push(uint64_t id, bool force_idr) {
   BatchLauncher coding(queues, Queue::Anchors, launched.common, {&launched.picture, 1});
   coding.start();
   if (!idr) coding.search_motion(effort);
-  coding.encode(effort, has_vbv && idr ? 3 : 0, has_vbv ? 2 : 0);
+  coding.encode(effort, has_vbv && idr ? 3 : 0, has_vbv ? 2 : idr ? 1 : 0);
   queues.wait(Queue::Entropy, queues.signal(Queue::Anchors));
   coding.filter(true, context_.measures());
   BatchLauncher(queues, Queue::Entropy, launched.common, {&launched.picture, 1}).code_entropy();

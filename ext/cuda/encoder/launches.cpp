@@ -12,21 +12,48 @@ BatchLauncher::BatchLauncher(Queues& queues, Queue queue, const Common& common,
   std::ranges::copy(pictures, batch_.pictures);
 }
 
-void BatchLauncher::launch(Kernel kernel, int units) {
+void BatchLauncher::launch(Kernel kernel, int units, int max_warps) {
   batch_.units = units;
-  queues_.launch(queue_, {kernel, &batch_, units, count_});
+  queues_.launch(queue_, {kernel, &batch_, std::min(units, max_warps), count_});
 }
 
-void BatchLauncher::launch_passes(Kernel kernel, int count) {
+void BatchLauncher::launch_pass(Kernel kernel, int units, bool is_final, int max_warps) {
+  PassParams& pass = batch_.common.pass;
+  pass.field_out = is_final ? kFinalField : pass.field_in == 0 ? 1 : 0;
+  launch(kernel, units, max_warps);
+  pass.field_in = pass.field_out;
+}
+
+void BatchLauncher::launch_decision_passes(int count, bool precede_sweep, bool are_final) {
   const SequenceParams& seq = batch_.common.seq;
   PassParams& pass = batch_.common.pass;
-  for (pass.number = 1; pass.number <= count; ++pass.number) {
-    pass.is_last = pass.number == count;
-    const bool decides = kernel == Kernel::decide_modes;
-    pass.field_out = decides && pass.is_last ? kFinalField : 1 - pass.field_in;
-    const bool in_pairs = decides && pass.number > 1;
-    launch(kernel, in_pairs ? divide_up(seq.mb_width, 2) * seq.mb_height : seq.macroblocks());
-    pass.field_in = pass.field_out;
+  for (int rest = count; rest > 0; --rest) {
+    ++pass.number;
+    pass.precedes_sweep = precede_sweep && rest == 1;
+    launch_pass(Kernel::decide_modes,
+                pass.number > 1 ? divide_up(seq.mb_width, 2) * seq.mb_height : seq.macroblocks(),
+                are_final && rest == 1);
+  }
+}
+
+void BatchLauncher::decide_modes(const Effort& effort) {
+  const Job job = batch_.job(0);
+  PassParams& pass = batch_.common.pass;
+  pass.number = 0;
+  if (effort.sweeps == 0) return launch_decision_passes(effort.decision_passes, false, true);
+
+  pass.precedes_sweep = true;
+  launch_pass(Kernel::evaluate_candidates, job.seq.macroblocks());
+  pass.number = 1;
+  for (pass.sweeps_done = 0; pass.sweeps_done < effort.sweeps; ++pass.sweeps_done) {
+    const bool is_last = pass.sweeps_done + 1 == effort.sweeps;
+    const int passes = is_last ? effort.decision_passes : TUNE(between, 8);
+    pass.precedes_sweep = false;
+    pass.is_last = passes == 0;
+    // The warps of one wavefront work, while those of the next load what they need.
+    launch_pass(Kernel::sweep_modes, wavefront_units(job), true,
+                TUNE(sweep_warps, 8) * wavefront_length(job) * job.seq.slices / 4 + 1);
+    launch_decision_passes(passes, !is_last, false);
   }
 }
 
@@ -46,9 +73,12 @@ void BatchLauncher::start() {
 
 void BatchLauncher::search_motion(const Effort& effort) {
   batch_.common.tools = effort.tools;
-  launch_passes(Kernel::search_16x16, 1);
-  launch_passes(batch_.job(0).is_b_picture() ? Kernel::refine_b : Kernel::refine_p,
-                effort.refine_passes);
+  const Job job = batch_.job(0);
+  launch_pass(Kernel::search_16x16, job.seq.macroblocks());
+  for (int rest = effort.refine_passes; rest > 0; --rest) {
+    batch_.common.pass.is_last = rest == 1;
+    launch_pass(job.is_b_picture() ? Kernel::refine_b : Kernel::refine_p, job.seq.macroblocks());
+  }
 }
 
 void BatchLauncher::encode(const Effort& effort, int trials, int retries) {
@@ -58,10 +88,14 @@ void BatchLauncher::encode(const Effort& effort, int trials, int retries) {
   const bool is_intra = job.refs.lists == 0;
   const bool has_intra = is_intra || effort.intra;
   if (has_intra) launch(Kernel::analyse_intra, macroblocks);
-  launch_passes(Kernel::decide_modes, is_intra ? 1 : effort.decision_passes);
+  if (is_intra) {
+    launch_decision_passes(1, false, true);
+  } else {
+    decide_modes(effort);
+  }
 
   PassParams& pass = batch_.common.pass;
-  const int intra_units = wavefronts_per_slice(job) * job.seq.slices * wavefront_length(job);
+  const int intra_units = wavefront_units(job);
   pass.is_last = false;
   for (pass.trials_left = trials; pass.trials_left > 0; --pass.trials_left) {
     launch(Kernel::encode_intra, intra_units);
@@ -69,6 +103,7 @@ void BatchLauncher::encode(const Effort& effort, int trials, int retries) {
   }
   for (int attempt = 0; attempt <= retries; ++attempt) {
     pass.is_last = attempt == retries;
+    pass.is_eager = attempt == 0 && retries > 0;
     if (attempt > 0) launch(Kernel::check_size, 1);
     launch(Kernel::encode_inter, macroblocks);
     if (has_intra) launch(Kernel::encode_intra, intra_units);

@@ -18,7 +18,8 @@ class BatchLauncher {
   void start();
   void search_motion(const Effort& effort);
   // Decides the modes, and encodes the macroblocks. Each of the `trials` and `retries` is launched,
-  // and returns at once for a picture whose size has been accepted.
+  // and returns at once for a picture whose size has been accepted. With a retry, the first attempt
+  // is eager, which shortens chains of intra macroblocks.
   void encode(const Effort& effort, int trials, int retries);
   // These two both follow encode(), and do not depend on each other. Only references need filters,
   // unless their errors are measured.
@@ -26,8 +27,12 @@ class BatchLauncher {
   void code_entropy();
 
  private:
-  void launch(Kernel kernel, int units);
-  void launch_passes(Kernel kernel, int count);
+  // Only a program that TakesTurns may get fewer warps than units.
+  void launch(Kernel kernel, int units, int max_warps = INT_MAX);
+  // Launches a kernel that reads one motion field and writes the next.
+  void launch_pass(Kernel kernel, int units, bool is_final = false, int max_warps = INT_MAX);
+  void launch_decision_passes(int count, bool precede_sweep, bool are_final);
+  void decide_modes(const Effort& effort);
   void filter_half_samples();
 
   Queues& queues_;

@@ -8,8 +8,10 @@ namespace gstgpu::cudaenc {
 // The work that goes into one kind of picture.
 struct Effort {
   Tools tools;
-  // The number of launches that refine the motion, and that decide the modes.
+  // The number of passes that refine the motion. Modes are then decided by sweeps, and by passes
+  // after those.
   int refine_passes;
+  int sweeps;
   int decision_passes;
   // Whether an inter picture may have intra macroblocks.
   bool intra = true;

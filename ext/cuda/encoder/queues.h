@@ -18,8 +18,10 @@ enum class Kernel {
 };
 
 // Each queue runs its launches in order, and at the same time as the other queues.
-enum class Queue { Analysis, Anchors, BPictures, Entropy };
-inline constexpr size_t kQueues = 4;
+enum class Queue { Analysis, Anchors, Entropy, FirstB, SecondB, ThirdB };
+inline constexpr size_t kQueues = 6;
+// Groups take the queues for B-pictures in turn.
+inline constexpr size_t kBQueues = 3;
 
 struct Launch {
   Kernel kernel;

@@ -21,10 +21,10 @@ cuda::KernelTargets kernel_targets() {
 }
 
 CudaQueues::CudaQueues(const std::shared_ptr<cuda::Stream>& analysis)
-    : streams_{analysis, cuda::Stream::create_private(analysis->context()),
-               cuda::Stream::create_private(analysis->context()),
-               cuda::Stream::create_private(analysis->context())},
-      module_(analysis->context(), gst_gpu_encoder_kernels, kernel_targets(), kNames) {}
+    :       module_(analysis->context(), gst_gpu_encoder_kernels, kernel_targets(), kNames) {
+  for (auto& stream : streams_)
+    stream = &stream == streams_.data() ? analysis : cuda::Stream::create_private(analysis->context());
+}
 
 void CudaQueues::launch(Queue queue, const Launch& launch) {
   module_.launch(static_cast<size_t>(launch.kernel),

@@ -25,7 +25,7 @@ class CudaQueues final : public Queues {
   void finish() noexcept;
 
  private:
-  const std::array<std::shared_ptr<cuda::Stream>, kQueues> streams_;
+  std::array<std::shared_ptr<cuda::Stream>, kQueues> streams_;
   cuda::Module module_;
 };
 

@@ -24,7 +24,7 @@ encoder::Pacing pacing_of(const encoder::Plan& plan) {
   if (delay == 0) return {.capacity = 4};
   // The GPU works on one window while the next is planned. With a small VBV, rate control cannot
   // do without that many sizes.
-  unsigned overlap = TUNE(overlap, 8);
+  unsigned overlap = TUNE(overlap, 16);
   if (const encoder::Rate& rate = settings.rate; rate.max_bitrate > 0) {
     const uint64_t vbv_frames = uint64_t{rate.buffer_size()} * plan.frame_rate.numerator /
                                 (uint64_t{rate.max_bitrate} * plan.frame_rate.denominator);
@@ -58,7 +58,7 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
   seq.max_mv_y = max_mv_y_of_level(headers.level_idc);
   seq.cabac = headers.entropy_coding_mode_flag;
   seq.transform_8x8 = headers.transform_8x8_mode_flag;
-  seq.chroma_qp_offset = TUNE(chroma_off, 0);
+  seq.chroma_qp_offset = TUNE(chroma_off, -2);
   seq.layout = picture_layout_of(seq);
 
   // A wavefront is as slow as its slowest macroblock, and Intra 4x4 takes ten serial steps where

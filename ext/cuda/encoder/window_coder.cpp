@@ -144,7 +144,7 @@ LaunchedPicture WindowCoder::prepare(const PlannedPicture& planned, const Analys
                  .mean_qp_offset = analysed.mean_qp_offset,
                  .max_bits = budget.max_size - budget.max_size / 10,
                  .calibration = budget.calibration};
-  params.price = budget.price + (analysed.is_intra() ? TUNE(price_i, 6) : analysed.layer == 0 ? TUNE(price_p, 6) : planned.is_reference ? TUNE(price_bref, 6) : TUNE(price_b, 6));
+  params.price = budget.price + (analysed.is_intra() ? TUNE(price_i, 6) : analysed.layer == 0 ? TUNE(price_p, 3) : planned.is_reference ? TUNE(price_bref, 3) : TUNE(price_b, 3));
 
   References& refs = launched.picture.refs;
   const auto set_seeds = [&](int list, int index, const DpbPicture& ref) {
@@ -171,7 +171,7 @@ void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> ba
   for (const LaunchedPicture* launched : batch) {
     pictures.push_back(launched->picture);
     pictures.back().scratch = queue == Queue::Anchors ? context_.buffers.anchor_scratch
-                                                      : context_.buffers.b_scratch.at(pictures.size() - 1);
+                                                      : context_.buffers.b_scratch.at((pictures.size() - 1) * kBQueues + context_.dpb.b_queue());
   }
   BatchLauncher launcher(context_.queues, queue, first.common, pictures);
   launcher.start();
@@ -191,8 +191,9 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
   }
   if (!context_.buffers.neighbours.empty()) filter_source(context_, lookahead_, group[0], pictures[0]);
   LaunchedPicture* const anchor = pictures.data();
-  launch_batch(Queue::Anchors, {&anchor, 1}, retries_for(budgets[0]), coded);
-  if (group.size() > 1) queues.wait(Queue::BPictures, coded.back().ready);
+  launch_batch(Queue::Anchors, {&anchor, 1}, std::max(retries_for(budgets[0]), 1), coded);
+  const auto b_queue = static_cast<Queue>(static_cast<size_t>(Queue::FirstB) + context_.dpb.b_queue());
+  if (group.size() > 1) queues.wait(b_queue, coded.back().ready);
 
   // The pictures that are no references all come last, whatever their layer.
   for (int layer = 1; layer <= kMaxHeight; ++layer) {
@@ -203,9 +204,9 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
       batch.push_back(&pictures[i]);
       retries = std::max(retries, retries_for(budgets[i]));
       if (batch.size() == Batch::kMaxPictures)
-        launch_batch(Queue::BPictures, std::exchange(batch, {}), retries, coded);
+        launch_batch(b_queue, std::exchange(batch, {}), retries, coded);
     }
-    if (!batch.empty()) launch_batch(Queue::BPictures, batch, retries, coded);
+    if (!batch.empty()) launch_batch(b_queue, batch, retries, coded);
   }
   b_done_.push_back(group.size() > 1 ? coded.back().ready : Fence());
 }

@@ -82,7 +82,7 @@ struct EncodeInter {
     const MbMotion& motion = shared.motion;
     warp_copy<sizeof(MbMotion)>(&shared.motion, &job.motion_in()[unit]);
     const bool inter = is_inter(motion);
-    in_one_lane([&] { job.scratch.mb_done[unit] = inter ? 1 : 0; });
+    in_one_lane([&] { job.scratch.mb_done[unit] = {int{inter}, int{inter}}; });
     if (!inter) return;
 
     const MbPos pos = mb_pos_of(job, unit);

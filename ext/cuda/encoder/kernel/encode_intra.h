@@ -46,27 +46,23 @@ struct EncodeIntra {
     return in_range;
   }
 
-  static GST_GPU_DEVICE void wait_for_neighbours(const Job& job, const MbPos& pos) {
+  static GST_GPU_DEVICE void wait_for_neighbours(const Job& job, const MbPos& pos, bool chroma) {
     const bool arrived = wait_for_flags(per_lane([&](int lane) -> const int* {
       const bool needed = lane == 0   ? pos.has_left
                           : lane == 1 ? pos.has_left && pos.has_top
                           : lane == 2 ? pos.has_top
-                                      : lane == 3 && pos.has_top_right;
-      return needed ? job.scratch.mb_done +
-                          (pos.index + (lane == 0 ? -1 : lane - 2 - job.seq.mb_width))
-                    : nullptr;
+                                      : lane == 3 && pos.has_top_right && !chroma;
+      if (!needed) return nullptr;
+      const MbDone& done =
+          job.scratch.mb_done[pos.index + (lane == 0 ? -1 : lane - 2 - job.seq.mb_width)];
+      return chroma ? &done.chroma : &done.luma;
     }));
     if (!arrived) in_one_lane([&] { job.slot.state->stalled = true; });
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
-    const int slice = unit / wavefront_length(job) % job.seq.slices;
-    const int wavefront = unit / wavefront_length(job) / job.seq.slices;
-    const int row = max(wavefront - job.seq.mb_width + 2, 0) / 2 + unit % wavefront_length(job);
-    const int y = first_row_of(job, slice) + row;
-    if (y >= first_row_of(job, slice + 1) || 2 * row > wavefront || !job.slot.state->needs_coding)
-      return;
-    MbPos pos = mb_pos_at(job, wavefront - 2 * row, y);
+    MbPos pos{};
+    if (!find_in_wavefronts(job, unit, pos) || !job.slot.state->needs_coding) return;
     if (is_inter(job.motion_in()[pos.index])) return;
 
     const MbAnalysis& analysis = job.scratch.analyses[pos.index];
@@ -89,6 +85,9 @@ struct EncodeIntra {
     });
 
     const bool is_trial = job.pass.trials_left > 0;
+    const uint8_t* neighbours = is_trial ? job.source : job.scratch.unfiltered;
+    uint8_t* unfiltered = mb_samples_of(job.scratch.unfiltered, pos.index);
+    MbDone& done = job.scratch.mb_done[pos.index];
     LevelSummary summary{};
     int qp = qp_of(job, pos.index);
     GST_GPU_LOOP
@@ -96,28 +95,43 @@ struct EncodeIntra {
       const Quantiser<8> luma_8x8 = copy_quantiser(shared.scales_8x8, qp);
       const Quantiser<4> luma_4x4 = copy_quantiser(shared.scales_4x4[0], qp);
       const Quantiser<4> chroma = copy_quantiser(shared.scales_4x4[1], chroma_qp_of(job, qp));
-      if (!is_trial) wait_for_neighbours(job, pos);
-      load(nxn.edges, job, pos, is_trial ? job.source : job.scratch.unfiltered);
-      bool in_range = true;
+      // Chroma has shorter steps, so in an eager attempt it runs ahead and delays no luma.
+      if (!is_trial) wait_for_neighbours(job, pos, true);
+      load(nxn.edges, job, pos, neighbours);
+      predict_chroma(nxn.edges, pos, chroma_mode, buffers.recon);
+      quantise_chroma(buffers, chroma, true);
+      bool in_range = reconstruct_chroma(buffers, chroma);
+      if (job.pass.is_eager) {
+        warp_copy<kMbSamples - kLumaSamples>(unfiltered + kLumaSamples, buffers.recon + kLumaSamples);
+        set_flag(&done.chroma);
+      }
+
+      if (!is_trial) wait_for_neighbours(job, pos, false);
+      nxn.load_neighbours(job, pos, neighbours, is_trial ? nullptr : job.slot.macroblocks);
       if (type == kI16x16) {
         predict_luma_16x16(nxn.edges, pos, i16x16_mode, buffers.recon);
         quantise_luma_16x16(buffers, luma_4x4);
-        in_range = reconstruct_luma_16x16(buffers, luma_4x4);
+        in_range &= reconstruct_luma_16x16(buffers, luma_4x4);
       } else {
-        nxn.load_modes(job, pos, is_trial ? nullptr : job.slot.macroblocks);
         const int lambda = lambda_of(qp, buffers.price + TUNE(intra_lambda, 0));
-        in_range = type == kI8x8 ? encode_nxn(pos, luma_8x8, lambda, shared)
-                                 : encode_nxn(pos, luma_4x4, lambda, shared);
+        in_range &= type == kI8x8 ? encode_nxn(pos, luma_8x8, lambda, shared)
+                                  : encode_nxn(pos, luma_4x4, lambda, shared);
       }
-      predict_chroma(nxn.edges, pos, chroma_mode, buffers.recon);
-      quantise_chroma(buffers, chroma, true);
-      in_range &= reconstruct_chroma(buffers, chroma);
+      if (job.pass.is_eager) {
+        warp_copy<kLumaSamples>(unfiltered, buffers.recon);
+        warp_copy<sizeof(Macroblock)>(&job.slot.macroblocks[pos.index], &mb);
+        set_flag(&done.luma);
+      }
+
       summary = summarise_levels(buffers.levels, job.seq.cabac, mb);
       if (summary.fits && in_range) break;
+      if (job.pass.is_eager) return in_one_lane([&] { job.slot.state->is_invalid = true; });
     }
     const int header_bits = type == kI16x16 ? 8 : type == kI8x8 ? 18 : 45;
     store_macroblock(job, pos.index, buffers, mb, summary, qp, header_bits);
-    set_flag(job.scratch.mb_done + pos.index);
+    if (job.pass.is_eager) return;
+    set_flag(&done.luma);
+    set_flag(&done.chroma);
   }
 };
 

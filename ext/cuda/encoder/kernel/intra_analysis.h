@@ -91,7 +91,7 @@ struct AnalyseIntra {
     MbBuffers& buffers = shared.buffers;
     IntraNxN& nxn = shared.nxn;
     load(buffers, job, unit);
-    load(nxn.edges, job, pos, job.source);
+    nxn.load_neighbours(job, pos, job.source, nullptr);
     const int best_16x16 = best_mode<16>(pos, lambda, shared);
     if (best_16x16 / 4 > inter_cost + inter_cost / 16 * TUNE(i16_gate, 4)) return;
 
@@ -99,7 +99,6 @@ struct AnalyseIntra {
     MbType type = kI16x16;
     int cost = quantise_luma_16x16(buffers, quantiser_of<4>(qp));
     warp_copy<sizeof(Taps)>(&nxn.taps, &kTaps);
-    nxn.load_modes(job, pos, nullptr);
     const auto consider = [&](MbType other, int other_cost) {
       if (other_cost < cost) type = other;
       cost = min(cost, other_cost);
@@ -115,7 +114,7 @@ struct AnalyseIntra {
     }
     // The reconstructed neighbours will predict worse than the source does, and an intra macroblock
     // gives its neighbours no mv to predict from.
-    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 24) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 16) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 24) / 64 + TUNE(pi_hdr, 20) * kBitCost;
+    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 48) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 20) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 24) / 64 + TUNE(pi_hdr, 20) * kBitCost;
     in_one_lane([&] {
       analysis.intra_cost = on_grid ? cost + cost / 2 : cost;
       analysis.intra_type = type;

@@ -22,20 +22,21 @@ GST_GPU_DEVICE void load(IntraEdges& edges, const Job& job, const MbPos& pos,
   for (const int lane : EachLane()) {
     const int last_in_row =
         lane < 16 ? 16 * lane + 15 : kLumaSamples + 16 * (lane & 7) + (lane & 8) + 7;
-    edges.left[lane] = pos.has_left ? own[last_in_row - kMbSamples] : 0;
-    if (lane < 10) {
-      const bool right = lane == 4 || lane == 5;
-      const int first = lane < 4 ? 240 + 4 * lane
-                        : right  ? kMbSamples + 224 + 4 * lane
-                                 : 344 + 4 * lane;
-      write(edges.top + 4 * size_t(lane),
-            (right ? pos.has_top_right : pos.has_top) ? read<uint32_t>(own + up + first) : 0U);
-    }
-    if (lane < 3) {
-      edges.corner[lane] = pos.has_top && pos.has_left
+    const bool right = lane == 4 || lane == 5;
+    const int first = lane < 4 ? 240 + 4 * lane
+                      : right  ? kMbSamples + 224 + 4 * lane
+                               : 344 + 4 * lane;
+    // All three loads come before the stores, so that they overlap.
+    const uint8_t left = pos.has_left ? own[last_in_row - kMbSamples] : 0;
+    const uint32_t top = lane < 10 && (right ? pos.has_top_right : pos.has_top)
+                             ? read<uint32_t>(own + up + first)
+                             : 0U;
+    const uint8_t corner = lane < 3 && pos.has_top && pos.has_left
                                ? own[up - kMbSamples + (lane == 0 ? 255 : 367 + 8 * lane)]
                                : 0;
-    }
+    edges.left[lane] = left;
+    if (lane < 10) write(edges.top + 4 * size_t(lane), top);
+    if (lane < 3) edges.corner[lane] = corner;
   }
 }
 
@@ -337,23 +338,27 @@ struct IntraNxN {
            (N * N / 16);
   }
 
-  // Loads the modes of the neighbouring macroblocks from `coded`. If that is null, they count as
-  // DC.
-  GST_GPU_DEVICE void load_modes(const Job& job, const MbPos& pos, const Macroblock* coded) {
+  // Loads the edges from `picture`, and the modes of the neighbouring macroblocks from `coded`. If
+  // that is null, they count as DC. A whole wavefront waits for this, so all loads go out together.
+  GST_GPU_DEVICE void load_neighbours(const Job& job, const MbPos& pos, const uint8_t* picture,
+                                      const Macroblock* coded) {
+    struct Neighbour {
+      MbType type;
+      int mode;
+    };
+    const auto is_available = [&](int lane) { return lane < 4 ? pos.has_top : pos.has_left; };
+    const Lanes<Neighbour> neighbours = per_lane([&](int lane) -> Neighbour {
+      if (lane >= 8 || !coded || !is_available(lane)) return {kSkip, kDc};
+      const Macroblock& other = coded[pos.index - (lane < 4 ? job.seq.mb_width : 1)];
+      return {other.type, other.intra_modes[lane < 4 ? block_at(lane, 3) : block_at(3, lane - 4)]};
+    });
+    load(edges, job, pos, picture);
     for (const int lane : EachLane()) {
       if (lane >= 8) continue;
-      const bool above = lane < 4;
-      int mode = -1;
-      if (above ? pos.has_top : pos.has_left) {
-        mode = kDc;
-        if (coded) {
-          const Macroblock& other = coded[pos.index - (above ? job.seq.mb_width : 1)];
-          // This load does not wait for that of the type, because a whole wavefront waits for both.
-          const int theirs = other.intra_modes[above ? block_at(lane, 3) : block_at(3, lane - 4)];
-          mode += (theirs - kDc) * int{other.type == kI4x4 || other.type == kI8x8};
-        }
-      }
-      (above ? modes[0][lane + 1] : modes[lane - 3][0]) = static_cast<int8_t>(mode);
+      const Neighbour& other = neighbours[lane];
+      const int mode = other.type == kI4x4 || other.type == kI8x8 ? other.mode : kDc;
+      (lane < 4 ? modes[0][lane + 1] : modes[lane - 3][0]) =
+          static_cast<int8_t>(is_available(lane) ? mode : -1);
     }
   }
 };

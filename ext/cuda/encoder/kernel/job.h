@@ -26,6 +26,10 @@ struct Tools {
   int min_bits_to_try_intra;
   // The number of new candidates that a macroblock tries in each pass of mode decision.
   int explorations;
+  // The same in a sweep, where a macroblock has turned out not to be skipped.
+  int late_explorations;
+  // The share, in sixteenths, of the cost to MvDependents that a pass counts.
+  int dependents_share;
   // Whether the first search starts with full samples, and does not just trust the look-ahead.
   bool full_search;
   // Whether to try Intra 4x4 in macroblocks that must be intra.
@@ -152,9 +156,10 @@ struct Reconstruction {
   uint8_t* still_quadrants;
 };
 
-// Passes alternate between two motion fields. The last pass writes a third, which the next
-// P-picture starts from.
+// Passes alternate between two motion fields. A sweep writes a third. Without sweeps the last pass
+// does, and the next P-picture starts from it.
 inline constexpr int kFinalField = 2;
+inline constexpr int kMaxSweeps = 4;
 
 // What differs between the launches for one picture.
 struct PassParams {
@@ -165,6 +170,12 @@ struct PassParams {
   // The trial encodes that remain, including this one, or zero in a real encode. A trial predicts
   // an IDR picture from source samples, to estimate its size without waiting for neighbours.
   int trials_left;
+  // The number of sweeps that came before this launch, and whether one comes directly after it.
+  int sweeps_done;
+  bool precedes_sweep;
+  // Whether an intra macroblock lets its neighbours go on before it knows that it is valid. Another
+  // attempt must follow, in case one is not.
+  bool is_eager;
   // The motion field that the previous pass wrote, and the one that this pass writes.
   int field_in;
   int field_out;
@@ -175,6 +186,8 @@ struct PictureState {
   // Estimates from the levels: the picture's size, and the CABAC bins of its coefficients.
   unsigned long long estimated_bits;
   unsigned long long level_bins;
+  // For each sweep, the next unit that no warp has taken.
+  int next_units[kMaxSweeps];
   // The slice QP.
   int qp;
   // The sum of what macroblocks added to their QPs to stay within 3200 bits.
@@ -185,6 +198,8 @@ struct PictureState {
   bool intra;
   // False once rate control has accepted the macroblocks.
   bool needs_coding;
+  // Whether an eager attempt has left a macroblock that is not valid.
+  bool is_invalid;
   // Whether a warp gave up waiting for a neighbouring macroblock.
   bool stalled;
 };
@@ -261,6 +276,12 @@ struct RateState {
   encoder::LevelBuffer level;
 };
 
+// Whether a macroblock's planes are in Scratch::unfiltered yet. Intra macroblocks wait on these.
+struct alignas(8) MbDone {
+  int luma;
+  int chroma;
+};
+
 // Working memory. A picture needs it only while it is being coded.
 struct Scratch {
   MbAnalysis* analyses;
@@ -270,8 +291,7 @@ struct Scratch {
   uint16_t* skip_gains;
   // The reconstruction before deblocking, laid out as Frame::samples.
   uint8_t* unfiltered;
-  // For each macroblock, whether it is in `unfiltered` yet. Intra macroblocks wait on these.
-  int* mb_done;
+  MbDone* mb_done;
   // For each macroblock, kNotSkipped and kHasQpDelta.
   uint8_t* mb_flags;
 };

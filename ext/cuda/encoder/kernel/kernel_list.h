@@ -19,7 +19,9 @@
   X(refine_p, RefineP, Batch, 6)                        \
   X(refine_b, RefineB, Batch, 5)                        \
   X(analyse_intra, AnalyseIntra, Batch, 6)              \
+  X(evaluate_candidates, EvaluateCandidates, Batch, 8)  \
   X(decide_modes, DecideModes, Batch, 8)                \
+  X(sweep_modes, SweepModes, Batch, 8)                  \
   X(encode_inter, EncodeInter, Batch, 6)                \
   X(encode_intra, EncodeIntra, Batch, 4)                \
   X(check_size, CheckSize, Batch, 1)                    \

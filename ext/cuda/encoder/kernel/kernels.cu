@@ -9,8 +9,17 @@ GST_GPU_DEVICE void run_warp(const Argument& argument) {
   __shared__ typename Program::Shared shared[kWarpsPerBlock];
   // The shuffle tells the compiler that all lanes have the same value.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / kWarpSize), 0);
-  const int unit = static_cast<int>(blockIdx.x) * kWarpsPerBlock + warp;
-  if (unit < argument.units) Program::run(argument.job(static_cast<int>(blockIdx.y)), unit, shared[warp]);
+  const auto& job = argument.job(static_cast<int>(blockIdx.y));
+  if constexpr (TakesTurns<Program, decltype(job)>) {
+    for (;;) {
+      const int unit = shuffle(threadIdx.x % kWarpSize == 0 ? atomicAdd(Program::next_unit(job), 1) : 0, 0);
+      if (unit >= argument.units) return;
+      Program::run(job, unit, shared[warp]);
+    }
+  } else {
+    const int unit = static_cast<int>(blockIdx.x) * kWarpsPerBlock + warp;
+    if (unit < argument.units) Program::run(job, unit, shared[warp]);
+  }
 }
 
 #define GST_GPU_DEFINE_KERNEL(name, Program, Argument, blocks)                              \

@@ -26,14 +26,14 @@ constexpr int hpel_columns(const Job& job) {
 constexpr int max_slice_rows(const Job& job) {
   return (job.seq.mb_height + job.seq.slices - 1) / job.seq.slices;
 }
-// A wavefront is the macroblocks of a slice that have the same x + 2 * y. Intra prediction makes
-// none of them depend on another. This is the maximum number of macroblocks in one.
+// A wavefront is the macroblocks of a slice that have the same x + 2 * y. None of them is
+// predicted from another. This is the maximum number of macroblocks in one.
 constexpr int wavefront_length(const Job& job) {
   return max_slice_rows(job) < (job.seq.mb_width + 1) / 2 ? max_slice_rows(job)
                                                           : (job.seq.mb_width + 1) / 2;
 }
-constexpr int wavefronts_per_slice(const Job& job) {
-  return job.seq.mb_width + 2 * max_slice_rows(job) - 2;
+constexpr int wavefront_units(const Job& job) {
+  return (job.seq.mb_width + 2 * max_slice_rows(job) - 2) * job.seq.slices * wavefront_length(job);
 }
 
 }  // namespace gstgpu::cudaenc

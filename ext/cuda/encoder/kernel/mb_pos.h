@@ -28,6 +28,18 @@ GST_GPU_DEVICE MbPos mb_pos_of(const Job& job, int index) {
   return mb_pos_at(job, index % job.seq.mb_width, index / job.seq.mb_width);
 }
 
+// Finds the macroblock of a unit, where units are in the order of wavefronts (see layout.h). Returns
+// false if the unit has none.
+GST_GPU_DEVICE bool find_in_wavefronts(const Job& job, int unit, MbPos& pos) {
+  const int slice = unit / wavefront_length(job) % job.seq.slices;
+  const int wavefront = unit / wavefront_length(job) / job.seq.slices;
+  const int row = max(wavefront - job.seq.mb_width + 2, 0) / 2 + unit % wavefront_length(job);
+  const int y = first_row_of(job, slice) + row;
+  if (y >= first_row_of(job, slice + 1) || 2 * row > wavefront) return false;
+  pos = mb_pos_at(job, wavefront - 2 * row, y);
+  return true;
+}
+
 GST_GPU_DEVICE bool is_intra(MbType type) {
   return type >= kI4x4;
 }

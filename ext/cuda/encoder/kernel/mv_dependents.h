@@ -29,7 +29,7 @@ struct MvDependents {
       pairs[dependent][which] = exists ? pair : unavailable_pair();
       if (which < 3) continue;
       skip_gains[dependent] = job.skip_gains(job.pass.field_in)[index];
-      is_still[dependent] = job.is_b_picture() && (job.refs.still_quadrants[index] & 1) != 0;
+      is_still[dependent] = (still_quadrants_at(job, index) & 1) != 0;
     }
   }
 
@@ -52,8 +52,7 @@ struct MvDependents {
         cost += mvd_cost(own[list], median_prediction(triple, ref_of(own[list]))) - 2 * TUNE(mvd_zero, 14);
     }
     if (own == (job.is_b_picture() ? direct_pair(skip, is_still[dependent]) : skip)) return 0;
-    return job.is_b_picture() ? min(cost, TUNE(b_dep_cap, 160)) * TUNE(b_dep, 8) / 16
-                              : min(cost, TUNE(p_dep_cap, 160)) * TUNE(p_dep, 8) / 16;
+    return min(cost, TUNE(dep_cap, 160));
   }
 };
 

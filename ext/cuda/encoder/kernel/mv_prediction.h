@@ -40,19 +40,27 @@ GST_GPU_DEVICE MvPair unavailable_pair() {
   return {{unavailable_marker(), unavailable_marker()}};
 }
 
+// Returns where a motion field has entry `number` of the MvNeighbours, counting `top` first. It is
+// null if that neighbour is unavailable.
+GST_GPU_DEVICE const MvPair* neighbour_in(const MbMotion* field, const Job& job, const MbPos& pos,
+                                          int number) {
+  if (number >= 4)
+    return number < 6 && pos.has_left ? &field[pos.index - 1].at[2 * (number - 4) + 1] : nullptr;
+  const bool present =
+      pos.has_top && (number > 0 || pos.has_left) && (number < 3 || pos.has_top_right);
+  return present ? &field[pos.index - job.seq.mb_width - 1 + (number + 1) / 2].at[3 - number % 2]
+                 : nullptr;
+}
+GST_GPU_DEVICE MvPair& entry_of(MvNeighbours& neighbours, int number) {
+  return number < 4 ? neighbours.top[number] : neighbours.left[number - 4];
+}
+
 GST_GPU_DEVICE void load(MvNeighbours& neighbours, const Job& job, const MbPos& pos,
                          const MbMotion* field) {
   for (const int lane : EachLane()) {
-    if (lane < 4) {
-      const bool present =
-          pos.has_top && (lane > 0 || pos.has_left) && (lane < 3 || pos.has_top_right);
-      neighbours.top[lane] =
-          present ? field[pos.index - job.seq.mb_width - 1 + (lane + 1) / 2].at[3 - lane % 2]
-                  : unavailable_pair();
-    } else if (lane < 6) {
-      neighbours.left[lane - 4] =
-          pos.has_left ? field[pos.index - 1].at[2 * (lane - 4) + 1] : unavailable_pair();
-    }
+    if (lane >= 6) continue;
+    const MvPair* pair = neighbour_in(field, job, pos, lane);
+    entry_of(neighbours, lane) = pair ? *pair : unavailable_pair();
   }
 }
 
@@ -135,9 +143,12 @@ struct MvContext {
   MbMotion skip;
 };
 
-GST_GPU_DEVICE void load(MvContext& context, const Job& job, const MbPos& pos) {
-  const int still = job.is_b_picture() ? job.refs.still_quadrants[pos.index] : 0;
-  load(context.neighbours, job, pos, job.motion_in());
+GST_GPU_DEVICE int still_quadrants_at(const Job& job, int index) {
+  return job.is_b_picture() ? job.refs.still_quadrants[index] : 0;
+}
+
+// Completes a context that has its neighbours.
+GST_GPU_DEVICE void derive_skip(MvContext& context, const Job& job, int still) {
   const Lanes<Mv> mvs = per_lane([&](int lane) {
     const MvTriple triple = triple_16x16(context.neighbours, lane % 2);
     return job.is_b_picture() ? direct_mv(triple) : p_skip_mv(triple);
@@ -148,6 +159,12 @@ GST_GPU_DEVICE void load(MvContext& context, const Job& job, const MbPos& pos) {
     context.skip.at[lane] = job.is_b_picture() ? direct_pair(predicted, bit(still, lane) != 0)
                                                : in_list(0, predicted[0]);
   }
+}
+
+GST_GPU_DEVICE void load(MvContext& context, const Job& job, const MbPos& pos) {
+  const int still = still_quadrants_at(job, pos.index);
+  load(context.neighbours, job, pos, job.motion_in());
+  derive_skip(context, job, still);
 }
 
 // Returns the RD cost of an mvd with its ref_idx.
@@ -165,11 +182,11 @@ GST_GPU_DEVICE int mvd_cost(Mv mv, Mv mvp) {
 GST_GPU_DEVICE int header_cost_of(const Job& job, const MvContext& context, const MbMotion& motion,
                                   int quadrant) {
   const bool is_b = job.is_b_picture();
-  if (is_b && motion == context.skip) return quadrant == 0 ? TUNE(b_direct, 48) : 0;
+  if (is_b && motion == context.skip) return quadrant == 0 ? TUNE(b_direct, 64) : 0;
   const MbType partition = partition_of(motion);
   if (first_quadrant_of(partition, quadrant) != quadrant) return 0;
   const MvPair pair = motion.at[quadrant];
-  int cost = quadrant == 0 ? (is_b ? TUNE(b_first, 80) : TUNE(p_first, 48))
+  int cost = quadrant == 0 ? (is_b ? TUNE(b_first, 56) : TUNE(p_first, 48))
                            : (is_b ? TUNE(b_more, 40) : TUNE(p_more, 24));
   if (quadrant == 0 && partition == k8x8) cost += is_b ? TUNE(b_8x8, 0) : TUNE(p_8x8, 0);
   if (is_b && partition == k8x8 && pair == context.skip.at[quadrant]) return cost - TUNE(b_subdirect, 16);

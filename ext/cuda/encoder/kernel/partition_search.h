@@ -15,7 +15,7 @@ struct SearchTarget {
         lambda(lambda_of(qp_of(job, pos.index),
                          price_of(job, pos.index,
                                   min(job.slot.state->excess_qp, kMaxExcessOfFootage)) +
-                             (job.is_b_picture() ? TUNE(b_lambda, 0) : TUNE(p_lambda, 0)))),
+                             (job.is_b_picture() ? TUNE(b_lambda, -8) : TUNE(p_lambda, 0)))),
         source(per_lane(
             [&](int lane) { return read_block(mb_samples_of(job.source, pos.index), lane % 16); })),
         transformed(per_lane([&](int lane) { return satd_target(source[lane]); })) {}

@@ -40,12 +40,13 @@ struct CheckSize {
   static GST_GPU_DEVICE void run(const Job& job, int /*unit*/, Shared& /*shared*/) {
     in_one_lane([&] {
       PictureState& state = *job.slot.state;
-      if (state.needs_coding)
+      if (state.needs_coding && !state.is_invalid)
         state.needs_coding = job.pic.is_planned ? keep_to_plan(job) : RateControl(job).correct_qp();
       state.needs_coding |= job.pass.trials_left == 1;
       if (!state.needs_coding) return;
       state.estimated_bits = state.level_bins = 0;
       state.qp_increase_sum = 0;
+      state.is_invalid = false;
     });
   }
 };

@@ -19,6 +19,6 @@
 #include "intra_analysis.h"
 #include "kernel_list.h"
 #include "measure_error.h"
-#include "mode_decision.h"
+#include "decision_passes.h"
 #include "motion_search.h"
 #include "temporal_filter.h"

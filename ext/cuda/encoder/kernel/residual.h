@@ -108,7 +108,7 @@ struct RateCosts {
 template <int N>
 GST_GPU_DEVICE RateCosts rate_costs_of(bool intra) {
   if (intra && N == 4) return {TUNE(i4_block, 16), 0, TUNE(i4_zero, 8), TUNE(i4_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i4_lz, 0), TUNE(i4_lo, 0)};
-  if (intra) return {TUNE(i8_block, 16), 0, TUNE(i8_zero, 8), TUNE(i8_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i8_lz, 0), TUNE(i8_lo, 0)};
+  if (intra) return {TUNE(i8_block, 16), 0, TUNE(i8_zero, 8), TUNE(i8_one, 36), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i8_lz, 0), TUNE(i8_lo, 0)};
   if (N == 4) return {TUNE(p4_block, 32), TUNE(p4_group, 56), TUNE(p4_zero, 10), TUNE(p4_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p4_lz, 0), TUNE(p4_lo, 0)};
   return {TUNE(p8_block, 32), 0, TUNE(p8_zero, 8), TUNE(p8_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p8_lz, 0), TUNE(p8_lo, 0)};
 }

@@ -67,7 +67,7 @@ struct FilterSource {
       GST_GPU_UNROLL
       for (int i = 0; i < 4; ++i) {
         const int difference = byte_of(other, i) - byte_of(own, i);
-        const int error = min(block_error + (difference * difference * TUNE(tf_pixel, 16) >> 4), 1 << 12);
+        const int error = min(block_error + (difference * difference * TUNE(tf_pixel, 0) >> 4), 1 << 12);
         const int trust = max(256 - (error * inverse >> 14), 0);
         const int share = weight * trust * trust >> 16;
         differences[i] += share * difference;
@@ -91,7 +91,7 @@ struct FilterSource {
     const MbPos pos{unit % task.grid.mb_width, unit / task.grid.mb_width, unit, false, false, false};
     const uint8_t* source = mb_samples_of(task.frame.samples, unit);
     // The coarser the quantiser, the less of a difference would have been coded anyway.
-    const int step = qstep_of_fine(task.fine_qp + task.frame.qp_offsets[unit].qp * TUNE(tf_local, 8) / 4);
+    const int step = qstep_of_fine(task.fine_qp + task.frame.qp_offsets[unit].qp * TUNE(tf_local, 4) / 4);
     const int limit = clip(static_cast<int>(exp2_q8((log2_q8(step) - 10 * 256) * TUNE(tf_power, 24) / 16 + 16 * TUNE(tf_limit, 128))), 16, 1 << 12);
     const int inverse = (1 << 22) / limit;
     const auto offset_of = [](int lane, int word) {

@@ -93,6 +93,25 @@ GST_GPU_DEVICE bool wait_for_flags(const Lanes<const int*>& flags) {
   return polls < kMaxPolls;
 }
 
+// A word can be its own flag, which spares both fences. One warp posts it, and the lanes of another
+// wait until theirs is no longer `absent`. A lane with a null address gets `absent`, and so does one
+// that has waited for many seconds.
+GST_GPU_DEVICE void post_word(void* address, uint64_t word) {
+  *static_cast<volatile uint64_t*>(address) = word;
+}
+GST_GPU_DEVICE Lanes<uint64_t> wait_for_words(const Lanes<const void*>& addresses, uint64_t absent) {
+  constexpr int kMaxPolls = 1 << 25;
+  const auto* address = static_cast<const volatile uint64_t*>(addresses.value);
+  uint64_t word = absent;
+  GST_GPU_LOOP
+  for (int polls = 0; polls < kMaxPolls; ++polls) {
+    if (address && word == absent) word = *address;
+    if (!__any_sync(kAllLanes, address && word == absent)) break;
+    __nanosleep(TUNE(poll_ns, 20));
+  }
+  return {word};
+}
+
 GST_GPU_DEVICE int popcount(uint32_t bits) {
   return __popc(bits);
 }
@@ -173,6 +192,13 @@ inline void set_flag(int* flag) {
 }
 inline bool wait_for_flags(const Lanes<const int*>& flags) {
   return ballot([&](int lane) { return flags[lane] && *flags[lane] == 0; }) == 0;
+}
+
+inline void post_word(void* address, uint64_t word) {
+  write(address, word);
+}
+inline Lanes<uint64_t> wait_for_words(const Lanes<const void*>& addresses, uint64_t absent) {
+  return per_lane([&](int lane) { return addresses[lane] ? read<uint64_t>(addresses[lane]) : absent; });
 }
 
 inline int popcount(uint32_t bits) {
@@ -269,6 +295,11 @@ GST_GPU_DEVICE void warp_copy(void* to, const void* from) {
     }
   }
 }
+
+// A program with a `next_unit(job)` counter runs on fewer warps than it has units. Each warp takes
+// one unit after the other from that counter, so warps that wait do not fill the GPU.
+template <typename Program, typename Job>
+concept TakesTurns = requires(const Job& job) { Program::next_unit(job); };
 
 // A program's `Shared` type is the shared memory that each of its warps gets. This one is for
 // programs that need none.

@@ -93,7 +93,7 @@ void Placement::add_searches(Span span, Searches& searches) {
 // A B-picture has a higher QP than a P-picture, and more so the deeper its layer.
 int64_t Placement::b_cost_of(Span span, int layer) const {
   if (span.length() < 2) return 0;
-  const int share = span.length() == 2 ? TUNE(place_leaf, 36) : span.length() <= 4 ? TUNE(place_mid, 44) : TUNE(place_top, 48);
+  const int share = span.length() == 2 ? TUNE(place_leaf, 36) : span.length() <= 4 ? TUNE(place_mid, 56) : TUNE(place_top, 46);
   return Costs(frame(span.first_half().end).backward).plain * share / 64 +
          b_cost_of(span.first_half(), layer + 1) + b_cost_of(span.second_half(), layer + 1);
 }

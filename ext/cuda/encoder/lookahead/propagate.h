@@ -15,7 +15,7 @@ GST_GPU_DEVICE uint32_t own_importance_of(const MbInfo& info) {
 // Returns the fine QP offset for a macroblock's importance and its AQ.
 GST_GPU_DEVICE int fine_offset_of(const MbInfo& info, uint32_t importance) {
   const int gain = log2_q8(importance) - log2_q8(own_importance_of(info));
-  return info.aq_offset - (gain * TUNE(tree_s, 40) + 512) / 1024;
+  return info.aq_offset - (gain * TUNE(tree_s, 46) + 512) / 1024;
 }
 
 // A unit is 32 macroblocks, one for each lane.
@@ -83,7 +83,7 @@ struct Propagate {
 
       const int directions = task.backward ? ref_of(task.backward[index].mv) : 1;
       uint32_t amount = inherited(job, info, cost, importance);
-      if (directions == 3) amount = amount * TUNE(tree_bi, 16) / 32;
+      if (directions == 3) amount = amount * TUNE(tree_bi, 13) / 32;
       if (task.past && bit(directions, 0) != 0)
         pass_on(job, task.past, index, task.forward[index].mv, amount);
       if (task.backward && bit(directions, 1) != 0)

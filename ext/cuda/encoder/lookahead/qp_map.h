@@ -24,7 +24,7 @@ struct MakeQpMap {
       for (; end < width; ++end) {
         low = min(low, shared.fine[end]);
         high = max(high, shared.fine[end]);
-        if (high - low > TUNE(run_range, 14)) break;
+        if (high - low > TUNE(run_range, 28)) break;
         sum += shared.fine[end];
       }
       const int mean = rounded_quotient(sum, kFineSteps * (end - first));
