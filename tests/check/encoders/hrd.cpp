@@ -185,7 +185,8 @@ TEST(CbrBuffer, ConformsWithReorderingAndAVaryingFrameRate) {
         const bool key = picture.type == PictureType::Idr;
         Bytes data = key ? write_sps(headers) : Bytes();
         if (key) append(data, write_pps(headers));
-        append(data, h264_nal_unit(key ? 5 : 1, 1, Bytes(1 + random() % (rate.bitrate * 3), 0x55)));
+        append(data, h264_nal_unit(key ? 5 : 1, 1,
+                                   Bytes(1 + random() % (size_t{3} * rate.bitrate), 0x55)));
         const auto [sei, min_size] = buffer.prepare(clock.take(output_ticks[picture.id]), key);
         stream.buffers.push_back(packager->package({data, key, key, {}, false, sei, min_size}));
         ASSERT_TRUE(buffer.remove(gst_buffer_get_size(stream.buffers.back().get())));

@@ -23,7 +23,8 @@ Hrd buffer_for(const Rate& rate, Ratio nominal) {
   // Beside one frame, there must be room for the shortest filler and for a rounded delay.
   const double least = per_second * (seconds_per_frame(rate, nominal) + 1.0 / kHrdClockRate) + 64;
   // The syntax limits both the size and the time that it takes to fill.
-  const double most = std::min(per_second * (UINT32_MAX / kHrdClockRate - 1), 1.0 * UINT32_MAX);
+  const double most =
+      std::min(per_second * (1.0 * UINT32_MAX / kHrdClockRate - 1), 1.0 * UINT32_MAX);
   return {bit_rate,
           round_up_to(std::min(std::max(1000.0 * rate.vbv_size, least), most), Hrd::kCpbSizeUnit)};
 }
