@@ -175,7 +175,8 @@ class Recipes(RecipeTest):
                 [list(range(60)), list(range(60, 120)), list(range(120, 130))],
             )
             packets = self.probe(name, "v", "packet=pts")["packets"]
-            timelines.add(tuple(packet["pts"] for packet in packets))
+            # Each encoder places its own B-frames, so only the order of display is the same.
+            timelines.add(tuple(sorted(packet["pts"] for packet in packets)))
             self.tool(f"ffmpeg -y -i {name} -vn -c copy audio.mp4")
             self.assertEqual([checksum for _, checksum in self.audio_of("audio.mp4")], audio)
         self.assertEqual(len(timelines), 1, "The renditions have different timestamps")
