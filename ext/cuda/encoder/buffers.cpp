@@ -37,7 +37,7 @@ void allocate_picture(Arena& device, const SequenceParams& seq, bool for_direct,
 void allocate_search(Arena& device, size_t macroblocks, Scratch& scratch) {
   device.allocate(scratch.analyses, macroblocks);
   device.allocate(scratch.motion, 3 * macroblocks);
-  device.allocate(scratch.skip_gains, 3 * macroblocks);
+  device.allocate(scratch.notes, 3 * macroblocks);
 }
 
 void allocate_scratch(Arena& device, size_t macroblocks, Scratch& scratch) {

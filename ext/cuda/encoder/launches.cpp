@@ -74,7 +74,11 @@ void BatchLauncher::start() {
 void BatchLauncher::search_motion(const Effort& effort) {
   batch_.common.tools = effort.tools;
   const Job job = batch_.job(0);
-  launch_pass(Kernel::search_16x16, job.seq.macroblocks());
+  if (effort.tools.full_search) {
+    launch_pass(Kernel::search_16x16, job.seq.macroblocks());
+  } else {
+    launch_pass(Kernel::take_seeds, divide_up(job.seq.macroblocks(), kWarpSize));
+  }
   for (int rest = effort.refine_passes; rest > 0; --rest) {
     batch_.common.pass.is_last = rest == 1;
     launch_pass(job.is_b_picture() ? Kernel::refine_b : Kernel::refine_p, job.seq.macroblocks());

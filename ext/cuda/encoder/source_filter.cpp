@@ -43,7 +43,7 @@ void filter_source(CoderContext& context, const Lookahead& lookahead, const Anal
       search.refs.seed_factors[0] = static_cast<int16_t>(seeds->factor);
       // The two passes of the search end in the first motion field.
       task.neighbours[task.count++] = {neighbour.picture.samples, neighbour.scratch.motion,
-                                       (anchor.is_intra() ? TUNE(tf_wi, 64) : TUNE(tf_w, 32)) - TUNE(tf_decay, 4) * step};
+                                       (anchor.is_intra() ? TUNE(tf_wi, 64) : TUNE(tf_w, 22)) - TUNE(tf_decay, 4) * step};
     }
   }
   if (loads.empty()) return;

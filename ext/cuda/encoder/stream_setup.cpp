@@ -22,14 +22,17 @@ encoder::Pacing pacing_of(const encoder::Plan& plan) {
   const encoder::Settings& settings = plan.settings;
   const unsigned delay = settings.b_frames + settings.lookahead;
   if (delay == 0) return {.capacity = 4};
-  // The GPU works on one window while the next is planned. With a small VBV, rate control cannot
-  // do without that many sizes.
-  unsigned overlap = TUNE(overlap, 16);
+  // A window takes the GPU as long as three do together, so that many must be in flight. With a
+  // small VBV, rate control cannot do without so many sizes.
+  unsigned overlap = TUNE(overlap, 24);
   if (const encoder::Rate& rate = settings.rate; rate.max_bitrate > 0) {
+    const uint64_t mean_rate = rate.bitrate > 0 ? rate.bitrate : rate.max_bitrate;
     const uint64_t vbv_frames = uint64_t{rate.buffer_size()} * plan.frame_rate.numerator /
-                                (uint64_t{rate.max_bitrate} * plan.frame_rate.denominator);
-    overlap = std::min<uint64_t>(overlap, vbv_frames / 3);
+                                (mean_rate * plan.frame_rate.denominator);
+    overlap = std::min<uint64_t>(overlap, vbv_frames * 2 / 5);
   }
+  // Only whole windows count as look-ahead. The rest of the delay already overlaps with coding.
+  overlap -= std::min(overlap, settings.lookahead % (settings.b_frames + 1));
   return {.delay = delay, .capacity = delay + 1 + overlap};
 }
 
@@ -49,6 +52,8 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
   headers.num_ref_idx_l0_default_active = gop.b_frames > 0 ? gop.b_references : p_references;
   headers.weighted_pred_flag = looks_ahead() && headers.profile_idc != H264Headers::kBaseline;
   headers.weighted_bipred_idc = gop.b_frames > 0 ? 2 : 0;
+  // Chroma is cheap, and its errors show as patches of colour. A constant QP means all planes.
+  if (settings.rate.mode != encoder::RateControl::ConstantQp) headers.chroma_qp_index_offset = TUNE(chroma_off, -2);
 
   seq.mb_width = headers.size_in_mbs.width;
   seq.mb_height = headers.size_in_mbs.height;
@@ -58,7 +63,7 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
   seq.max_mv_y = max_mv_y_of_level(headers.level_idc);
   seq.cabac = headers.entropy_coding_mode_flag;
   seq.transform_8x8 = headers.transform_8x8_mode_flag;
-  seq.chroma_qp_offset = TUNE(chroma_off, -2);
+  seq.chroma_qp_offset = headers.chroma_qp_index_offset;
   seq.layout = picture_layout_of(seq);
 
   // A wavefront is as slow as its slowest macroblock, and Intra 4x4 takes ten serial steps where

@@ -144,7 +144,7 @@ LaunchedPicture WindowCoder::prepare(const PlannedPicture& planned, const Analys
                  .mean_qp_offset = analysed.mean_qp_offset,
                  .max_bits = budget.max_size - budget.max_size / 10,
                  .calibration = budget.calibration};
-  params.price = budget.price + (analysed.is_intra() ? TUNE(price_i, 6) : analysed.layer == 0 ? TUNE(price_p, 3) : planned.is_reference ? TUNE(price_bref, 3) : TUNE(price_b, 3));
+  params.price = budget.price + (analysed.is_intra() ? TUNE(price_i, 6) : analysed.layer == 0 ? TUNE(price_p, 2) : planned.is_reference ? TUNE(price_bref, 3) : TUNE(price_b, 3));
 
   References& refs = launched.picture.refs;
   const auto set_seeds = [&](int list, int index, const DpbPicture& ref) {
@@ -160,16 +160,17 @@ LaunchedPicture WindowCoder::prepare(const PlannedPicture& planned, const Analys
   return launched;
 }
 
-void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> batch, int retries,
+void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> batch, int layer, int retries,
                                std::vector<Coded>& coded) {
   const LaunchedPicture& first = *batch.front();
   const Preset& preset = context_.setup.preset;
   const Effort& effort = queue == Queue::Anchors      ? preset.anchor
-                         : first.planned.is_reference ? preset.b_reference
+                         : first.planned.is_reference ? (layer == 1 ? preset.b_top : preset.b_reference)
                                                       : preset.b_picture;
   std::vector<Picture> pictures;
   for (const LaunchedPicture* launched : batch) {
     pictures.push_back(launched->picture);
+    pictures.back().params.is_reconstructed = first.planned.is_reference || effort.intra || context_.measures();
     pictures.back().scratch = queue == Queue::Anchors ? context_.buffers.anchor_scratch
                                                       : context_.buffers.b_scratch.at((pictures.size() - 1) * kBQueues + context_.dpb.b_queue());
   }
@@ -191,7 +192,7 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
   }
   if (!context_.buffers.neighbours.empty()) filter_source(context_, lookahead_, group[0], pictures[0]);
   LaunchedPicture* const anchor = pictures.data();
-  launch_batch(Queue::Anchors, {&anchor, 1}, std::max(retries_for(budgets[0]), 1), coded);
+  launch_batch(Queue::Anchors, {&anchor, 1}, 0, std::max(retries_for(budgets[0]), 1), coded);
   const auto b_queue = static_cast<Queue>(static_cast<size_t>(Queue::FirstB) + context_.dpb.b_queue());
   if (group.size() > 1) queues.wait(b_queue, coded.back().ready);
 
@@ -204,9 +205,9 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
       batch.push_back(&pictures[i]);
       retries = std::max(retries, retries_for(budgets[i]));
       if (batch.size() == Batch::kMaxPictures)
-        launch_batch(b_queue, std::exchange(batch, {}), retries, coded);
+        launch_batch(b_queue, std::exchange(batch, {}), layer, retries, coded);
     }
-    if (!batch.empty()) launch_batch(b_queue, batch, retries, coded);
+    if (!batch.empty()) launch_batch(b_queue, batch, layer, retries, coded);
   }
   b_done_.push_back(group.size() > 1 ? coded.back().ready : Fence());
 }

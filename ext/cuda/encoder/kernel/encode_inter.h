@@ -88,9 +88,20 @@ struct EncodeInter {
     const MbPos pos = mb_pos_of(job, unit);
     MbBuffers& buffers = shared.buffers;
     Macroblock& mb = shared.mb;
-    load(buffers, job, unit);
     load(shared.context, job, pos);
     const bool may_skip = motion == shared.context.skip;
+    // Mode decision may have found already that a residual does not pay.
+    const bool is_decided = may_skip && job.notes(job.pass.field_in)[unit].is_skip && (job.is_b_picture() ? TUNE(b_trust, 1) : job.pic.is_planned ? TUNE(a_trust, 0) : TUNE(l_trust, 0));
+    if (is_decided) {
+      if (job.pic.is_reconstructed) predict_macroblock(job, pos, motion, buffers.recon);
+      in_one_lane([&] {
+        mb = {};
+        mb.type = kSkip;
+      });
+      return store_macroblock(job, unit, buffers, mb, {}, qp_of(job, unit), 0);
+    }
+
+    load(buffers, job, unit);
     const int header =
         group_sum<4>(per_lane([&](int lane) {
           return header_cost_of(job, shared.context, motion, lane % 4);

@@ -61,7 +61,7 @@ struct AnalyseIntra {
     const int cost = quantise_luma(buffers, quantiser_of<N>(qp), rate_costs_of<N>(true), false,
                                    buffers.levels.at);
     // Predicting from the source underestimates the cost, and more so for smaller blocks.
-    return cost + cost * (N == 4 ? TUNE(i4_pen, 8) : TUNE(i8_pen, 4)) / 64 + TUNE(i_mode, 48) * unpredicted_modes +
+    return cost + cost * (N == 4 ? TUNE(i4_pen, 4) : TUNE(i8_pen, 1)) / 64 + TUNE(i_mode, 48) * unpredicted_modes +
            (N == 4 ? TUNE(i4_hdr, 16) : TUNE(i8_hdr, 4)) * kBitCost;
   }
 
@@ -93,7 +93,7 @@ struct AnalyseIntra {
     load(buffers, job, unit);
     nxn.load_neighbours(job, pos, job.source, nullptr);
     const int best_16x16 = best_mode<16>(pos, lambda, shared);
-    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * TUNE(i16_gate, 4)) return;
+    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * TUNE(i16_gate, 32)) return;
 
     predict_luma_16x16(nxn.edges, pos, best_16x16 % 4, buffers.recon);
     MbType type = kI16x16;
@@ -114,7 +114,7 @@ struct AnalyseIntra {
     }
     // The reconstructed neighbours will predict worse than the source does, and an intra macroblock
     // gives its neighbours no mv to predict from.
-    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 48) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 20) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 24) / 64 + TUNE(pi_hdr, 20) * kBitCost;
+    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 32) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 20) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 24) / 64 + TUNE(pi_hdr, 20) * kBitCost;
     in_one_lane([&] {
       analysis.intra_cost = on_grid ? cost + cost / 2 : cost;
       analysis.intra_type = type;

@@ -30,8 +30,13 @@ struct Tools {
   int late_explorations;
   // The share, in sixteenths, of the cost to MvDependents that a pass counts.
   int dependents_share;
-  // Whether the first search starts with full samples, and does not just trust the look-ahead.
+  // Whether the first search starts with full samples. Without that, it takes the look-ahead's mvs.
   bool full_search;
+  // Whether a candidate that comes after the search's own has its residual quantised. Without that,
+  // its cost is estimated from its distortion.
+  bool quantises_all;
+  // Whether a B-picture's search refines the two mvs of a bi-prediction together.
+  bool refines_bi;
   // Whether to try Intra 4x4 in macroblocks that must be intra.
   bool i4x4_when_forced = true;
 };
@@ -123,6 +128,8 @@ struct PictureParams {
   bool idr;
   bool is_planned;
   PicturePlan plan;
+  // Whether anything reads the reconstruction: a later picture, an intra macroblock or a statistic.
+  bool is_reconstructed = true;
   // This is added to every macroblock's QpOffset::price.
   int price;
   RefreshBand refresh;
@@ -276,6 +283,15 @@ struct RateState {
   encoder::LevelBuffer level;
 };
 
+// What goes with a macroblock's entry in a motion field.
+struct alignas(4) DecisionNote {
+  // The RD cost that it saves by having the motion of a skip.
+  int16_t skip_gain;
+  // Whether it has decided to be skipped, and whether its last decision changed its motion.
+  bool is_skip;
+  bool has_changed;
+};
+
 // Whether a macroblock's planes are in Scratch::unfiltered yet. Intra macroblocks wait on these.
 struct alignas(8) MbDone {
   int luma;
@@ -287,8 +303,8 @@ struct Scratch {
   MbAnalysis* analyses;
   // Three motion fields, one after the other.
   MbMotion* motion;
-  // In the same order, the RD cost that each macroblock saves by having the motion of a skip.
-  uint16_t* skip_gains;
+  // In the same order.
+  DecisionNote* notes;
   // The reconstruction before deblocking, laid out as Frame::samples.
   uint8_t* unfiltered;
   MbDone* mb_done;
@@ -341,8 +357,8 @@ struct Job {
   constexpr MbMotion* motion(int field) const {
     return scratch.motion + ptrdiff_t{field} * seq.macroblocks();
   }
-  constexpr uint16_t* skip_gains(int field) const {
-    return scratch.skip_gains + ptrdiff_t{field} * seq.macroblocks();
+  constexpr DecisionNote* notes(int field) const {
+    return scratch.notes + ptrdiff_t{field} * seq.macroblocks();
   }
   constexpr const MbMotion* motion_in() const { return motion(pass.field_in); }
   constexpr MbMotion* motion_out() const { return motion(pass.field_out); }

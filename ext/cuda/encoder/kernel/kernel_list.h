@@ -16,6 +16,7 @@
   X(filter_source, FilterSource, FilterTask, 6)         \
   X(start_picture, StartPicture, Batch, 1)              \
   X(search_16x16, Search16x16, Batch, 6)                \
+  X(take_seeds, TakeSeeds, Batch, 8)                    \
   X(refine_p, RefineP, Batch, 6)                        \
   X(refine_b, RefineB, Batch, 5)                        \
   X(analyse_intra, AnalyseIntra, Batch, 6)              \

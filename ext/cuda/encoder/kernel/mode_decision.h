@@ -28,26 +28,42 @@ struct ModeDecision {
     warp_copy<sizeof(MbAnalysis)>(&job.scratch.analyses[pos.index], &analysis);
   }
 
-  // Finds a candidate's RD costs by transforming and quantising its residual.
-  GST_GPU_DEVICE void evaluate(const Job& job, const MbPos& pos, int candidate) {
-    const int qp = qp_of(job, pos.index);
-    const int lowest = warp_min([&](int lane) { return analysis.no_residual_cost[lane % kCandidates]; });
-    predict_macroblock(job, pos, analysis.candidates[candidate], buffers.recon);
-    const Distortion distortion = distortion_of(job, buffers, qp);
-    // A residual does not make up for a prediction that is much worse than another.
-    const bool has_chance = distortion.total() < lowest + lowest / 16 * TUNE(prune_rel, 8) + TUNE(prune_bits, 16) * kBitCost;
-    Distortion coded = distortion;
-    if (has_chance && is_worth_coding(distortion, false)) {
-      coded.luma =
+  // Returns the RD cost of a prediction with its residual, which is in `buffers`.
+  GST_GPU_DEVICE int quantised_cost(const Job& job, int qp, Distortion cost) {
+    if (is_worth_coding(cost, false)) {
+      cost.luma =
           job.seq.transform_8x8
               ? quantise_luma(buffers, quantiser_of<8>(qp), rate_costs_of<8>(false), false, nullptr)
               : quantise_luma(buffers, quantiser_of<4>(qp), rate_costs_of<4>(false), false, nullptr);
     }
-    if (has_chance && is_worth_coding(distortion, true))
-      coded.chroma = quantise_chroma(buffers, quantiser_of<4>(chroma_qp_of(job, qp)), false);
+    if (is_worth_coding(cost, true))
+      cost.chroma = quantise_chroma(buffers, quantiser_of<4>(chroma_qp_of(job, qp)), false);
+    return cost.total() + residual_header_cost(job);
+  }
+
+  // Finds a candidate's RD costs. Unless it `quantises`, a residual is taken to gain about as much
+  // as it does for the candidate that predicts best.
+  GST_GPU_DEVICE void evaluate(const Job& job, const MbPos& pos, int candidate, bool quantises) {
+    const int qp = qp_of(job, pos.index);
+    const int closest = warp_min([&](int lane) {
+      return min(analysis.no_residual_cost[lane % kCandidates], kInfiniteCost / 2) * kCandidates + lane % kCandidates;
+    });
+    const int lowest = closest / kCandidates;
+    predict_macroblock(job, pos, analysis.candidates[candidate], buffers.recon);
+    const Distortion distortion = distortion_of(job, buffers, qp);
+    const int no_residual = distortion.total();
+    int coded = no_residual;
+    if (quantises || lowest == kInfiniteCost / 2) {
+      // A residual does not make up for a prediction that is much worse than another.
+      if (no_residual < lowest + lowest / 16 * TUNE(prune_rel, 8) + TUNE(prune_bits, 16) * kBitCost)
+        coded = quantised_cost(job, qp, distortion);
+    } else if (const int known = analysis.coded_cost[closest % kCandidates]; known < lowest) {
+      const int share = min(known, 1 << 22) * 64 / lowest * TUNE(est_slope, 14) / 16 + 1;
+      coded = known + min(no_residual - lowest, 1 << 22) * share / 64 + TUNE(est_bias, 16);
+    }
     in_one_lane([&] {
-      analysis.no_residual_cost[candidate] = distortion.total();
-      analysis.coded_cost[candidate] = min(coded.total() + residual_header_cost(job), distortion.total());
+      analysis.no_residual_cost[candidate] = no_residual;
+      analysis.coded_cost[candidate] = min(coded, no_residual);
     });
   }
 
@@ -123,21 +139,15 @@ struct ModeDecision {
              analysis.coded_cost[lane] == kInfiniteCost;
     });
   }
-  // It needs the source samples in `buffers`.
-  GST_GPU_DEVICE void evaluate_all(const Job& job, const MbPos& pos) {
+  // It needs the source samples in `buffers`. `quantised` has a bit for each of the search's own.
+  GST_GPU_DEVICE void evaluate_all(const Job& job, const MbPos& pos, uint32_t quantised) {
     GST_GPU_LOOP
-    for (uint32_t rest = unevaluated(); rest != 0; rest &= rest - 1) evaluate(job, pos, bottom_bit(rest));
+    for (uint32_t rest = unevaluated(); rest != 0; rest &= rest - 1) evaluate(job, pos, bottom_bit(rest), job.tools.quantises_all || bit(quantised, bottom_bit(rest)) != 0);
   }
-
-  struct Choice {
-    bool is_skip;
-    // An entry of Scratch::skip_gains.
-    int skip_gain;
-  };
 
   // Leaves the best motion, or intra, in `current`. `dependents_share` is as in Tools, and
   // `difference_cost` is charged for each of the neighbours on the right and below that differs.
-  GST_GPU_DEVICE Choice choose(const Job& job, int dependents_share, int difference_cost) {
+  GST_GPU_DEVICE DecisionNote choose(const Job& job, int dependents_share, int difference_cost) {
     // Four lanes share a candidate: each takes a quadrant's header, and three a dependent.
     const Lanes<int> headers = group_sum<4>(per_lane([&](int lane) {
       return header_cost_of(job, context, analysis.candidates[lane / 4], lane % 4);
@@ -158,13 +168,17 @@ struct ModeDecision {
     });
     const int chosen = best / 2 % kCandidates;
     const bool intra = analysis.intra_cost + others.of(4 * chosen) * TUNE(intra_others, 8) / 16 < best / (2 * kCandidates);
+    const Lanes<MvPair> motion = per_lane([&](int lane) { return intra ? intra_motion().at[0] : analysis.candidates[chosen].at[lane % 4]; });
+    const bool has_changed = ballot([&](int lane) { return motion[lane] != current.at[lane % 4]; }) != 0;
     for (const int lane : EachLane()) {
-      if (lane < 4) current.at[lane] = intra ? intra_motion().at[0] : analysis.candidates[chosen].at[lane];
+      if (lane < 4) current.at[lane] = motion[lane];
     }
-    if (intra || partition_of(current) != k16x16) return {!intra && best % 2 == 1, 0};
+    const bool is_skip = !intra && best % 2 == 1;
     const int residual_gain = analysis.no_residual_cost[chosen] - analysis.coded_cost[chosen];
-    return {best % 2 == 1, job.is_b_picture() ? max(TUNE(b_gain, 112) - residual_gain, TUNE(b_gain_min, 48))
-                                              : max(TUNE(p_gain, 76) - residual_gain, 0)};
+    const int gain = intra || partition_of(current) != k16x16 ? 0
+                     : job.is_b_picture() ? max(TUNE(b_gain, 112) - residual_gain, TUNE(b_gain_min, 48))
+                                          : max(TUNE(p_gain, 76) - residual_gain, 0);
+    return {static_cast<int16_t>(gain), is_skip, has_changed};
   }
 };
 

@@ -33,25 +33,21 @@ struct Search16x16 {
       mvp = median_prediction(triple_16x16(neighbours, 0), 0);
     }
     const Lanes<Mv> mvps = per_lane([&](int) { return mvp; });
-    Lanes<Mv> candidates = per_lane([&](int lane) {
+    ListSearch full{list, mvps};
+    full.try_all<false>(target, per_lane([&](int lane) {
       if (lane < 5) return seeds[lane];
       if (lane < 7) return lane == 5 ? mvp : make_mv(0, 0, ref);
       return continues && lane < 12 ? previous[neighbour_of(job.seq, pos.x, pos.y, lane - 7)].at[0][0]
                                     : unavailable_marker();
-    });
-    if (job.tools.full_search) {
-      ListSearch full{list, mvps};
-      full.try_all<false>(target, candidates);
-      full.diamond_search<false>(target, k16x16, 4, 3 * job.tools.search_rounds);
-      const Mv found = full.best(k16x16, 0);
-      const Mv other = job.pic.is_planned ? seeds.of(0) : mvp;
-      candidates = per_lane([&](int lane) { return lane == 0 ? other : found; });
-    }
+    }));
+    full.diamond_search<false>(target, k16x16, 4, 3 * job.tools.search_rounds);
+
+    const Mv found = full.best(k16x16, 0);
+    const Mv other = job.pic.is_planned ? seeds.of(0) : mvp;
     ListSearch search{list, mvps};
-    search.try_all<true>(target, candidates);
+    search.try_all<true>(target, per_lane([&](int lane) { return lane == 0 ? other : found; }));
     GST_GPU_LOOP
-    for (int step = 2; step > (job.tools.full_search ? 0 : 1); --step)
-      search.diamond_search<true>(target, k16x16, step, 1);
+    for (int step = 2; step > 0; --step) search.diamond_search<true>(target, k16x16, step, 1);
     return search;
   }
 
@@ -83,6 +79,24 @@ struct Search16x16 {
   }
 };
 
+// Takes the place of Search16x16, and leaves all searching to the refinement. A unit is 32
+// macroblocks, one for each lane.
+struct TakeSeeds {
+  using Shared = NoShared;
+
+  static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
+    for (const int lane : EachLane()) {
+      const int index = kWarpSize * unit + lane;
+      if (index >= job.seq.macroblocks()) continue;
+      const MbPos pos = mb_pos_of(job, index);
+      job.motion_out()[index] = motion_16x16(
+          {{seed_of(job, pos, 0, 0, 0), job.is_b_picture() ? seed_of(job, pos, 0, 1, 0) : unused_marker()}});
+      for (int ref = 0; ref < job.refs.count && job.refs.count > 1; ++ref)
+        job.scratch.analyses[index].mv_of_ref[ref] = seed_of(job, pos, 0, 0, ref);
+    }
+  }
+};
+
 // Starts a search with the mvps that the previous pass's motion gives.
 GST_GPU_DEVICE ListSearch start_search(const SearchTarget& target, const MvNeighbours& neighbours,
                                        int list) {
@@ -98,7 +112,7 @@ GST_GPU_DEVICE void refine_16x16(const SearchTarget& target, ListSearch& search)
   const Job& job = target.job;
   const MbPos& pos = target.pos;
   const Mv mvp = search.mvp.of(0);
-  const int neighbours = job.is_b_picture() ? TUNE(b_nbrs, 9) : 9;
+  const int neighbours = job.is_b_picture() ? TUNE(b_nbrs, 5) : 9;
   search.try_all<true>(target, per_lane([&](int lane) {
     if (lane < 2) return lane == 0 ? mvp : Mv{};
     // Each neighbour contributes the mv of its first or its last quadrant.
@@ -112,14 +126,17 @@ GST_GPU_DEVICE void refine_16x16(const SearchTarget& target, ListSearch& search)
                ? job.scratch.analyses[pos.index].mv_of_ref[ref]
                : unavailable_marker();
   }));
-  search.diamond_search<true>(target, k16x16, 1, job.tools.search_rounds);
+  GST_GPU_LOOP
+  for (int step = job.tools.full_search ? 1 : TUNE(seed_step, 2); step > 0; --step)
+    search.diamond_search<true>(target, k16x16, step, job.tools.search_rounds);
 }
 
 // Returns the best of 16x8, 8x16 and 8x8, or 16x16 if none of them is promising.
 GST_GPU_DEVICE MbType search_partitions(const SearchTarget& target, ListSearch& search) {
   const int rounds = target.job.tools.search_rounds;
   GST_GPU_LOOP
-  for (int step = 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
+  for (int step = target.job.is_b_picture() ? TUNE(b_part_step, 4) : 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
+  if (target.job.is_b_picture() && !TUNE(b_halves, 1)) return k8x8;
   // 16x8 and 8x16 are searched only if 8x8 comes within some bits of 16x16.
   if (search.cost(target, k8x8) > search.cost(target, k16x16) + TUNE(halves_margin, 10) * target.lambda)
     return k16x16;
@@ -139,7 +156,7 @@ struct SearchResults {
 // Writes the motion field, and the candidates for mode decision: the best 16x16 motion, that of a
 // partition type if it comes close, and `other`.
 GST_GPU_DEVICE void leave_candidates(const SearchTarget& target, const SearchResults& results,
-                                     MbType partition, MvPair other) {
+                                     MbType partition, MvPair other, MvPair third) {
   const Job& job = target.job;
   const int index = target.pos.index;
   const int unsplit_cost = results.costs.of(0);
@@ -155,13 +172,13 @@ GST_GPU_DEVICE void leave_candidates(const SearchTarget& target, const SearchRes
     analysis.candidates[candidate].at[lane % 4] = candidate == 0                   ? unsplit
                                                   : candidate == 1 && is_candidate ? split[lane]
                                                   : candidate == 2                 ? other
-                                                                                   : unavailable_pair();
+                                                                                   : candidate == 3 ? third : unavailable_pair();
     if (lane < kCandidates) analysis.coded_cost[lane] = analysis.no_residual_cost[lane] = kInfiniteCost;
     if (lane < 4) job.motion_out()[index].at[lane] = split_cost < unsplit_cost ? split[lane] : unsplit;
     if (lane > 0) continue;
     analysis.intra_cost = kInfiniteCost;
     analysis.search_cost = min(unsplit_cost, split_cost);
-    job.skip_gains(job.pass.field_out)[index] = TUNE(first_gain, 32);
+    job.notes(job.pass.field_out)[index] = {static_cast<int16_t>(TUNE(first_gain, 32)), false, true};
   }
 }
 
@@ -182,7 +199,7 @@ struct RefineP {
     const MbType partition = splits ? search_partitions(target, search) : k16x16;
     leave_candidates(
         target, {per_lane([&](int lane) { return in_list(0, search.bests[lane]); }), search.costs},
-        partition, unavailable_pair());
+        partition, unavailable_pair(), unavailable_pair());
   }
 };
 
@@ -241,12 +258,15 @@ struct RefineB {
     }));
     const int single = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
     const int both = searches.bi.costs.of(0);
-    if (both < single + single / 16 * TUNE(bi_refine, 2) && both > TUNE(bi_refine_min, 40) * target.lambda)
+    if (target.job.tools.refines_bi && both < single + single / 16 * TUNE(bi_refine, 2) && both > TUNE(bi_refine_min, 40) * target.lambda)
       refine_bi(target, searches, k16x16);
   }
 
   static GST_GPU_DEVICE MbType split(const SearchTarget& target, Searches& searches) {
-    searches.for_each_list([&](ListSearch& search) { search_partitions(target, search); });
+    const int better = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
+    searches.for_each_list([&](ListSearch& search) {
+      if (search.costs.of(0) <= better + better / 16 * TUNE(b_part_list, 64)) search_partitions(target, search);
+    });
     GST_GPU_LOOP
     for (int first = k16x8; first <= k8x8; first += 2) {
       const int second = min(first + 1, k8x8);
@@ -285,9 +305,10 @@ struct RefineB {
     MbType partition = k16x16;
     if (splits) {
       const Lanes<int> costs = searches.best().costs;
-      partition = costs.of(0) >= TUNE(b_split, 70) * target.lambda ? split(target, searches)
+      // Noise costs the same in every quadrant, and no partition helps against it.
+      const int least = warp_min([&](int lane) { return partition_in(lane) == k8x8 ? costs[lane] : INT_MAX; });
+      partition = costs.of(0) - least * TUNE(b_split_floor, 0) / 4 >= TUNE(b_split, 110) * target.lambda ? split(target, searches)
                                                                    : best_partition(target, costs);
-      if (TUNE(bi_part_refine, 0) && costs.of(0) >= TUNE(b_split, 70) * target.lambda) refine_bi(target, searches, partition);
     }
 
     // The better of one list and both has the other as a rival, if that comes close.
@@ -301,7 +322,9 @@ struct RefineB {
     leave_candidates(target, results, partition,
                      !is_close       ? unavailable_pair()
                      : single < both ? pair
-                                     : in_list(better, singles[better]));
+                                     : in_list(better, singles[better]),
+                     max(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0)) < min(single, both) + TUNE(third_bits, 0) * target.lambda
+                         ? in_list(1 - better, singles[1 - better]) : unavailable_pair());
     // The next pass needs an mv in each list.
     if (!job.pass.is_last)
       in_one_lane([&] { job.motion_out()[unit] = motion_16x16(both <= single ? pair : singles); });

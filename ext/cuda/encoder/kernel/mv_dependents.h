@@ -28,7 +28,7 @@ struct MvDependents {
       const MvPair pair = job.motion_in()[index].at[which == 3 ? 0 : which == 0 ? 1 : 2];
       pairs[dependent][which] = exists ? pair : unavailable_pair();
       if (which < 3) continue;
-      skip_gains[dependent] = job.skip_gains(job.pass.field_in)[index];
+      skip_gains[dependent] = job.notes(job.pass.field_in)[index].skip_gain;
       is_still[dependent] = (still_quadrants_at(job, index) & 1) != 0;
     }
   }
@@ -49,7 +49,7 @@ struct MvDependents {
       const Mv implied = job.is_b_picture() ? direct_mv(triple) : p_skip_mv(triple);
       skip = list == 0 ? MvPair{{implied, skip[1]}} : MvPair{{skip[0], implied}};
       if (is_mv(own[list]))
-        cost += mvd_cost(own[list], median_prediction(triple, ref_of(own[list]))) - 2 * TUNE(mvd_zero, 14);
+        cost += mvd_cost(own[list], median_prediction(triple, ref_of(own[list]))) - 2 * TUNE(mvd_zero, 22);
     }
     if (own == (job.is_b_picture() ? direct_pair(skip, is_still[dependent]) : skip)) return 0;
     return min(cost, TUNE(dep_cap, 160));

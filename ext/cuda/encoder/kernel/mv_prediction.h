@@ -170,7 +170,7 @@ GST_GPU_DEVICE void load(MvContext& context, const Job& job, const MbPos& pos) {
 // Returns the RD cost of an mvd with its ref_idx.
 GST_GPU_DEVICE int mvd_cost(Mv mv, Mv mvp) {
   const auto cost_of = [](int value) {
-    return value == 0 ? TUNE(mvd_zero, 14) : TUNE(mvd_one, 48) + TUNE(mvd_dbl, 30) * top_bit(magnitude(value));
+    return value == 0 ? TUNE(mvd_zero, 22) : TUNE(mvd_one, 48) + TUNE(mvd_dbl, 26) * top_bit(magnitude(value));
   };
   return cost_of(x_of(mv) - x_of(mvp)) + cost_of(y_of(mv) - y_of(mvp)) +
          (ref_of(mv) > 0 ? TUNE(ref_first, 32) + TUNE(ref_more, 16) * ref_of(mv) : 0);
@@ -187,7 +187,7 @@ GST_GPU_DEVICE int header_cost_of(const Job& job, const MvContext& context, cons
   if (first_quadrant_of(partition, quadrant) != quadrant) return 0;
   const MvPair pair = motion.at[quadrant];
   int cost = quadrant == 0 ? (is_b ? TUNE(b_first, 56) : TUNE(p_first, 48))
-                           : (is_b ? TUNE(b_more, 40) : TUNE(p_more, 24));
+                           : (is_b ? TUNE(b_more, 40) : TUNE(p_more, 40));
   if (quadrant == 0 && partition == k8x8) cost += is_b ? TUNE(b_8x8, 0) : TUNE(p_8x8, 0);
   if (is_b && partition == k8x8 && pair == context.skip.at[quadrant]) return cost - TUNE(b_subdirect, 16);
   if (lists_of(pair) == 3) cost += TUNE(b_bi, 16);

@@ -15,7 +15,7 @@ struct SearchTarget {
         lambda(lambda_of(qp_of(job, pos.index),
                          price_of(job, pos.index,
                                   min(job.slot.state->excess_qp, kMaxExcessOfFootage)) +
-                             (job.is_b_picture() ? TUNE(b_lambda, -8) : TUNE(p_lambda, 0)))),
+                             (job.is_b_picture() ? TUNE(b_lambda, -20) : TUNE(p_lambda, 0)))),
         source(per_lane(
             [&](int lane) { return read_block(mb_samples_of(job.source, pos.index), lane % 16); })),
         transformed(per_lane([&](int lane) { return satd_target(source[lane]); })) {}
@@ -161,10 +161,10 @@ struct PartitionSearch {
  private:
   // The zero mv is favoured, because neighbours can agree on it without knowing each other's mvs.
   static GST_GPU_DEVICE int bits_of(Mv mv, Mv mvp) {
-    return mvd_bits(mv, mvp) + (mv == Mv{} ? 0 : TUNE(nonzero_bits, 2)) + TUNE(ref_bits, 2) * ref_of(mv);
+    return mvd_bits(mv, mvp) + (mv == Mv{} ? 0 : TUNE(nonzero_bits, 4)) + TUNE(ref_bits, 2) * ref_of(mv);
   }
   static GST_GPU_DEVICE int bits_of(MvPair pair, MvPair mvp) {
-    return bits_of(pair[0], mvp[0]) + bits_of(pair[1], mvp[1]) + TUNE(bi_bits, -2);
+    return bits_of(pair[0], mvp[0]) + bits_of(pair[1], mvp[1]) + TUNE(bi_bits, 4);
   }
 
   // Two pairs rarely have the same key, and then only one of them is tried.

@@ -107,9 +107,9 @@ struct RateCosts {
 
 template <int N>
 GST_GPU_DEVICE RateCosts rate_costs_of(bool intra) {
-  if (intra && N == 4) return {TUNE(i4_block, 16), 0, TUNE(i4_zero, 8), TUNE(i4_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i4_lz, 0), TUNE(i4_lo, 0)};
-  if (intra) return {TUNE(i8_block, 16), 0, TUNE(i8_zero, 8), TUNE(i8_one, 36), TUNE(i_dbl, 24), TUNE(i_dz, 4), TUNE(i_do, 8), TUNE(i8_lz, 0), TUNE(i8_lo, 0)};
-  if (N == 4) return {TUNE(p4_block, 32), TUNE(p4_group, 56), TUNE(p4_zero, 10), TUNE(p4_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p4_lz, 0), TUNE(p4_lo, 0)};
+  if (intra && N == 4) return {TUNE(i4_block, 28), 0, TUNE(i4_zero, 8), TUNE(i4_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 12), TUNE(i_do, 8), TUNE(i4_lz, 0), TUNE(i4_lo, 0)};
+  if (intra) return {TUNE(i8_block, 16), 0, TUNE(i8_zero, 8), TUNE(i8_one, 36), TUNE(i_dbl, 24), TUNE(i_dz, 12), TUNE(i_do, 8), TUNE(i8_lz, 0), TUNE(i8_lo, 20)};
+  if (N == 4) return {TUNE(p4_block, 32), TUNE(p4_group, 80), TUNE(p4_zero, 10), TUNE(p4_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p4_lz, 0), TUNE(p4_lo, 0)};
   return {TUNE(p8_block, 32), 0, TUNE(p8_zero, 8), TUNE(p8_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p8_lz, 0), TUNE(p8_lo, 0)};
 }
 
@@ -346,7 +346,7 @@ GST_GPU_DEVICE bool reconstruct_luma_16x16(MbBuffers& buffers, const Quantiser<4
 
 GST_GPU_DEVICE int quantise_chroma(MbBuffers& buffers, const Quantiser<4>& quantiser, bool intra) {
   RateCosts rates = rate_costs_of<4>(intra);
-  rates.group = TUNE(c_group, 24);
+  rates.group = TUNE(c_group, 40);
   const int cost = quantise_blocks<4, kWarpSize>(buffers, blocks_from<4>(kLumaBlocks), quantiser,
                                                  rates, true, buffers.levels.at);
   clear_scaled(buffers);
@@ -404,8 +404,8 @@ GST_GPU_DEVICE Distortion distortion_of(const Job& job, const MbBuffers& buffers
 
 // Below these RD costs of the distortion, a residual hardly ever pays for itself.
 GST_GPU_DEVICE bool is_worth_coding(const Distortion& distortion, bool chroma) {
-  return chroma ? distortion.chroma >= TUNE(min_chroma, 10) * kBitCost
-                : distortion.luma >= TUNE(min_luma, 16) * kBitCost;
+  return chroma ? distortion.chroma >= TUNE(min_chroma, 20) * kBitCost
+                : distortion.luma >= TUNE(min_luma, 32) * kBitCost;
 }
 
 }  // namespace gstgpu::cudaenc

@@ -56,20 +56,16 @@ struct SearchHalf {
                                     const Lanes<Mv>& candidates, Mv mvp) {
     Best best{{}, INT_MAX};
     Lanes<Mv> tried = candidates;
-    // The steps are a sample of the half-size picture, a half and a quarter.
     GST_GPU_LOOP
-    for (int step = 8, repeats = TUNE(half_rep, 1);; step /= 2) {
+    for (int step = job.task.first_step;; step /= 2) {
       const Lanes<int> errors = group_sum<4>(per_lane([&](int lane) {
         return satd(target[lane], predict(job, job.task.ref, mb, lane, tried[lane]));
       }));
       const int key = warp_min([&](int lane) {
         return (errors[lane] + mv_cost(tried[lane], mvp)) * kWarpSize + lane;
       });
-      if (key / kWarpSize < best.cost) {
-        best = {tried.of(key % kWarpSize), key / kWarpSize};
-        if (step == 4 && repeats-- > 0) step = 8;
-      }
-      if (step == 1 || best.cost < TUNE(half_exit, 24)) return best;
+      if (key / kWarpSize < best.cost) best = {tried.of(key % kWarpSize), key / kWarpSize};
+      if (step < job.task.last_step || best.cost < TUNE(half_exit, 64)) return best;
       tried = per_lane([&](int lane) {
         const int place = lane / 4 + (lane >= 16 ? 1 : 0);
         return clipped_mv(x_of(best.mv) + step * (place % 3 - 1),

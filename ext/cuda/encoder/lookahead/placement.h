@@ -51,7 +51,7 @@ class Placement {
   Search& forward(Span span) const;
   void prepare(uint64_t first, int count, bool is_predicted);
   void add_searches(Span span, Searches& searches);
-  int64_t b_cost_of(Span span, int layer) const;
+  int64_t b_cost_of(Span span) const;
   Choice choose(Span span) const;
   void add_b_pictures(Span span, int layer, Group& group) const;
   Group group_of(Span span);

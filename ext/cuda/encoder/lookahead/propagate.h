@@ -15,7 +15,7 @@ GST_GPU_DEVICE uint32_t own_importance_of(const MbInfo& info) {
 // Returns the fine QP offset for a macroblock's importance and its AQ.
 GST_GPU_DEVICE int fine_offset_of(const MbInfo& info, uint32_t importance) {
   const int gain = log2_q8(importance) - log2_q8(own_importance_of(info));
-  return info.aq_offset - (gain * TUNE(tree_s, 46) + 512) / 1024;
+  return info.aq_offset - (gain * TUNE(tree_s, 42) + 512) / 1024;
 }
 
 // A unit is 32 macroblocks, one for each lane.

@@ -102,6 +102,7 @@ void check(const H264Headers& h) {
   rules.within("num_ref_idx_l1_default_active_minus1", h.num_ref_idx_l1_default_active - 1, 0, 31);
   rules.within("weighted_bipred_idc", h.weighted_bipred_idc, 0, 2);
   rules.within("pic_init_qp_minus26", h.pic_init_qp - 26, -26, 25);
+  rules.within("chroma_qp_index_offset", h.chroma_qp_index_offset, -12, 12);
 }
 
 std::string to_string(const H264Headers& h) {
@@ -165,14 +166,14 @@ Bytes write_pps(const H264Headers& h) {
   out.bits(h.weighted_bipred_idc, 2);
   out.se(h.pic_init_qp - 26);
   out.se(0);  // pic_init_qs_minus26
-  out.se(0);  // chroma_qp_index_offset
+  out.se(h.chroma_qp_index_offset);
   out.flag(h.deblocking_filter_control_present_flag);
   out.bits(0, 2);  // constrained intra prediction, redundant pictures
   // Below High these fields must be absent, and not just zero.
   if (h.transform_8x8_mode_flag) {
     out.flag(true);
     out.flag(false);  // pic_scaling_matrix_present_flag
-    out.se(0);        // second_chroma_qp_index_offset
+    out.se(h.chroma_qp_index_offset);
   }
   out.trailing_bits();
   return h264_nal_unit(8, 3, out.bytes());

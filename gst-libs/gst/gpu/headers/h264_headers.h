@@ -35,6 +35,8 @@ struct H264Headers {
   bool weighted_pred_flag = false;
   int weighted_bipred_idc = 0;
   int pic_init_qp = 26;
+  // It applies to Cb and Cr.
+  int chroma_qp_index_offset = 0;
   bool deblocking_filter_control_present_flag = true;
   bool transform_8x8_mode_flag = false;
   bool operator==(const H264Headers&) const = default;
