@@ -115,7 +115,7 @@ struct PicturePlan {
   int max_qp;
   // The part of the frame's QP offsets that `qp` already includes.
   int mean_qp_offset;
-  // The picture is encoded again if its estimated size is above this.
+  // The picture is encoded again if its estimated size is above this. Zero is no limit.
   int64_t max_bits;
   // The real bits for every 256 estimated bits.
   int calibration;

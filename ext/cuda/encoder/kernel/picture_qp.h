@@ -32,7 +32,7 @@ struct CheckSize {
     PictureState& state = *job.slot.state;
     const int64_t bits = with_zero_words(job, estimated_bits_of(job) * plan.calibration / 256,
                                          static_cast<int64_t>(state.level_bins));
-    if (bits <= plan.max_bits || state.qp + state.excess_qp >= plan.max_qp) return false;
+    if (plan.max_bits == 0 || bits <= plan.max_bits || state.qp + state.excess_qp >= plan.max_qp) return false;
     set_qp(state, min(qp_to_fit(job, bits, plan.max_bits), plan.max_qp));
     return true;
   }

@@ -89,6 +89,7 @@ class RateControl {
   // Changes the QP if the picture is too large, or if there was no model and the guess was bad.
   // Returns whether the picture must be encoded again.
   GST_GPU_DEVICE bool correct_qp() {
+    if (rate_.vbv_size == 0) return false;
     // A trial's estimate is raised by a tenth, because reconstructed neighbours predict worse than
     // the source. The free bins are taken to cover the headers and the zero coefficients.
     const int64_t bits = with_zero_words(job_, estimated_bits() * state_.calibration[type_index()] /
