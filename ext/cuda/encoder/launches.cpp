@@ -52,7 +52,7 @@ void BatchLauncher::decide_modes(const Effort& effort) {
     pass.is_last = passes == 0;
     // The warps of one wavefront work, while those of the next load what they need.
     launch_pass(Kernel::sweep_modes, wavefront_units(job), true,
-                TUNE(sweep_warps, 8) * wavefront_length(job) * job.seq.slices / 4 + 1);
+                TUNE(sweep_warps, 5) * wavefront_length(job) * job.seq.slices / 4 + 1);
     launch_decision_passes(passes, !is_last, false);
   }
 }

@@ -21,7 +21,6 @@ struct Preset {
   // For pictures that no later frame is known for, and for those that have a look-ahead.
   Effort immediate;
   Effort anchor;
-  Effort b_top;
   Effort b_reference;
   Effort b_picture;
   // The length of list 0 with a look-ahead, unless `ref-frames` is set.

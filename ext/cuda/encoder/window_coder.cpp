@@ -160,12 +160,12 @@ LaunchedPicture WindowCoder::prepare(const PlannedPicture& planned, const Analys
   return launched;
 }
 
-void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> batch, int layer, int retries,
+void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> batch, int retries,
                                std::vector<Coded>& coded) {
   const LaunchedPicture& first = *batch.front();
   const Preset& preset = context_.setup.preset;
   const Effort& effort = queue == Queue::Anchors      ? preset.anchor
-                         : first.planned.is_reference ? (layer == 1 ? preset.b_top : preset.b_reference)
+                         : first.planned.is_reference ? preset.b_reference
                                                       : preset.b_picture;
   std::vector<Picture> pictures;
   for (const LaunchedPicture* launched : batch) {
@@ -192,7 +192,7 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
   }
   if (!context_.buffers.neighbours.empty()) filter_source(context_, lookahead_, group[0], pictures[0]);
   LaunchedPicture* const anchor = pictures.data();
-  launch_batch(Queue::Anchors, {&anchor, 1}, 0, std::max(retries_for(budgets[0]), 1), coded);
+  launch_batch(Queue::Anchors, {&anchor, 1}, std::max(retries_for(budgets[0]), 1), coded);
   const auto b_queue = static_cast<Queue>(static_cast<size_t>(Queue::FirstB) + context_.dpb.b_queue());
   if (group.size() > 1) queues.wait(b_queue, coded.back().ready);
 
@@ -205,9 +205,9 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
       batch.push_back(&pictures[i]);
       retries = std::max(retries, retries_for(budgets[i]));
       if (batch.size() == Batch::kMaxPictures)
-        launch_batch(b_queue, std::exchange(batch, {}), layer, retries, coded);
+        launch_batch(b_queue, std::exchange(batch, {}), retries, coded);
     }
-    if (!batch.empty()) launch_batch(b_queue, batch, layer, retries, coded);
+    if (!batch.empty()) launch_batch(b_queue, batch, retries, coded);
   }
   b_done_.push_back(group.size() > 1 ? coded.back().ready : Fence());
 }

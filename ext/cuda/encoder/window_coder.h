@@ -28,7 +28,7 @@ class WindowCoder final : public Coder {
   std::vector<PlannedPicture> plan_references(const Group& group);
   LaunchedPicture prepare(const PlannedPicture& planned, const AnalysedPicture& analysed,
                           const PictureBudget& budget);
-  void launch_batch(Queue queue, std::span<LaunchedPicture* const> batch, int layer, int retries,
+  void launch_batch(Queue queue, std::span<LaunchedPicture* const> batch, int retries,
                     std::vector<Coded>& coded);
   void launch_group(const Group& group, std::span<LaunchedPicture> pictures,
                     std::span<const PictureBudget> budgets, std::vector<Coded>& coded);

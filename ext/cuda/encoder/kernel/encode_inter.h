@@ -91,7 +91,7 @@ struct EncodeInter {
     load(shared.context, job, pos);
     const bool may_skip = motion == shared.context.skip;
     // Mode decision may have found already that a residual does not pay.
-    const bool is_decided = may_skip && job.notes(job.pass.field_in)[unit].is_skip && (job.is_b_picture() ? TUNE(b_trust, 1) : job.pic.is_planned ? TUNE(a_trust, 0) : TUNE(l_trust, 0));
+    const bool is_decided = may_skip && job.notes(job.pass.field_in)[unit].is_skip && (job.is_b_picture() ? TUNE(b_trust, 1) : job.pic.is_planned ? TUNE(a_trust, 0) : TUNE(l_trust, 1));
     if (is_decided) {
       if (job.pic.is_reconstructed) predict_macroblock(job, pos, motion, buffers.recon);
       in_one_lane([&] {

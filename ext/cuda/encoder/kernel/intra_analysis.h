@@ -93,7 +93,7 @@ struct AnalyseIntra {
     load(buffers, job, unit);
     nxn.load_neighbours(job, pos, job.source, nullptr);
     const int best_16x16 = best_mode<16>(pos, lambda, shared);
-    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * TUNE(i16_gate, 32)) return;
+    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * (job.pic.is_planned ? TUNE(i16_gate, 32) : TUNE(l_gate, 4))) return;
 
     predict_luma_16x16(nxn.edges, pos, best_16x16 % 4, buffers.recon);
     MbType type = kI16x16;

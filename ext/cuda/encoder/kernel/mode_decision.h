@@ -58,8 +58,9 @@ struct ModeDecision {
       if (no_residual < lowest + lowest / 16 * TUNE(prune_rel, 8) + TUNE(prune_bits, 16) * kBitCost)
         coded = quantised_cost(job, qp, distortion);
     } else if (const int known = analysis.coded_cost[closest % kCandidates]; known < lowest) {
-      const int share = min(known, 1 << 22) * 64 / lowest * TUNE(est_slope, 14) / 16 + 1;
-      coded = known + min(no_residual - lowest, 1 << 22) * share / 64 + TUNE(est_bias, 16);
+      constexpr int kMaxCost = 1 << 22;
+      const int share = min(known, kMaxCost) * TUNE(est_slope, 56) / lowest;
+      coded = max(known + clip(no_residual - lowest, -kMaxCost, kMaxCost) * share / 64, 0) + TUNE(est_bias, 16);
     }
     in_one_lane([&] {
       analysis.no_residual_cost[candidate] = no_residual;

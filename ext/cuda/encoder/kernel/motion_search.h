@@ -127,7 +127,7 @@ GST_GPU_DEVICE void refine_16x16(const SearchTarget& target, ListSearch& search)
                : unavailable_marker();
   }));
   GST_GPU_LOOP
-  for (int step = job.tools.full_search ? 1 : TUNE(seed_step, 2); step > 0; --step)
+  for (int step = job.tools.full_search ? 1 : TUNE(seed_step, 1); step > 0; --step)
     search.diamond_search<true>(target, k16x16, step, job.tools.search_rounds);
 }
 
@@ -135,8 +135,7 @@ GST_GPU_DEVICE void refine_16x16(const SearchTarget& target, ListSearch& search)
 GST_GPU_DEVICE MbType search_partitions(const SearchTarget& target, ListSearch& search) {
   const int rounds = target.job.tools.search_rounds;
   GST_GPU_LOOP
-  for (int step = target.job.is_b_picture() ? TUNE(b_part_step, 4) : 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
-  if (target.job.is_b_picture() && !TUNE(b_halves, 1)) return k8x8;
+  for (int step = 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
   // 16x8 and 8x16 are searched only if 8x8 comes within some bits of 16x16.
   if (search.cost(target, k8x8) > search.cost(target, k16x16) + TUNE(halves_margin, 10) * target.lambda)
     return k16x16;
@@ -263,10 +262,7 @@ struct RefineB {
   }
 
   static GST_GPU_DEVICE MbType split(const SearchTarget& target, Searches& searches) {
-    const int better = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
-    searches.for_each_list([&](ListSearch& search) {
-      if (search.costs.of(0) <= better + better / 16 * TUNE(b_part_list, 64)) search_partitions(target, search);
-    });
+    searches.for_each_list([&](ListSearch& search) { search_partitions(target, search); });
     GST_GPU_LOOP
     for (int first = k16x8; first <= k8x8; first += 2) {
       const int second = min(first + 1, k8x8);
@@ -305,9 +301,7 @@ struct RefineB {
     MbType partition = k16x16;
     if (splits) {
       const Lanes<int> costs = searches.best().costs;
-      // Noise costs the same in every quadrant, and no partition helps against it.
-      const int least = warp_min([&](int lane) { return partition_in(lane) == k8x8 ? costs[lane] : INT_MAX; });
-      partition = costs.of(0) - least * TUNE(b_split_floor, 0) / 4 >= TUNE(b_split, 110) * target.lambda ? split(target, searches)
+      partition = costs.of(0) >= TUNE(b_split, 160) * target.lambda ? split(target, searches)
                                                                    : best_partition(target, costs);
     }
 
@@ -323,7 +317,7 @@ struct RefineB {
                      !is_close       ? unavailable_pair()
                      : single < both ? pair
                                      : in_list(better, singles[better]),
-                     max(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0)) < min(single, both) + TUNE(third_bits, 0) * target.lambda
+                     max(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0)) < min(single, both) + TUNE(third_bits, 8) * target.lambda
                          ? in_list(1 - better, singles[1 - better]) : unavailable_pair());
     // The next pass needs an mv in each list.
     if (!job.pass.is_last)

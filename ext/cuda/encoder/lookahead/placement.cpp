@@ -66,7 +66,7 @@ void Placement::add_searches(Span span, Searches& searches) {
                       .factors = {},
                       .past = nullptr,
                       .weight = 0,
-                      .first_step = search.span == 1 && ref < own ? TUNE(half_first1, 8) : TUNE(half_first, 8),
+                      .first_step = search.span == 1 && ref < own ? TUNE(half_first1, 8) : TUNE(half_first, 4),
                       .last_step = TUNE(half_last, 2),
                       .matches = search.matches,
                       .fade = settings_.tries_fades && ref < own ? search.fade : nullptr,
@@ -95,17 +95,17 @@ void Placement::add_searches(Span span, Searches& searches) {
 // A B-picture has a higher QP than a P-picture, and more so the deeper its layer.
 int64_t Placement::b_cost_of(Span span) const {
   if (span.length() < 2) return 0;
-  const int share = span.length() == 2 ? TUNE(place_leaf, 48) : span.length() <= 4 ? TUNE(place_mid, 48) : TUNE(place_top, 48);
+  const Costs whole(forward(span));
+  const int64_t unpredicted = 64 * whole.inter() / whole.intra - 24;
+  const int64_t share = span.length() == 2 ? TUNE(place_leaf, 48) + unpredicted * TUNE(slope_leaf, 32) / 64
+                        : span.length() <= 4 ? TUNE(place_mid, 48) + unpredicted * TUNE(slope_mid, 32) / 64
+                                             : TUNE(place_top, 52) + unpredicted * TUNE(slope_top, 48) / 64;
   return Costs(frame(span.first_half().end).backward).plain * share / 64 +
          b_cost_of(span.first_half()) + b_cost_of(span.second_half());
 }
 
 Placement::Choice Placement::choose(Span span) const {
-  const Costs anchor(forward(span));
-  const Choice whole{anchor.inter() + b_cost_of(span) + (span.length() > 4 ? anchor.inter() * (64 * anchor.inter() / anchor.intra - 24) * TUNE(place_ratio, 0) / 4096 : 0), {span}};
-#ifdef LAB
-  if (TUNE(dump, 0) && span.length() == 8) fprintf(stderr, "D %.3f %.3f %.3f %.3f\n", 1. * anchor.inter() / anchor.intra, .5 * (Costs(forward(span.first_half())).inter() + Costs(forward(span.second_half())).inter()) / anchor.intra, 1. * Costs(frame(4).backward).plain / anchor.intra, 1. * Costs(frame(4).forward[0]).plain / anchor.intra);
-#endif
+  const Choice whole{Costs(forward(span)).inter() + b_cost_of(span), {span}};
   if (span.length() == 1 || !settings_.is_adaptive) return whole;
   Choice split = choose(span.first_half());
   const Choice second = choose(span.second_half());
