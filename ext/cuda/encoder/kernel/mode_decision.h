@@ -51,15 +51,17 @@ struct ModeDecision {
     const int lowest = closest / kCandidates;
     predict_macroblock(job, pos, analysis.candidates[candidate], buffers.recon);
     const Distortion distortion = distortion_of(job, buffers, qp);
-    const int no_residual = distortion.total();
+    // The worst candidate must still cost less than an empty place does in choose().
+    const int no_residual = min(distortion.total(), kInfiniteCost / 8);
     int coded = no_residual;
     if (quantises || lowest == kInfiniteCost / 2) {
       // A residual does not make up for a prediction that is much worse than another.
       if (no_residual < lowest + lowest / 16 * TUNE(prune_rel, 8) + TUNE(prune_bits, 16) * kBitCost)
         coded = quantised_cost(job, qp, distortion);
     } else if (const int known = analysis.coded_cost[closest % kCandidates]; known < lowest) {
-      const int share = min(known, 1 << 22) * 64 / lowest * TUNE(est_slope, 14) / 16 + 1;
-      coded = known + min(no_residual - lowest, 1 << 22) * share / 64 + TUNE(est_bias, 16);
+      constexpr int kMaxCost = 1 << 22;
+      const int share = min(known, kMaxCost) * TUNE(est_slope, 56) / lowest;
+      coded = max(known + clip(no_residual - lowest, -kMaxCost, kMaxCost) * share / 64, 0) + TUNE(est_bias, 16);
     }
     in_one_lane([&] {
       analysis.no_residual_cost[candidate] = no_residual;
