@@ -115,11 +115,15 @@ struct FilterSource {
         other[2][lane] = chroma_row_of(neighbour.picture, task.layout, pos, lane, mv);
         return ssd(own[0][lane], other[0][lane], ssd(own[1][lane], other[1][lane], 0));
       }));
+      // The search sees only luma, so the colours of a good match may still differ.
+      const Lanes<int> chroma_errors =
+          group_sum<4>(per_lane([&](int lane) { return ssd(own[2][lane], other[2][lane], 0); }));
       for (const int lane : EachLane()) {
         const int block_error = (errors[lane] + errors.of(lane ^ 16)) * TUNE(tf_block, 32) >> 10;
+        const int chroma_error = max(block_error, (chroma_errors[lane] + chroma_errors.of(lane ^ 16)) >> 3);
         GST_GPU_UNROLL
         for (int word = 0; word < 3; ++word)
-          means[word][lane].add(own[word][lane], other[word][lane], word == 2 ? neighbour.weight * TUNE(tf_chroma, 16) / 16 : neighbour.weight, block_error, inverse);
+          means[word][lane].add(own[word][lane], other[word][lane], word == 2 ? neighbour.weight * TUNE(tf_chroma, 16) / 16 : neighbour.weight, word == 2 ? chroma_error : block_error, inverse);
       }
     }
     for (const int lane : EachLane()) {
