@@ -54,6 +54,18 @@ Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
     }
   }
 
+  // The output times of an HRD take one more frame buffer with a pyramid (see h264_headers()). If
+  // the level has none, the pyramid's deepest references make way.
+  const std::optional<Hrd> hrd = hrd_of(plan, device);
+  int pyramid_levels = pyramid_levels_of(settings, device);
+  if (hrd && pyramid_levels > 0) {
+    ++requirements.references;
+    if (!exceeded_level_limit(*level, requirements).empty()) {
+      --requirements.references;
+      --pyramid_levels;
+    }
+  }
+
   int references = static_cast<int>(std::max(settings.ref_frames, 1U));
   const int preferred = std::min(preferences.references, static_cast<int>(device.max_ref_frames));
   for (++requirements.references; settings.ref_frames == 0 && references < preferred &&
@@ -70,10 +82,9 @@ Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
           plan.variable_frame_rate ? Ratio{} : plan.frame_rate,
           plan.pixel_aspect,
           plan.colour,
-          {endless ? 0 : settings.gop_size, static_cast<int>(settings.b_frames),
-           pyramid_levels_of(settings, device), references,
-           std::min(references, preferences.max_b_references)},
-          hrd_of(plan, device)};
+          {endless ? 0 : settings.gop_size, static_cast<int>(settings.b_frames), pyramid_levels,
+           references, std::min(references, preferences.max_b_references)},
+          hrd};
 }
 
 Pacing planned_pacing_of(const Plan& plan) {

@@ -61,6 +61,8 @@ H264Headers h264_headers(const Sequence& sequence, const H264Tools& tools) {
   h.pic_order_cnt_type = gop.b_frames > 0 ? 0 : 2;
   // An IDR picture is a reference even if nothing refers to it.
   h.max_num_ref_frames = h.max_dec_frame_buffering = std::max(gop.max_num_ref_frames(), 1);
+  // In a pyramid, a picture that is no reference may have to wait for its output time (C.2.4.2).
+  if (sequence.hrd && gop.pyramid_levels > 0) ++h.max_dec_frame_buffering;
   h.max_num_reorder_frames = gop.reorder_depth();
   h.size_in_mbs = {divide_up(sequence.size.width, 16), divide_up(sequence.size.height, 16)};
   h.crop = {h.coded_size().width - sequence.size.width,
