@@ -29,6 +29,7 @@ cuda_encoder_core = static_library(
     'encoder/lookahead/lookahead.cpp',
     'encoder/lookahead/placement.cpp',
     'encoder/lookahead/rate_planner.cpp',
+    'encoder/lookahead/size_model.cpp',
     'encoder/offer.cpp',
     'encoder/presets.cpp',
     'encoder/rate_settings.cpp',

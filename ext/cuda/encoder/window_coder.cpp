@@ -16,19 +16,13 @@ Lookahead::Settings lookahead_settings_of(const StreamSetup& setup) {
           .tries_fades = setup.headers.weighted_pred_flag};
 }
 
-// A picture whose limit is far away needs few chances to keep it.
-int retries_for(const PictureBudget& budget) {
-  const int64_t times = budget.max_size / budget.predicted_size;
-  return budget.max_size == 0 || times >= 32 ? 0 : times >= 6 ? 1 : 2;
-}
-
 }  // namespace
 
 WindowCoder::WindowCoder(CoderContext& context)
     : context_(context),
       lookahead_(context.frames, lookahead_settings_of(context.setup)),
       limits_(context.setup.pacing.delay + 1),
-      rate_(context.setup.seq, context.setup.sequence.gop.max_size(),
+      rate_(SizeModel(context.setup.seq, context.setup.seq.cabac), context.setup.sequence.gop.max_size(),
             [this](uint64_t id) -> const RateLimits& { return limits_[id % limits_.size()]; }) {}
 
 // A fixed lag makes the stream independent of timing. The base class has collected these pictures.
@@ -45,23 +39,21 @@ bool WindowCoder::account(const LaunchedPicture& launched, int64_t size) {
   const RateLimits& limits = launched.limits;
   // The base class adds an access unit delimiter and perhaps SEI, which the estimate includes.
   size = std::max(size, result.bits + (launched.picture.params.idr ? limits.idr_header_size : limits.header_size));
+  // B-pictures reach their highest QP before their anchors do.
+  const bool is_coarsest = launched.planned.type != PictureType::B &&
+                           result.effective_qp >= launched.picture.params.plan.max_qp;
   {
     const std::scoped_lock lock(mutex_);
-    outcomes_.push_back({size, result.bits, result.estimated_bits, result.effective_qp});
+    outcomes_.push_back({size, result.bits, result.estimated_bits, result.effective_qp, is_coarsest});
   }
-  const bool underflows = size > ledger_.vbv_room(limits);
-  ledger_.spend(limits, size);
-  // An excess over the average rate counts only if no higher QP could have avoided it.
-  return limits.max_bitrate > 0 &&
-         (underflows || (limits.target > 0 && result.effective_qp >= launched.picture.params.plan.max_qp &&
-                         ledger_.overshoot(limits) > limits.max_overshoot()));
+  return ledger_.settle(limits, size, is_coarsest) && limits.max_bitrate > 0;
 }
 
 Coder::Progress WindowCoder::push(uint64_t id, bool force_idr) {
   const StreamSetup& setup = context_.setup;
   limits_[id % limits_.size()] = rate_limits_of(setup.plan, setup.headers, id == 0);
   pushed_ = id + 1;
-  if (pushed_ > setup.pacing.capacity) learn_up_to(pushed_ - setup.pacing.capacity);
+  learn_up_to(std::max(pushed_, flushed_ + setup.pacing.capacity) - setup.pacing.capacity);
   lookahead_.push(id, force_idr, rate_.base_qp(id));
 
   Progress progress{};
@@ -75,6 +67,7 @@ Coder::Progress WindowCoder::push(uint64_t id, bool force_idr) {
 
 Coder::Progress WindowCoder::flush() {
   Progress progress{};
+  flushed_ = pushed_;
   if (ready_ == pushed_) return progress;
   lookahead_.close_window(rate_.base_qp(pushed_ - 1));
   while (!lookahead_.windows().empty()) launch_window(true, progress.launched);
@@ -91,7 +84,7 @@ void WindowCoder::launch_window(bool is_last, std::vector<LaunchedPicture>& laun
     rate_.choose_base_qp(lookahead_.windows());
     if (std::abs(rate_.base_qp(window.first_id) - guess) < 4 * kFineSteps) break;
   }
-  const std::vector<PictureBudget> budgets = rate_.plan(lookahead_.windows());
+  const std::vector<PictureBudget> budgets = rate_.plan();
 
   std::vector<LaunchedPicture> pictures;
   pictures.reserve(budgets.size());
@@ -192,7 +185,7 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
   }
   if (!context_.buffers.neighbours.empty()) filter_source(context_, lookahead_, group[0], pictures[0]);
   LaunchedPicture* const anchor = pictures.data();
-  launch_batch(Queue::Anchors, {&anchor, 1}, 0, std::max(retries_for(budgets[0]), 1), coded);
+  launch_batch(Queue::Anchors, {&anchor, 1}, 0, std::max(budgets[0].retries, 1), coded);
   const auto b_queue = static_cast<Queue>(static_cast<size_t>(Queue::FirstB) + context_.dpb.b_queue());
   if (group.size() > 1) queues.wait(b_queue, coded.back().ready);
 
@@ -203,7 +196,7 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
     for (size_t i = 1; i < group.size(); ++i) {
       if ((group[i].is_reference ? group[i].layer : kMaxHeight) != layer) continue;
       batch.push_back(&pictures[i]);
-      retries = std::max(retries, retries_for(budgets[i]));
+      retries = std::max(retries, budgets[i].retries);
       if (batch.size() == Batch::kMaxPictures)
         launch_batch(b_queue, std::exchange(batch, {}), layer, retries, coded);
     }

@@ -39,9 +39,10 @@ class WindowCoder final : public Coder {
   // Each frame's limits, in a ring by its id.
   std::vector<RateLimits> limits_;
   RatePlanner rate_;
-  // The numbers of pictures that were pushed, made ready and given to RatePlanner::learn().
+  // The numbers of pictures that were pushed, made ready, flushed and given to RatePlanner::learn().
   uint64_t pushed_ = 0;
   uint64_t ready_ = 0;
+  uint64_t flushed_ = 0;
   uint64_t learnt_ = 0;
   // For each of the last groups, when its B-pictures are done.
   std::deque<Fence> b_done_;

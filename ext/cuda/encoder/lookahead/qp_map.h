@@ -32,13 +32,16 @@ struct MakeQpMap {
     }
   }
 
-  // Returns a macroblock's bits, in sixteenths, by the rate of a Gaussian source. The half-size
-  // picture lacks the finest detail, so the gradients at full size add to its costs.
-  static GST_GPU_DEVICE int predict_size(const MbInfo& info, int cost, int fine_qp) {
-    const int64_t detail = info.intra_cost + info.gradient * TUNE(size_g, 8) / 16;
-    const int64_t residual = detail * min(cost, info.intra_cost) / info.intra_cost;
-    const int64_t ratio = residual * TUNE(size_k, 64) / qstep_of_fine(fine_qp);
-    return 4 * (log2_q8(4096 + ratio * ratio / 4 + ratio * TUNE(size_l, 8)) - 12 * 256);
+  // Returns a macroblock's bits, in sixteenths. They follow the rate of a Gaussian source, with a
+  // longer tail and a header. The half-size picture lacks the finest detail, so the gradients at
+  // full size add to its costs. The constants were fitted to camera footage.
+  static GST_GPU_DEVICE int predict_size(const MbInfo& info, const Match* match, int fine_qp) {
+    const int cost = match ? min(match->cost(), info.intra_cost) : 0;
+    const auto detail = static_cast<int>(uint32_t{info.gradient} * cost / info.intra_cost);
+    const int residual = match ? 82 * cost + 32 * detail : 52 * info.intra_cost + 58 * info.gradient;
+    const int ratio = 4 * residual / qstep_of_fine(fine_qp);
+    const int rate = log2_q8(262144 + int64_t{ratio} * (ratio + (match ? 96 : 212))) - 18 * 256;
+    return match ? 11 * rate + 104 * ratio / (ratio + 5) : 8 * rate + 132;
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
@@ -74,8 +77,7 @@ struct MakeQpMap {
         for (int x = lane; x < width; x += kWarpSize) {
           const MbInfo info = task.info[first + x];
           const int fine_qp = shared.fine[x] + kFineSteps * (kCurveStep * point + info.roi_offset);
-          sum += predict_size(info, task.matches ? task.matches[first + x].cost() : info.intra_cost,
-                              max(fine_qp, 0));
+          sum += predict_size(info, task.matches ? &task.matches[first + x] : nullptr, max(fine_qp, 0));
         }
         return sum;
       });

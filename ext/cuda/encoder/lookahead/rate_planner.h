@@ -1,5 +1,5 @@
-// Rate control with a look-ahead. It chooses one base QP for each window from the predicted sizes
-// of all pictures that wait, and gives each picture a size that it must not exceed.
+// Rate control with a look-ahead. It chooses the pictures' base QPs from the predicted sizes of all
+// that wait, and gives each picture a size that it must not exceed.
 //
 // It learns real sizes only some pictures later. Until then it charges each picture with its limit,
 // so the VBV is safe however wrong a prediction was. It uses only integers.
@@ -7,24 +7,11 @@
 
 #include <deque>
 #include <functional>
+#include <span>
 
-#include "rate_ledger.h"
-#include "window.h"
+#include "rated_picture.h"
 
 namespace gstgpu::cudaenc {
-
-struct PictureBudget {
-  // The picture's mean QP, and the highest that it may rise to. Both may be beyond 51.
-  int qp;
-  int max_qp;
-  // The part of the fine QP that `qp` lacks.
-  int price;
-  // Both exclude the headers. A constant QP has no limit, and zero here.
-  int64_t predicted_size;
-  int64_t max_size;
-  // The real bits for every 256 that the encoder estimates before entropy coding.
-  int calibration;
-};
 
 struct PictureOutcome {
   // The size with the headers, that of the slice data, and the encoder's estimate of the latter.
@@ -33,6 +20,8 @@ struct PictureOutcome {
   int64_t estimated_size;
   // The mean QP that it got in the end.
   int qp;
+  // As for RateLedger::settle().
+  bool is_coarsest;
 };
 
 class RatePlanner {
@@ -40,59 +29,61 @@ class RatePlanner {
   // Returns the limits that were in force when a frame arrived.
   using LimitsOf = std::function<const RateLimits&(uint64_t id)>;
 
-  RatePlanner(const Grid& grid, int gop_size, LimitsOf limits_of);
+  RatePlanner(const SizeModel& model, int gop_size, LimitsOf limits_of);
 
   // Returns the fine base QP that a window of this frame would get, as far as it is known.
   int base_qp(uint64_t id) const;
   void choose_base_qp(const std::deque<Window>& windows);
-  // Returns the budgets of the first window's pictures in coding order, and charges them.
-  std::vector<PictureBudget> plan(const std::deque<Window>& windows);
+  // Returns the budgets of the first window's pictures in coding order, and charges them. Call it
+  // after choose_base_qp().
+  std::vector<PictureBudget> plan();
   // Takes the outcome of the oldest picture that has none yet.
   void learn(const PictureOutcome& outcome);
 
  private:
-  // I-pictures, P-pictures, B-references and other B-pictures each have a model.
-  static constexpr size_t kKinds = 4;
-  struct Model {
-    // Recent sums of the real sizes, and of what the curves gave for the same pictures.
-    int64_t real;
-    int64_t predicted;
-    int calibration = 256;
-    bool has_learnt = false;
-    // A recent sum of the pictures' curves, which leaves out IDR pictures.
-    SizeCurve recent{};
+  // The waiting pictures from `first` to before `end`, which together take too much.
+  struct Excess {
+    size_t first;
+    size_t end;
   };
-  struct InFlight {
-    AnalysedPicture picture;
-    RateLimits limits;
-    PictureBudget budget;
+  // What would happen if pictures had their limits.
+  struct WorstCase {
+    // The limits of the waiting pictures.
+    std::vector<int64_t> sizes;
+    std::optional<Excess> excess;
+    int64_t overshoot;
   };
-  using Pictures = std::vector<const AnalysedPicture*>;
 
-  int fine_qp_of(const AnalysedPicture& picture, int base_qp) const;
-  int64_t predict(size_t kind, const SizeCurve& curve, int base_qp) const;
-  int64_t predict(const AnalysedPicture& picture, int base_qp) const;
-  int64_t steady_size(const Pictures& pictures, int base_qp) const;
-  std::vector<int64_t> sizes_with_margin(const Pictures& pictures, int base_qp, int margin) const;
-  bool fits(const Pictures& pictures, int base_qp, int margin) const;
-  int qp_for_target(const Pictures& pictures, const RateLimits& limits) const;
-  void remember(const AnalysedPicture& picture);
+  RateLedger expected_ledger() const;
+  int64_t size_of_next(int64_t frames, int base_qp) const;
+  int qp_for_target(const RateLimits& limits) const;
+  WorstCase worst_case(int margin, bool shares, size_t first_checked = 0) const;
+  bool raise(Excess excess);
+  void keep_vbv();
+  void keep_reserves();
+  int widest_margin() const;
 
-  const int macroblocks_;
   const int gop_size_;
   const LimitsOf limits_of_;
-  std::array<Model, kKinds> models_;
-  // The number of pictures in Model::recent, in 256ths.
-  int64_t recent_pictures_ = 0;
-  SizeCurve last_idr_{};
+  SizeModel model_;
   // It has only the pictures with an outcome.
   RateLedger ledger_;
-  std::deque<InFlight> in_flight_;
-  // With a constant quality, this is only a floor under the quality's QP.
-  int base_qp_ = 0;
-  // The base QP and the target of the last window that was planned.
+  // In coding order: inter pictures of this scene that have an outcome, pictures that have none
+  // yet, and those that wait. The first `window_size_` of the last are the first window.
+  std::deque<RatedPicture> recent_;
+  std::deque<RatedPicture> in_flight_;
+  std::vector<RatedPicture> waiting_;
+  size_t window_size_ = 0;
+  RatedPicture last_intra_{};
+  // The bits that the stream aims to be below its target, which leave room for wrong predictions.
+  int64_t savings_ = 0;
+  // The base QP that was last chosen, and that of the last anchor that was planned, with its
+  // target.
+  std::optional<int> base_qp_;
   int last_qp_ = 0;
   int64_t last_target_ = 0;
+  // The base QP whose detail the last anchor with an outcome has.
+  int reached_qp_ = 0;
 };
 
 }  // namespace gstgpu::cudaenc

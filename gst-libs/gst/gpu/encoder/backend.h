@@ -63,7 +63,8 @@ class Session {
   // Queues a picture, and does not wait for it to be coded. The base class keeps the number of
   // pictures in flight within Pacing::capacity.
   virtual SubmitResult submit(InputPicture picture) = 0;
-  // Makes every submitted picture ready, and returns how many were not ready before.
+  // Makes every submitted picture ready, and returns how many were not ready before. The base class
+  // collects them all before it submits another.
   virtual unsigned flush() = 0;
   // Waits for the next picture in coding order, and passes it to `receive`. The picture's data need
   // only be valid during that call.
