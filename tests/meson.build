@@ -145,12 +145,17 @@ suites = {
   },
   'cudaenc': {
     'sources': files(
+      'check/cudaenc/b_pictures.cpp',
       'check/cudaenc/compression.cpp',
       'check/cudaenc/decisions.cpp',
       'check/cudaenc/element.cpp',
       'check/cudaenc/exactness.cpp',
       'check/cudaenc/host_encoder.cpp',
+      'check/cudaenc/host_queues.cpp',
       'check/cudaenc/limits.cpp',
+      'check/cudaenc/lookahead.cpp',
+      'check/cudaenc/ordering.cpp',
+      'check/cudaenc/planned_rate.cpp',
       'check/cudaenc/scenes.cpp',
     ),
     'needs': playing_dep,

@@ -7,9 +7,6 @@
 namespace gstgpu::test {
 namespace {
 
-constexpr Scene kCompressionScene{Content::Landscape, {256, 160}};
-constexpr int kCompressionFrames = 10;
-
 // Returns the size of the slices, and the PSNR of FFmpeg's decode with Y, Cb and Cr weighted 6:1:1.
 bench::RatePoint rate_point_of(const CodedStream& stream, const std::vector<Bytes>& sources) {
   double bytes = 0;
@@ -37,11 +34,10 @@ bench::RatePoint rate_point_of(const CodedStream& stream, const std::vector<Byte
 }
 
 // `encode` takes a QP, and returns the stream of `frames`.
-bench::RateCurve rate_curve_of(const std::vector<BufferRef>& frames,
+bench::RateCurve rate_curve_of(Size size, const std::vector<BufferRef>& frames,
                                const std::function<CodedStream(unsigned)>& encode) {
   GstVideoInfo info;
-  gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, kCompressionScene.size.width,
-                            kCompressionScene.size.height);
+  gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
   std::vector<Bytes> sources;
   sources.reserve(frames.size());
   for (const BufferRef& frame : frames) sources.push_back(planar_bytes(info, frame.get()));
@@ -51,52 +47,70 @@ bench::RateCurve rate_curve_of(const std::vector<BufferRef>& frames,
   return curve;
 }
 
-// x264 gets what gpucudaenc has: P-pictures with one reference, a fixed QP that is 3 lower in the
-// IDR picture, and no psychovisual tuning. One thread makes it deterministic.
-CodedStream encode_with_x264(const std::vector<BufferRef>& frames, unsigned qp) {
-  EncoderRun run(
-      "x264enc name=encoder speed-preset=medium psy-tune=psnr threads=1 bframes=0 ref=1 pass=quant "
-      "quantizer=" +
-      std::to_string(qp) + " ! video/x-h264,stream-format=byte-stream,profile=high");
-  EXPECT_TRUE(run.start(nv12_fields(kCompressionScene.size)));
+// x264 is tuned for the metric that judges it. One thread makes it deterministic.
+CodedStream encode_with_x264(Size size, const std::vector<BufferRef>& frames,
+                             const std::string& properties) {
+  EncoderRun run("x264enc name=encoder speed-preset=medium psy-tune=psnr threads=1 " + properties +
+                 " ! video/x-h264,stream-format=byte-stream,profile=high");
+  EXPECT_TRUE(run.start(nv12_fields(size)));
   for (const BufferRef& frame : frames) EXPECT_EQ(run.push(frame), GST_FLOW_OK);
   EXPECT_EQ(run.finish(), "");
   return run.output();
 }
 
-TEST(CudaDecisions, KeepTheirBdRateAgainstX264) {
-  // Each limit is about one point above the BD-rate against x264 0.164, in percent. Lower it when
-  // the encoder improves.
-  const struct {
-    int preset;
-    const char* profile;
-    double max_bd_rate;
-  } cases[] = {{1, "high", 38.4},
-               {4, "constrained-baseline", 26.8},
-               {4, "main", 17.3},
-               {4, "high", 11.7},
-               {7, "high", 10.0}};
+// Each limit is about one point above the BD-rate against x264 0.164, in percent. Lower it when the
+// encoder improves.
+struct BdRateLimit {
+  int preset;
+  const char* profile;
+  double max_bd_rate;
+};
 
+void expect_bd_rates(const Scene& scene, int count, encoder::Settings settings,
+                     const std::string& x264_properties,
+                     std::initializer_list<BdRateLimit> limits) {
   std::vector<BufferRef> frames;
-  frames.reserve(kCompressionFrames);
-  for (int number = 0; number < kCompressionFrames; ++number) {
-    const Bytes nv12 = kCompressionScene.frame(number);
+  frames.reserve(count);
+  for (int number = 0; number < count; ++number) {
+    const Bytes nv12 = scene.frame(number);
     frames.emplace_back(gst_buffer_new_memdup(nv12.data(), nv12.size()));
     GST_BUFFER_PTS(frames.back().get()) = number * GST_SECOND / 30;
   }
-  const bench::RateCurve anchor =
-      rate_curve_of(frames, [&](unsigned qp) { return encode_with_x264(frames, qp); });
+  const bench::RateCurve anchor = rate_curve_of(scene.size, frames, [&](unsigned qp) {
+    return encode_with_x264(scene.size, frames,
+                            x264_properties + " quantizer=" + std::to_string(qp));
+  });
 
-  for (const auto& test : cases) {
-    const bench::RateCurve curve = rate_curve_of(frames, [&](unsigned qp) {
-      HostEncoder encoder(kCompressionScene.size, {.preset = test.preset, .rate = {.quality = qp}},
-                          test.profile);
+  for (const BdRateLimit& limit : limits) {
+    settings.preset = limit.preset;
+    const bench::RateCurve curve = rate_curve_of(scene.size, frames, [&](unsigned qp) {
+      settings.rate.quality = qp;
+      HostEncoder encoder(scene.size, settings, limit.profile, {.measures = false});
       for (const BufferRef& frame : frames) encoder.encode(MappedBuffer(frame.get()).bytes());
+      encoder.flush();
       return encoder.stream();
     });
-    EXPECT_LE(bench::bd_rate(curve, anchor), test.max_bd_rate)
-        << "p" << test.preset << " " << test.profile;
+    EXPECT_LE(bench::bd_rate(curve, anchor), limit.max_bd_rate)
+        << "p" << limit.preset << " " << limit.profile;
   }
+}
+
+// x264 gets what gpucudaenc has: P-pictures with one reference, and a fixed QP that is 3 lower in
+// the IDR picture.
+TEST(CudaDecisions, KeepTheirBdRateAgainstX264) {
+  expect_bd_rates({Content::Landscape, {256, 160}}, 10, {}, "bframes=0 ref=1 pass=quant",
+                  {{1, "high", 38.4},
+                   {4, "constrained-baseline", 26.8},
+                   {4, "main", 17.3},
+                   {4, "high", 11.7},
+                   {7, "high", 10.0}});
+}
+
+// These properties undo those defaults of x264enc that are not x264's own.
+TEST(CudaLookahead, KeepsItsBdRateAgainstTheDefaultsOfX264) {
+  expect_bd_rates({Content::Landscape, {160, 96}}, 17, with_delay({}),
+                  "pass=qual vbv-buf-capacity=0 bframes=3 b-pyramid=true weightb=true ref=3",
+                  {{1, "high", 45}, {4, "high", 8}, {7, "high", 5}});
 }
 
 }  // namespace

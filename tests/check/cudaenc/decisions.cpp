@@ -1,7 +1,5 @@
 // Whether the encoder's choices are sensible: motion, scene changes, intra refresh and rate. These
 // need no GPU.
-#include <numeric>
-
 #include "host_encoder.h"
 
 namespace gstgpu::test {
@@ -10,41 +8,9 @@ namespace {
 using enum Content;
 using enum encoder::RateControl;
 
-double kbits_in(std::span<const Bytes> units) {
-  return std::transform_reduce(units.begin(), units.end(), 0.0, std::plus(), [](const Bytes& unit) {
-    return 0.008 * static_cast<double>(unit.size());
-  });
-}
-
-// Returns ten seconds of video, with scene changes to harder and to easier pictures.
 const std::vector<Bytes>& test_clip() {
-  static const std::vector<Bytes> frames = [] {
-    constexpr Size kSize{128, 96};
-    const std::pair<Scene, int> shots[] = {
-        {{Landscape, kSize, 1}, 80},          {{Flat, kSize, 2}, 20},
-        {{Landscape, kSize, 3, {9, 4}}, 70},  {{Noise, kSize}, 5},
-        {{Landscape, kSize, 4, {0, 0}}, 120}, {{Landscape, kSize, 5}, 5}};
-    std::vector<Bytes> all;
-    for (const auto& [scene, count] : shots) {
-      for (int number = 0; number < count; ++number) all.push_back(scene.frame(number));
-    }
-    return all;
-  }();
+  static const std::vector<Bytes> frames = varied_clip({128, 96});
   return frames;
-}
-
-// Checks the stream against the VBV (annex C), which starts full.
-testing::AssertionResult never_underflows(const HostEncoder& encoder) {
-  const double size =
-      encoder.rate().vbv_size > 0 ? encoder.rate().vbv_size : encoder.rate().max_bitrate;
-  double fullness = size;
-  for (size_t i = 0; i < encoder.units.size(); ++i) {
-    fullness -= kbits_in({&encoder.units[i], 1});
-    if (fullness < 0)
-      return testing::AssertionFailure() << -fullness << " kbit are missing at frame " << i;
-    fullness = std::min(fullness + encoder.rate().max_bitrate / 30.0, size);
-  }
-  return testing::AssertionSuccess();
 }
 
 TEST(CudaDecisions, KeepTheRateAndTheBuffer) {
@@ -59,8 +25,8 @@ TEST(CudaDecisions, KeepTheRateAndTheBuffer) {
     SCOPED_TRACE(settings.rate.bitrate);
     HostEncoder encoder({128, 96}, settings);
     for (const Bytes& frame : test_clip()) encoder.encode(frame);
-    EXPECT_NEAR(kbits_in(encoder.units) / 10, settings.rate.bitrate, 0.05 * settings.rate.bitrate);
-    EXPECT_TRUE(never_underflows(encoder));
+    EXPECT_NEAR(encoder.total_kbits() / 10, settings.rate.bitrate, 0.05 * settings.rate.bitrate);
+    EXPECT_TRUE(encoder.never_underflows());
     EXPECT_TRUE(encoder.is_exact());
   }
 }
@@ -72,8 +38,8 @@ TEST(CudaDecisions, FitAKeyFrameIntoASmallBufferAtTheFirstTry) {
     HostEncoder encoder(
         kSize, {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = bitrate}, .gop_size = 1});
     for (unsigned seed = 1; seed <= 4; ++seed) encoder.encode({Landscape, kSize, seed}, 1);
-    EXPECT_EQ(encoder.intra_wavefront_runs, 4);
-    EXPECT_TRUE(never_underflows(encoder));
+    for (const HostFrame& frame : encoder.frames) EXPECT_EQ(frame.encodes, 1);
+    EXPECT_TRUE(encoder.never_underflows());
     EXPECT_TRUE(encoder.is_exact());
   }
 }
@@ -92,7 +58,7 @@ TEST(CudaDecisions, KeepTheBufferWhenEmptyPicturesComeBeforeFullOnes) {
         for (int number = 0; number < 6; ++number) encoder.encode(grey);
         encoder.encode({content, kSize}, 2);
       }
-      EXPECT_TRUE(never_underflows(encoder)) << bitrate << " with a GOP of " << gop_size;
+      EXPECT_TRUE(encoder.never_underflows()) << bitrate << " with a GOP of " << gop_size;
     }
   }
 }
@@ -100,14 +66,14 @@ TEST(CudaDecisions, KeepTheBufferWhenEmptyPicturesComeBeforeFullOnes) {
 TEST(CudaDecisions, CapConstantQuality) {
   HostEncoder encoder({128, 96}, {.rate = {.max_bitrate = 250, .quality = 12}});
   for (const Bytes& frame : test_clip()) encoder.encode(frame);
-  EXPECT_TRUE(never_underflows(encoder));
-  EXPECT_GT(kbits_in(encoder.units) / 10, 200);
+  EXPECT_TRUE(encoder.never_underflows());
+  EXPECT_GT(encoder.total_kbits() / 10, 200);
 }
 
 TEST(CudaDecisions, FillAConstantRateThatThePicturesDoNotNeed) {
   HostEncoder encoder({64, 64}, {.rate = {.mode = Cbr, .bitrate = 500}});
   encoder.encode({Flat, {64, 64}}, 300);
-  EXPECT_NEAR(kbits_in(encoder.units) / 10, 500, 25);
+  EXPECT_NEAR(encoder.total_kbits() / 10, 500, 25);
   EXPECT_TRUE(encoder.is_exact());
 }
 
@@ -116,13 +82,14 @@ TEST(CudaDecisions, FollowAFallOfTheRateWithoutABurstOrABlur) {
   HostEncoder easy({64, 64}, {.rate = {.mode = Cbr, .bitrate = 2000}});
   easy.encode({Flat, {64, 64}}, 20);
   easy.set_rate(lower);
-  EXPECT_LT(easy.encode(Scene{Flat, {64, 64}}.frame(19)).size(), 2U * 200000 / 8 / 30);
+  easy.encode(Scene{Flat, {64, 64}}.frame(19));
+  EXPECT_LT(easy.kbits.back(), 2 * 200.0 / 30);
 
   HostEncoder overspent({128, 96}, {.rate = {.mode = Cbr, .bitrate = 1000}});
   overspent.encode(test_clip()[0]);
   overspent.set_rate(lower);
   overspent.encode(test_clip()[1]);
-  EXPECT_LT(overspent.job().slot.host.result->qp, 45);
+  EXPECT_LT(overspent.frames.back().qp, 45);
 }
 
 TEST(CudaDecisions, HoldTheQpSteadyOnSteadyPictures) {
@@ -130,7 +97,7 @@ TEST(CudaDecisions, HoldTheQpSteadyOnSteadyPictures) {
   std::vector<int> qps;
   for (int number = 0; number < 80; ++number) {
     encoder.encode(test_clip()[number]);
-    if (number >= 20) qps.push_back(encoder.job().slot.host.result->qp);
+    if (number >= 20) qps.push_back(encoder.frames.back().qp);
   }
   EXPECT_LE(std::ranges::max(qps) - std::ranges::min(qps), 4) << testing::PrintToString(qps);
 }
@@ -149,16 +116,13 @@ TEST(CudaDecisions, FollowFastMotion) {
   constexpr Size kSize{640, 352};
   HostEncoder encoder(kSize, constant_qp(28));
   encoder.encode({Landscape, kSize, 1, {-100.25, 40.5}}, 2);
-  const cudaenc::Job& job = encoder.job();
+  const std::vector<cudaenc::MbMotion>& field = encoder.frames.back().motion;
   const auto follows = [](const cudaenc::MbMotion& motion) {
     // The scene zooms a little, too.
-    return std::abs(static_cast<int16_t>(motion.mv[0].bits) + 401) < 10 &&
-           std::abs((motion.mv[0].bits >> 16) - 162) < 10;
+    return std::abs(cudaenc::x_of(motion.at[0][0]) + 401) < 10 &&
+           std::abs(cudaenc::y_of(motion.at[0][0]) - 162) < 10;
   };
-  EXPECT_GT(
-      std::count_if(job.prev_motion,
-                    job.prev_motion + ptrdiff_t{job.seq.mb_width} * job.seq.mb_height, follows),
-      job.seq.mb_width * job.seq.mb_height / 3);
+  EXPECT_GT(std::ranges::count_if(field, follows), std::ssize(field) / 3);
 }
 
 TEST(CudaDecisions, CompressBetterWithEachToolAndWithSlowerPresets) {
@@ -171,11 +135,11 @@ TEST(CudaDecisions, CompressBetterWithEachToolAndWithSlowerPresets) {
       const Bytes frame = scene.frame(number);
       encoder.encode(frame);
       const size_t luma = frame.size() * 2 / 3;
-      decibels +=
-          psnr(ByteSpan(frame).first(luma), ByteSpan(encoder.reconstructions.back()).first(luma)) /
-          8;
+      decibels += psnr(ByteSpan(frame).first(luma),
+                       ByteSpan(encoder.frames.back().reconstruction).first(luma)) /
+                  8;
     }
-    return std::log2(kbits_in(encoder.units)) - decibels / 4.5;
+    return std::log2(encoder.total_kbits()) - decibels / 4.5;
   };
   const double usual = cost_of(4, "high");
   EXPECT_LT(cost_of(4, "main"), cost_of(4, "constrained-baseline"));

@@ -2,6 +2,7 @@
 #include "gst/gpu/encoder/properties.h"
 #include "gst/gpu/encoder/regions.h"
 #include "gst/gpu/gstgpuencodemeta.h"
+#include "gst/gpu/parse/start_codes.h"
 #include "host_encoder.h"
 #include "support/encoder_run.h"
 #include "support/gpu.h"
@@ -22,6 +23,15 @@ BufferRef buffer_of(const Scene& scene, int number) {
   return buffer;
 }
 
+// The base class adds SEI and filler data, and repeats the parameter sets.
+Bytes slices_of(ByteSpan access_unit) {
+  Bytes slices;
+  for (const ByteSpan unit : split_at_start_codes(access_unit)) {
+    if ((unit[kStartCodeSize] & 0x1F) <= 5) append(slices, unit);
+  }
+  return slices;
+}
+
 class CudaEncoder : public GpuTest {
  protected:
   static void expect_bytes_of_host(const Scene& scene, int frames, encoder::Settings settings,
@@ -32,6 +42,9 @@ class CudaEncoder : public GpuTest {
     settings.aud = false;
     EncoderRun run("gpucudaenc name=encoder ! video/x-h264,profile=" + profile);
     encoder::shared_properties().set_all(G_OBJECT(run.encoder()), settings);
+    g_object_set(run.encoder(), "b-frames", settings.b_frames, "lookahead", settings.lookahead,
+                 "spatial-aq", gboolean{settings.spatial_aq}, nullptr);
+    run.set_live(false);
     ASSERT_TRUE(run.start(nv12_fields(scene.size)));
     std::vector<BufferRef> buffers;
     buffers.reserve(frames);
@@ -42,17 +55,17 @@ class CudaEncoder : public GpuTest {
     ASSERT_EQ(run.finish(), "");
 
     HostEncoder host(scene.size, settings, profile);
+    for (const BufferRef& buffer : buffers) {
+      host.encode(MappedBuffer(buffer.get()).bytes(),
+                  encoder::qp_offsets_of(buffer.get(), scene.size, 16, settings.roi_delta_qp));
+    }
+    host.flush();
     const CodedStream output = run.output();
     for (int number = 0; number < frames; ++number) {
-      const Bytes& expected = host.encode(
-          MappedBuffer(buffers[number].get()).bytes(),
-          encoder::qp_offsets_of(buffers[number].get(), scene.size, 16, settings.roi_delta_qp));
       const MappedBuffer found(output.buffers.at(number).get());
-      // The base class repeats the parameter sets before an intra refresh cycle.
-      ASSERT_TRUE(std::ranges::equal(
-          found.bytes().last(std::min(expected.size(), found.bytes().size())), expected))
-          << "frame " << number << " has " << found.bytes().size() << " bytes for "
-          << expected.size();
+      ASSERT_TRUE(slices_of(found.bytes()) == slices_of(host.units.at(number)))
+          << "picture " << number << " has " << found.bytes().size() << " bytes for "
+          << host.units.at(number).size();
     }
     EXPECT_TRUE(host.is_exact());
   }
@@ -66,6 +79,23 @@ TEST_F(CudaEncoder, GivesTheBytesOfTheHost) {
     const Content content = qp % 2 == 0 ? Landscape : static_cast<Content>(qp / 2 % 4);
     expect_bytes_of_host({content, {static_cast<int>(150 + 2 * qp), 98}, qp}, 6, settings,
                          kProfiles[qp % 3]);
+  }
+}
+
+TEST_F(CudaEncoder, GivesTheBytesOfTheHostWithALookahead) {
+  for (unsigned round = 0; round < (simulated() ? 2 : 21); ++round) {
+    const encoder::Settings settings{.preset = static_cast<int>(1 + (round + 3) % 7),
+                                     .rate = {.quality = (23 + 5 * round) % 52},
+                                     .spatial_aq = round % 2 == 1,
+                                     .slices = 1 + round % 5 / 3};
+    const Content content = round % 4 < 3 ? Landscape : static_cast<Content>(round / 4 % 4);
+    expect_bytes_of_host({content, {static_cast<int>(94 + 6 * round), 66}, round}, 20,
+                         with_delay(settings), kProfiles[round % 5 == 4 ? round % 2 : 2]);
+  }
+  // These outlast the pictures in flight, so rate control learns from real sizes.
+  for (const unsigned bitrate : {3, 100}) {
+    expect_bytes_of_host({Landscape, {80, 48}}, 50,
+                         with_delay({.preset = 3, .rate = {.bitrate = bitrate}, .gop_size = 30}));
   }
 }
 
@@ -86,8 +116,10 @@ TEST_F(CudaEncoder, GivesTheBytesOfTheHostBeyondQp51) {
 }
 
 TEST_F(CudaEncoder, SaysOnceThatItOvershoots) {
-  for (const auto& [bitrate, warnings] : {std::pair{"2", 1}, {"500", 0}}) {
+  for (const auto& [bitrate, warnings] :
+       {std::pair{"2", 1}, {"500", 0}, {"2 b-frames=0", 1}, {"500 b-frames=0", 0}}) {
     EncoderRun run(std::string("gpucudaenc name=encoder gop-size=5 bitrate=") + bitrate);
+    run.set_live(false);
     ASSERT_EQ(run.encode(20), "");
     EXPECT_EQ(std::ranges::count(run.warnings(), '\n'), warnings) << run.warnings();
     EXPECT_EQ(bool{says(run.warnings(), "overshoots")}, warnings > 0);
@@ -95,15 +127,16 @@ TEST_F(CudaEncoder, SaysOnceThatItOvershoots) {
 }
 
 TEST_F(CudaEncoder, KeepsItsBitRateWithin5PercentByTheTimestamps) {
-  const Scene scene{Landscape, {128, 96}};
-  for (const std::string tune : {"quality", "low-latency"}) {
+  const Scene scene{Landscape, {64, 48}};
+  for (const std::string tune : {"quality", "quality b-frames=0", "low-latency"}) {
     for (const auto& [in_caps, fps] :
          {std::pair{"0/1", 60}, {"0/1", 5}, {"30/1", 24}, {"25/1", 2}}) {
-      const int bitrate = 6 * fps;
+      const int bitrate = 3 * fps;
       const int frames = std::max(10 * fps, 40);
-      EncoderRun run("gpucudaenc name=encoder tune=" + tune +
+      EncoderRun run("gpucudaenc name=encoder preset=p2 tune=" + tune +
                      " bitrate=" + std::to_string(bitrate));
-      ASSERT_TRUE(run.start(std::string("format=NV12,width=128,height=96,framerate=") + in_caps));
+      run.set_live(false);
+      ASSERT_TRUE(run.start(std::string("format=NV12,width=64,height=48,framerate=") + in_caps));
       for (int number = 0; number < frames; ++number) {
         BufferRef frame = buffer_of(scene, number);
         GST_BUFFER_PTS(frame.get()) = number * GST_SECOND / fps;
@@ -119,7 +152,8 @@ TEST_F(CudaEncoder, KeepsItsBitRateWithin5PercentByTheTimestamps) {
 
 TEST_F(CudaEncoder, GivesTheBytesOfTheHostAt1080p) {
   if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
-  expect_bytes_of_host({Landscape, {1920, 1080}}, 6, {});
+  expect_bytes_of_host({Landscape, {1920, 1080}}, 4, {});
+  expect_bytes_of_host({Landscape, {1920, 1080}}, 9, with_delay({}));
   expect_bytes_of_host({Landscape, {1920, 1080}}, 2,
                        {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = 8000}, .slices = 8});
 }
@@ -127,6 +161,7 @@ TEST_F(CudaEncoder, GivesTheBytesOfTheHostAt1080p) {
 TEST_F(CudaEncoder, GivesTheBytesOfTheHostAtTheLargestSize) {
   if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
   expect_bytes_of_host({Landscape, {4096, 4096}}, 2, {.preset = 2, .rate = {.quality = 16}});
+  expect_bytes_of_host({Landscape, {4096, 4096}}, 3, with_delay({.preset = 1}));
 }
 
 TEST_F(CudaEncoder, ReportsThePsnrThatADecoderGets) {

@@ -12,14 +12,6 @@ namespace {
 
 using enum Content;
 
-std::vector<int8_t> random_offsets(Size size, std::mt19937& random) {
-  std::vector<int8_t> offsets(static_cast<size_t>(divide_up(size.width, 16)) *
-                              divide_up(size.height, 16));
-  for (int8_t& offset : offsets)
-    offset = static_cast<int8_t>(random() % 3 == 0 ? random() % 103 - 51 : 0);
-  return offsets;
-}
-
 TEST(CudaKernels, AreExactAtEveryQpInEveryProfile) {
   std::set<int> types;
   for (unsigned qp = 0; qp <= encoder::kMaxQp; ++qp) {
@@ -34,14 +26,15 @@ TEST(CudaKernels, AreExactAtEveryQpInEveryProfile) {
         HostEncoder encoder(scene.size, settings, profile);
         for (int number = 0; number < 3; ++number) {
           encoder.encode(scene.frame(number));
-          for (int i = 0; i < encoder.job().seq.mb_width * encoder.job().seq.mb_height; ++i)
-            types.insert(encoder.job().slot.macroblocks[i].type);
+          for (const cudaenc::Macroblock& macroblock : encoder.frames.back().macroblocks)
+            types.insert(macroblock.type);
         }
         ASSERT_TRUE(encoder.is_exact());
       }
     }
   }
-  EXPECT_EQ(types.size(), cudaenc::kI16x16 + 1U);
+  // Only kDirect is missing.
+  EXPECT_EQ(types.size(), size_t{cudaenc::kI16x16});
 }
 
 TEST(CudaKernels, AreExactInOpenH264) {
@@ -98,7 +91,7 @@ TEST(CudaKernels, AreExactWhereMvsLeaveThePicture) {
 TEST(CudaKernels, AreExactInLongSlices) {
   HostEncoder noisy({320, 240}, constant_qp(8));
   noisy.encode({Noise, {320, 240}}, 2);
-  EXPECT_GT(noisy.job().slot.host.slices[0].bins,
+  EXPECT_GT(noisy.frames.back().first_slice.bins,
             4U * cudaenc::kChunkBins * cudaenc::kChunksPerGroup);
   EXPECT_TRUE(noisy.is_exact());
   HostEncoder still({1280, 720}, constant_qp(30));
@@ -130,7 +123,7 @@ TEST(CudaKernels, AreExactOnCameraFootage) {
       for (size_t i = 0; i < 2 * quarter; ++i)
         nv12[4 * quarter + i] = planar[(4 + i % 2) * quarter + i / 2];
       encoder.encode(nv12);
-      EXPECT_GT(psnr(encoder.reconstructions.back(), planar), 39);
+      EXPECT_GT(psnr(encoder.frames.back().reconstruction, planar), 39);
     }
     EXPECT_TRUE(encoder.is_exact());
   }
@@ -150,7 +143,8 @@ TEST(CudaKernels, GiveTheSameBytesInAnyOrderAndMemory) {
     for (const bool backwards : {true, false}) {
       simulator::run_encoder_backwards(backwards);
       std::mt19937 random(round);
-      HostEncoder encoder(scene.size, settings, kProfiles[round % 3], backwards ? 0xFF : 0);
+      HostEncoder encoder(scene.size, settings, kProfiles[round % 3],
+                          {.fill = static_cast<uint8_t>(backwards ? 0xFF : 0)});
       for (int number = 0; number < 6; ++number)
         encoder.encode(scene.frame(number),
                        number == 2 ? random_offsets(scene.size, random) : std::vector<int8_t>());
@@ -168,9 +162,10 @@ TEST(CudaKernels, KeepEachMacroblockWithinItsLimit) {
         HostEncoder encoder({16, 16}, constant_qp(0), profile);
         for (int number = 0; number < 4; ++number) {
           encoder.encode(Scene{content, {16, 16}, seed}.frame(number));
-          EXPECT_LE(encoder.job().slot.host.slices[0].bits, 3200U) << profile;
-          EXPECT_LE(encoder.job().slot.host.slices[0].bins, uint32_t{cudaenc::kBinsPerMb});
-          EXPECT_GT(psnr(ByteSpan(encoder.reconstructions.back()).first(256),
+          EXPECT_LE(encoder.frames.back().first_slice.bits, 3200U) << profile;
+          EXPECT_LE(encoder.frames.back().first_slice.bins,
+                    uint32_t{cudaenc::kFullRoom.bins_per_mb});
+          EXPECT_GT(psnr(ByteSpan(encoder.frames.back().reconstruction).first(256),
                          ByteSpan(Scene{content, {16, 16}, seed}.frame(number)).first(256)),
                     30);
         }
@@ -182,12 +177,13 @@ TEST(CudaKernels, KeepEachMacroblockWithinItsLimit) {
 // Levels that grow in coding order cost CAVLC an escape code each, and lengthen all that follow.
 TEST(CudaKernels, AcceptNoLevelsThatTakeCavlcTooManyBits) {
   using namespace cudaenc;
+  const Batch batch{};
   std::mt19937 random(3);
   int refused = 0;
   int max_bits = 0;
   for (int round = 0; round < 3000; ++round) {
     MbCache cache{};
-    cache.own.type = round % 2 == 0 ? kP16x16 : kI16x16;
+    cache.own.type = round % 2 == 0 ? k16x16 : kI16x16;
     const auto large = static_cast<int>(random() % 7);
     const auto small = 1 + random() % (1 << random() % 6);
     for (int i = 0; i < kMbSamples; ++i) {
@@ -197,7 +193,7 @@ TEST(CudaKernels, AcceptNoLevelsThatTakeCavlcTooManyBits) {
     }
     const LevelSummary summary = summarise_levels(cache.levels, false, cache.own);
     Cavlc::Counter counter;
-    for (int part = 0; part < kWarpSize; ++part) Cavlc::code(Job{}, cache, part, counter);
+    for (int part = 0; part < kWarpSize; ++part) Cavlc::code(batch.job(0), cache, part, counter);
     refused += summary.fits ? 0 : 1;
     if (summary.fits) max_bits = std::max(max_bits, counter.size);
   }

@@ -1,43 +1,44 @@
 #include "host_encoder.h"
 
-#include "ext/cuda/encoder/access_unit.h"
 #include "ext/cuda/encoder/offer.h"
-#include "gst/gpu/encoder/sequence_choice.h"
-#include "simulators/host_kernels.h"
 
 namespace gstgpu::test {
 namespace {
 
-encoder::Configuration configuration_of(Size size, const encoder::Settings& settings,
-                                        const std::string& profile) {
+encoder::Configuration configuration_of(Size size, encoder::Settings settings,
+                                        const std::string& profile, const HostOptions& options) {
+  if (options.measures) settings.statistics |= encoder::kPsnr;
   encoder::Warnings warnings;
   return encoder::negotiate(
       cudaenc::constant_offer(), settings,
-      CapsRef(gst_caps_from_string(("video/x-raw," + nv12_fields(size)).c_str())).get(),
+      CapsRef(gst_caps_from_string(("video/x-raw," + nv12_fields(size, options.fps)).c_str()))
+          .get(),
       CapsRef(gst_caps_from_string(("video/x-h264,profile=" + profile).c_str())).get(),
       std::nullopt, warnings);
 }
 
-Sequence sequence_of(const encoder::Configuration& configuration) {
+cudaenc::StreamSetup setup_of(const encoder::Configuration& configuration) {
   encoder::Warnings warnings;
-  return encoder::choose_sequence(configuration.plan, configuration.device, {}, warnings);
+  return {configuration.plan, configuration.device, configuration.plan.size, warnings};
 }
 
 Bytes reconstruction_of(const cudaenc::Job& job) {
-  const cudaenc::RefPicture& ref = job.ref;
+  const cudaenc::PictureLayout& layout = job.seq.layout;
   Bytes bytes;
-  for (const int origin : {ref.luma, ref.chroma, ref.chroma + ref.chroma_plane_size}) {
-    const int shift = origin == ref.luma ? 0 : 1;
-    for (int y = 0; y < job.pic.input.height >> shift; ++y)
-      append(bytes, ByteSpan(ref.samples + (origin + y * ref.pitch), job.pic.input.width >> shift));
+  for (int plane = 0; plane < 3; ++plane) {
+    const int shift = plane == 0 ? 0 : 1;
+    for (int y = 0; y < job.seq.height >> shift; ++y) {
+      append(bytes, ByteSpan(job.recon.samples + (layout.origin_of(plane) + y * layout.luma.pitch),
+                             job.seq.width >> shift));
+    }
   }
   return bytes;
 }
 
 }  // namespace
 
-std::string nv12_fields(Size size) {
-  return "format=NV12,framerate=30/1,width=" + std::to_string(size.width) +
+std::string nv12_fields(Size size, int fps) {
+  return "format=NV12,framerate=" + std::to_string(fps) + "/1,width=" + std::to_string(size.width) +
          ",height=" + std::to_string(size.height);
 }
 
@@ -45,48 +46,110 @@ encoder::Settings constant_qp(unsigned qp) {
   return {.rate = {.mode = encoder::RateControl::ConstantQp, .quality = qp}};
 }
 
-HostEncoder::HostEncoder(Size size, const encoder::Settings& settings, const std::string& profile,
-                         uint8_t fill)
-    : configuration_(configuration_of(size, settings, profile)),
-      sequence_(sequence_of(configuration_)),
-      planner_(sequence_.gop),
-      schedule_(configuration_.plan, sequence_) {
-  Page page{};
-  std::ranges::fill(page.bytes, fill);
-  device_.assign(schedule_.device_bytes() / sizeof(page), page);
-  host_.assign(schedule_.host_bytes() / sizeof(page), page);
-  schedule_.use_memory(reinterpret_cast<uint8_t*>(device_.data()),
-                       reinterpret_cast<uint8_t*>(host_.data()));
+encoder::Settings with_delay(encoder::Settings settings) {
+  settings.b_frames = settings.lookahead = encoder::kAutomatic;
+  return settings;
 }
 
-const Bytes& HostEncoder::encode(ByteSpan nv12, std::span<const int8_t> qp_offsets) {
-  const auto [width, height] = configuration_.plan.size;
-  const PlannedPicture picture = planner_.push(units.size(), false).front();
-  const cudaenc::Stages stages =
-      schedule_.next(picture,
-                     {{nv12.data(), nv12.data() + ptrdiff_t{width} * height},
-                      {width, width},
-                      width,
-                      height,
-                      nullptr},
-                     qp_offsets);
-  for (const auto* stage : {&stages.analysis, &stages.coding, &stages.filtering, &stages.entropy}) {
-    for (const cudaenc::Launch& launch : *stage) {
-      if (launch.kernel == cudaenc::Kernel::encode_intra && launch.job.pass.trials_left == 0)
-        intra_wavefront_runs += launch.job.slot.state->needs_coding ? 1 : 0;
-      simulator::host_encoder_kernels()[static_cast<size_t>(launch.kernel)].run(
-          &launch.job, launch.blocks(), 1, 0);
+HostEncoder::HostEncoder(Size size, const encoder::Settings& settings, const std::string& profile,
+                         const HostOptions& options)
+    : options_(options),
+      configuration_(configuration_of(size, settings, profile, options)),
+      queues_([this](const cudaenc::Launch& launch) { observe(launch); }),
+      encoder_(queues_, setup_of(configuration_)) {
+  Page page{};
+  std::ranges::fill(page.bytes, options.fill);
+  device_.assign(encoder_.device_bytes() / sizeof(page), page);
+  host_.assign(encoder_.host_bytes() / sizeof(page), page);
+  encoder_.use_memory(reinterpret_cast<uint8_t*>(device_.data()),
+                      reinterpret_cast<uint8_t*>(host_.data()));
+  if (!encoder::has_cbr_buffer(configuration_.plan, configuration_.device)) return;
+  hrd_clock_.emplace(configuration_.plan, setup().pacing.reorder_depth);
+  cbr_buffer_.emplace(configuration_.plan);
+}
+
+void HostEncoder::observe(const cudaenc::Launch& launch) {
+  using enum cudaenc::Kernel;
+  if (launch.kernel == import_frame)
+    ids_[static_cast<const cudaenc::ImportTasks*>(launch.argument)->tasks[0].frame.samples] =
+        imported_++;
+  if (launch.kernel != encode_inter && launch.kernel != derive_info && launch.kernel != deblock &&
+      launch.kernel != export_slices)
+    return;
+  for (int row = 0; row < launch.rows; ++row) {
+    const cudaenc::Job job = static_cast<const cudaenc::Batch*>(launch.argument)->job(row);
+    HostFrame& frame = frames.at(ids_[job.frame.samples]);
+    const int macroblocks = job.seq.macroblocks();
+    if (launch.kernel == encode_inter) {
+      frame.encodes += job.slot.state->needs_coding ? 1 : 0;
+    } else if (launch.kernel == derive_info) {
+      frame.has_fade = job.refs.has_fade;
+      frame.macroblocks.assign(job.slot.macroblocks, job.slot.macroblocks + macroblocks);
+      const cudaenc::MbMotion* motion = job.motion(cudaenc::kFinalField);
+      frame.motion.assign(motion, motion + macroblocks);
+    } else if (launch.kernel == deblock) {
+      frame.reconstruction = reconstruction_of(job);
+    } else {
+      ++frame.entropy_codings;
+      frame.first_slice = job.slot.host.slices[0];
     }
   }
-  job_ = stages.entropy.back().job;
-  reconstructions.push_back(reconstruction_of(job_));
-  types += job_.pic.idr ? 'K' : job_.slot.host.result->intra ? 'I' : 'P';
-  cudaenc::write_access_unit(schedule_.headers(), picture, job_, units.emplace_back());
-  return units.back();
 }
 
-void HostEncoder::encode(const Scene& scene, int frames) {
-  for (int number = 0; number < frames; ++number) encode(scene.frame(number));
+void HostEncoder::collect() {
+  ASSERT_GT(ready_, units.size()) << "the pictures in flight are at their limit, and none is ready";
+  const encoder::EncodedPicture picture = encoder_.collect();
+  units.emplace_back(picture.data.begin(), picture.data.end());
+  frames.at(picture.id).qp = picture.qp;
+  frames.at(picture.id).overshoots = picture.overshoots;
+  types.at(picture.id) = "KIPB"[static_cast<int>(picture.type)];
+
+  constexpr size_t kAudSize = 6;
+  size_t bytes = picture.data.size() + (setup().plan.settings.aud ? kAudSize : 0);
+  if (hrd_clock_ && cbr_buffer_) {
+    const encoder::CbrBuffer::Additions added = cbr_buffer_->prepare(
+        hrd_clock_->take(in_flight_.at(picture.id).output_time), picture.type == PictureType::Idr);
+    bytes = std::max(bytes + added.timing_sei.size(), added.min_size);
+    cbr_underflows_ += cbr_buffer_->remove(bytes) ? 0 : 1;
+  }
+  kbits.push_back(0.008 * static_cast<double>(bytes));
+  in_flight_.erase(picture.id);
+}
+
+void HostEncoder::encode(ByteSpan nv12, std::span<const int8_t> qp_offsets, bool force_idr) {
+  if (in_flight_.size() == setup().pacing.capacity) collect();
+  Input& input = in_flight_[frames.size()];
+  input = {{nv12.begin(), nv12.end()}, hrd_clock_ ? hrd_clock_->add_input(rate()) : 0};
+  frames.emplace_back();
+  types += '?';
+  const auto [width, height] = configuration_.plan.size;
+  const uint8_t* luma = input.nv12.data();
+  ready_ += encoder_.submit(
+      {{luma, luma + ptrdiff_t{width} * height}, {width, width}, width, height, nullptr}, force_idr,
+      qp_offsets);
+  while (!options_.collects_late && units.size() < ready_) collect();
+}
+
+void HostEncoder::flush() {
+  ready_ += encoder_.flush();
+  while (units.size() < ready_) collect();
+}
+
+void HostEncoder::encode(const Scene& scene, int count) {
+  for (int number = 0; number < count; ++number) encode(scene.frame(number));
+}
+
+testing::AssertionResult HostEncoder::never_underflows() const {
+  const double size = rate().buffer_size();
+  double fullness = size;
+  for (size_t i = 0; i < kbits.size(); ++i) {
+    fullness -= kbits[i];
+    if (fullness < 0)
+      return testing::AssertionFailure() << -fullness << " kbit are missing at picture " << i;
+    fullness = std::min(fullness + 1.0 * rate().max_bitrate / options_.fps, size);
+  }
+  if (cbr_underflows_ == 0) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << cbr_underflows_ << " pictures underflow the HRD's buffer";
 }
 
 CodedStream HostEncoder::stream() const {
@@ -100,10 +163,10 @@ CodedStream HostEncoder::stream() const {
 
 testing::AssertionResult HostEncoder::is_exact(const char* decoder, size_t first) const {
   const Played played = play(stream(), decoder);
-  if (played.frames.size() != units.size())
-    return testing::AssertionFailure() << played.frames.size() << " frames of " << units.size();
+  if (played.frames.size() != frames.size())
+    return testing::AssertionFailure() << played.frames.size() << " frames of " << frames.size();
   for (size_t i = first; i < units.size(); ++i) {
-    if (planar_bytes(*played.frames[i]) != reconstructions[i])
+    if (planar_bytes(*played.frames[i]) != frames[i].reconstruction)
       return testing::AssertionFailure() << decoder << " differs in frame " << i;
   }
   return testing::AssertionSuccess();

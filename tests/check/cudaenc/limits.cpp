@@ -96,8 +96,8 @@ TEST(CudaLimits, OvershootBeforeAPictureGetsFlat) {
     for (int number = 0; number < 12; ++number) {
       const Bytes frame = scene.frame(number);
       encoder.encode(frame);
-      overshoots |= encoder.job().slot.host.result->overshoots;
-      EXPECT_GT(luma_psnr(frame, encoder.reconstructions.back()), 20) << number;
+      overshoots |= encoder.frames.back().overshoots;
+      EXPECT_GT(luma_psnr(frame, encoder.frames.back().reconstruction), 20) << number;
     }
     EXPECT_TRUE(overshoots);
     EXPECT_TRUE(encoder.is_exact());
@@ -111,7 +111,7 @@ TEST(CudaLimits, KeepTheRateOnNoiseAfterTheKeyFrame) {
     size_t bytes = 0;
     for (const Bytes& unit : std::span(encoder.units).last(60)) bytes += unit.size();
     EXPECT_LT(bytes * 8 / 2, 120000U);
-    const ByteSpan luma = ByteSpan(encoder.reconstructions.back()).first(size_t{320} * 192);
+    const ByteSpan luma = ByteSpan(encoder.frames.back().reconstruction).first(size_t{320} * 192);
     EXPECT_LT(psnr(luma, Bytes(luma.size(), 128)), 25) << "the picture is flat";
   }
 }
@@ -121,8 +121,8 @@ TEST(CudaLimits, SharpenAStillPictureAfterACoarseStart) {
   for (const encoder::Tune tune : kLossyTunes) {
     HostEncoder encoder(kLimitsSize, {.tune = tune, .rate = {.bitrate = 15}});
     for (int number = 0; number < 120; ++number) encoder.encode(frame);
-    EXPECT_GT(luma_psnr(frame, encoder.reconstructions.back()),
-              luma_psnr(frame, encoder.reconstructions.front()) + 4);
+    EXPECT_GT(luma_psnr(frame, encoder.frames.back().reconstruction),
+              luma_psnr(frame, encoder.frames.front().reconstruction) + 4);
   }
 }
 
@@ -150,7 +150,7 @@ TEST(CudaLimits, KeepNoiseWithinTheLevelAndRecoverFromIt) {
     EXPECT_GT(kbits / 2, 960 * 0.5);
     if (index == 1) {
       encoder.encode({Content::Flat, kLimitsSize}, 15);
-      EXPECT_EQ(encoder.job().slot.host.result->qp, encoder.types.back() == 'P' ? 23 : 20);
+      EXPECT_EQ(encoder.frames.back().qp, encoder.types.back() == 'P' ? 23 : 20);
     }
     EXPECT_TRUE(encoder.is_exact());
   }
@@ -162,8 +162,7 @@ TEST(CudaLimits, LeaveTheConstantQualityOfFootageAlone) {
     for (int number = 0; number < 30; ++number) {
       encoder.encode(
           Scene{Content::Landscape, kLimitsSize, 1U + number / 10, {9, 4}}.frame(number));
-      EXPECT_EQ(encoder.job().slot.host.result->qp,
-                quality - (encoder.types.back() == 'P' ? 0 : 3));
+      EXPECT_EQ(encoder.frames.back().qp, quality - (encoder.types.back() == 'P' ? 0 : 3));
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "scenes.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace gstgpu::test {
@@ -64,6 +65,35 @@ Bytes Scene::frame(int number) const {
     }
   }
   return bytes;
+}
+
+std::vector<Bytes> varied_clip(Size size) {
+  using enum Content;
+  const std::pair<Scene, int> shots[] = {
+      {{Landscape, size, 1}, 80},          {{Flat, size, 2}, 20},
+      {{Landscape, size, 3, {9, 4}}, 70},  {{Noise, size}, 5},
+      {{Landscape, size, 4, {0, 0}}, 120}, {{Landscape, size, 5}, 5}};
+  std::vector<Bytes> frames;
+  for (const auto& [scene, count] : shots) {
+    for (int number = 0; number < count; ++number) frames.push_back(scene.frame(number));
+  }
+  return frames;
+}
+
+Bytes faded(Bytes nv12, double gain) {
+  for (size_t i = 0; i < nv12.size(); ++i) {
+    const double black = i < nv12.size() * 2 / 3 ? 16 : 128;
+    nv12[i] = static_cast<uint8_t>(std::clamp(black + (nv12[i] - black) * gain + 0.5, 0.0, 255.0));
+  }
+  return nv12;
+}
+
+std::vector<int8_t> random_offsets(Size size, std::mt19937& random) {
+  std::vector<int8_t> offsets(static_cast<size_t>(divide_up(size.width, 16)) *
+                              divide_up(size.height, 16));
+  for (int8_t& offset : offsets)
+    offset = static_cast<int8_t>(random() % 3 == 0 ? random() % 103 - 51 : 0);
+  return offsets;
 }
 
 }  // namespace gstgpu::test

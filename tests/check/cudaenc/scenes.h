@@ -1,6 +1,8 @@
 // NV12 frames that are hard or easy for an encoder in different ways.
 #pragma once
 
+#include <random>
+
 #include "gst/gpu/core/bytes.h"
 #include "gst/gpu/core/geometry.h"
 
@@ -25,5 +27,12 @@ struct Scene {
 
   Bytes frame(int number) const;
 };
+
+// Returns 300 frames, with scene changes to harder and to easier pictures.
+std::vector<Bytes> varied_clip(Size size);
+// Returns the frame on its way to black. A `gain` of 1 changes nothing.
+Bytes faded(Bytes nv12, double gain);
+// Returns QP offsets for a picture's macroblocks, a third of which are anywhere from -51 to 51.
+std::vector<int8_t> random_offsets(Size size, std::mt19937& random);
 
 }  // namespace gstgpu::test

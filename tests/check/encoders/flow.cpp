@@ -50,6 +50,15 @@ class Gate {
   std::promise<void> opened_;
 };
 
+// An encoder with an automatic delay uses it only for such input.
+TEST_P(Conformance, EncodesInputThatIsNotLive) {
+  EncoderRun run(encoder());
+  run.set_live(false);
+  ASSERT_EQ(run.encode(26), "");
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 26)));
+  EXPECT_TRUE(decodable_in_time(run));
+}
+
 TEST_P(Conformance, ChangesItsBitRateWithoutAKeyFrame) {
   EncoderRun run(encoder("rate-control=cbr bitrate=300"));
   run.pattern.grain = 16;
