@@ -51,7 +51,8 @@ struct ModeDecision {
     const int lowest = closest / kCandidates;
     predict_macroblock(job, pos, analysis.candidates[candidate], buffers.recon);
     const Distortion distortion = distortion_of(job, buffers, qp);
-    const int no_residual = distortion.total();
+    // The worst candidate must still cost less than an empty place does in choose().
+    const int no_residual = min(distortion.total(), kInfiniteCost / 8);
     int coded = no_residual;
     if (quantises || lowest == kInfiniteCost / 2) {
       // A residual does not make up for a prediction that is much worse than another.
