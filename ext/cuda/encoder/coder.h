@@ -32,7 +32,7 @@ struct CoderContext {
   bool measures() const { return setup.plan.settings.statistics != 0; }
 
   Queues& queues;
-  // Only the rate in its plan changes.
+  // Only its metadata and the rate in its plan change.
   StreamSetup setup;
   FrameRing frames;
   Buffers buffers;

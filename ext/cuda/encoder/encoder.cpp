@@ -81,7 +81,7 @@ void Encoder::log_setup() const {
 }
 
 void Encoder::log_rate() const {
-  const RateLimits limits = rate_limits_of(context_.setup.plan, context_.setup.headers, false);
+  const RateLimits limits = rate_limits_of(context_.setup, false);
   GPU_DEBUG(log_,
             "Rate control: quality %d, QP limits %d to %d, target %" PRId64 " and peak %" PRId64
             " bits a frame, VBV %" PRId64 " bits (0 = no limit), filler %s",

@@ -23,6 +23,7 @@ class Encoder {
 
   const StreamSetup& setup() const { return context_.setup; }
   void set_rate(const encoder::Rate& rate);
+  void set_metadata(const encoder::MetadataSizes& sizes) { context_.setup.metadata = sizes; }
   // These two return the number of pictures that became ready. The analysis queue reads the frame.
   // `roi_offsets` is empty or has a value for each macroblock.
   unsigned submit(const InputFrame& input, bool force_idr, std::span<const int8_t> roi_offsets);

@@ -2,11 +2,8 @@
 // controls.
 #pragma once
 
-#include "gst/gpu/codec/levels.h"
-#include "gst/gpu/encoder/plan.h"
-#include "gst/gpu/headers/h264_headers.h"
-#include "kernel/job.h"
 #include "lookahead/rate_ledger.h"
+#include "stream_setup.h"
 
 namespace gstgpu::cudaenc {
 
@@ -14,10 +11,10 @@ namespace gstgpu::cudaenc {
 void check_vbv_size(const encoder::Rate& rate, Ratio frame_rate, encoder::Warnings& warnings);
 
 // These two are for RateControl.
-RateParams rate_params_of(const encoder::Plan& plan, const H264Headers& headers, bool idr);
-LevelParams level_params_of(const encoder::Plan& plan, const H264Headers& headers, bool is_first);
+RateParams rate_params_of(const StreamSetup& setup, bool idr);
+LevelParams level_params_of(const StreamSetup& setup, bool is_first);
 
 // This is for RatePlanner.
-RateLimits rate_limits_of(const encoder::Plan& plan, const H264Headers& headers, bool is_first);
+RateLimits rate_limits_of(const StreamSetup& setup, bool is_first);
 
 }  // namespace gstgpu::cudaenc

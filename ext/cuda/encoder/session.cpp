@@ -80,6 +80,7 @@ Session::SubmitResult Session::submit(encoder::InputPicture picture) {
                          input_.width,
                          input_.height,
                          nullptr};
+  encoder_.set_metadata(picture.metadata);
   return {encoder_.submit(input, picture.key, picture.qp_offsets), !own};
 }
 

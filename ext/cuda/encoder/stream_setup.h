@@ -32,6 +32,8 @@ struct StreamSetup {
   int p_references;
   H264Headers headers;
   SequenceParams seq{};
+  // Those of the frame that is being submitted.
+  encoder::MetadataSizes metadata;
 };
 
 }  // namespace gstgpu::cudaenc

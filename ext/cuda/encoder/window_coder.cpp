@@ -51,7 +51,7 @@ bool WindowCoder::account(const LaunchedPicture& launched, int64_t size) {
 
 Coder::Progress WindowCoder::push(uint64_t id, bool force_idr) {
   const StreamSetup& setup = context_.setup;
-  limits_[id % limits_.size()] = rate_limits_of(setup.plan, setup.headers, id == 0);
+  limits_[id % limits_.size()] = rate_limits_of(setup, id == 0);
   pushed_ = id + 1;
   learn_up_to(std::max(pushed_, flushed_ + setup.pacing.capacity) - setup.pacing.capacity);
   lookahead_.push(id, force_idr, rate_.base_qp(id));

@@ -68,7 +68,7 @@ GST_GPU_DEVICE int error_cost_of(int price) {
 
 // Returns the RD cost of the header fields that only an inter macroblock with a residual has.
 GST_GPU_DEVICE int residual_header_cost(const Job& job) {
-  return job.is_b_picture() ? TUNE(b_resid, 128) : TUNE(p_resid, 16);
+  return job.is_b_picture() ? TUNE(b_resid, 160) : TUNE(p_resid, 16);
 }
 
 // Converts a sum of squared differences to an RD cost.

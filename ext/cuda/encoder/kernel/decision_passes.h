@@ -87,7 +87,7 @@ struct DecideModes {
     // Macroblocks that decide at the same time agree sooner if a difference costs something.
     const DecisionNote note = decision.choose(
         job, job.tools.dependents_share,
-        !job.pic.is_planned ? TUNE(l_differ, 32) : job.is_b_picture() ? TUNE(b_differ, 16) : TUNE(p_differ, 8));
+        !job.pic.is_planned ? TUNE(l_differ, 40) : job.is_b_picture() ? TUNE(b_differ, 16) : TUNE(p_differ, 8));
     leave_decision(job, pos.index, [&](int quadrant) { return decision.current.at[quadrant]; }, note);
   }
 

@@ -114,7 +114,7 @@ struct AnalyseIntra {
     }
     // The reconstructed neighbours will predict worse than the source does, and an intra macroblock
     // gives its neighbours no mv to predict from.
-    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 32) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 20) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 24) / 64 + TUNE(pi_hdr, 20) * kBitCost;
+    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 32) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 20) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 16) / 64 + TUNE(pi_hdr, 20) * kBitCost;
     in_one_lane([&] {
       analysis.intra_cost = on_grid ? cost + cost / 2 : cost;
       analysis.intra_type = type;

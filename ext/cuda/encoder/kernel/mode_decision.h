@@ -56,7 +56,7 @@ struct ModeDecision {
     int coded = no_residual;
     if (quantises || lowest == kInfiniteCost / 2) {
       // A residual does not make up for a prediction that is much worse than another.
-      if (no_residual < lowest + lowest / 16 * TUNE(prune_rel, 8) + TUNE(prune_bits, 16) * kBitCost)
+      if (no_residual < lowest + lowest / 16 * TUNE(prune_rel, 14) + TUNE(prune_bits, 16) * kBitCost)
         coded = quantised_cost(job, qp, distortion);
     } else if (const int known = analysis.coded_cost[closest % kCandidates]; known < lowest) {
       constexpr int kMaxCost = 1 << 22;
@@ -169,7 +169,7 @@ struct ModeDecision {
       return ((min(coded, skipped) + others[lane]) * kCandidates + lane / 4) * 2 + int{skipped <= coded};
     });
     const int chosen = best / 2 % kCandidates;
-    const bool intra = analysis.intra_cost + others.of(4 * chosen) * TUNE(intra_others, 8) / 16 < best / (2 * kCandidates);
+    const bool intra = analysis.intra_cost + others.of(4 * chosen) * TUNE(intra_others, 16) / 16 < best / (2 * kCandidates);
     const Lanes<MvPair> motion = per_lane([&](int lane) { return intra ? intra_motion().at[0] : analysis.candidates[chosen].at[lane % 4]; });
     const bool has_changed = ballot([&](int lane) { return motion[lane] != current.at[lane % 4]; }) != 0;
     for (const int lane : EachLane()) {

@@ -137,7 +137,7 @@ GST_GPU_DEVICE MbType search_partitions(const SearchTarget& target, ListSearch& 
   GST_GPU_LOOP
   for (int step = 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
   // 16x8 and 8x16 are searched only if 8x8 comes within some bits of 16x16.
-  if (search.cost(target, k8x8) > search.cost(target, k16x16) + TUNE(halves_margin, 10) * target.lambda)
+  if (search.cost(target, k8x8) > search.cost(target, k16x16) + TUNE(halves_margin, 24) * target.lambda)
     return k16x16;
 
   search.try_all<true>(target, per_lane([&](int lane) { return search.best(k8x8, lane & 3); }));

@@ -187,7 +187,7 @@ GST_GPU_DEVICE int header_cost_of(const Job& job, const MvContext& context, cons
   if (first_quadrant_of(partition, quadrant) != quadrant) return 0;
   const MvPair pair = motion.at[quadrant];
   int cost = quadrant == 0 ? (is_b ? TUNE(b_first, 56) : TUNE(p_first, 48))
-                           : (is_b ? TUNE(b_more, 40) : TUNE(p_more, 40));
+                           : (is_b ? TUNE(b_more, 56) : TUNE(p_more, 40));
   if (quadrant == 0 && partition == k8x8) cost += is_b ? TUNE(b_8x8, 0) : TUNE(p_8x8, 0);
   if (is_b && partition == k8x8 && pair == context.skip.at[quadrant]) return cost - TUNE(b_subdirect, 16);
   if (lists_of(pair) == 3) cost += TUNE(b_bi, 16);

@@ -404,7 +404,7 @@ GST_GPU_DEVICE Distortion distortion_of(const Job& job, const MbBuffers& buffers
 
 // Below these RD costs of the distortion, a residual hardly ever pays for itself.
 GST_GPU_DEVICE bool is_worth_coding(const Distortion& distortion, bool chroma) {
-  return chroma ? distortion.chroma >= TUNE(min_chroma, 20) * kBitCost
+  return chroma ? distortion.chroma >= TUNE(min_chroma, 10) * kBitCost
                 : distortion.luma >= TUNE(min_luma, 32) * kBitCost;
 }
 

@@ -41,10 +41,10 @@ struct ImportFrame {
     }));
     const int visibility = warp_sum([&](int lane) {
       const int variance = (squares[lane] - quadrant_sums[lane] * quadrant_sums[lane] / 64) / 64;
-      return (1 << 20) / (variance + TUNE(aq_c, 29));
+      return (1 << 20) / (variance + TUNE(aq_c, 85));
     });
-    constexpr int kNeutral = 18 * 256;
-    return (kNeutral - log2_q8(visibility)) * TUNE(aq_s, 32) / 1024;
+    constexpr int kNeutral = 17 * 256;
+    return (kNeutral - log2_q8(visibility)) * TUNE(aq_s, 44) / 1024;
   }
 
   static GST_GPU_DEVICE void run(const TaskJob<ImportTask>& job, int unit, Shared& shared) {

@@ -5,7 +5,7 @@ namespace {
 
 // With QP propagation, this is the fine QP offset of a macroblock that nothing inherits from. It
 // makes a quality mean about the same with propagation and without.
-int unimportant_offset() { return 4 * TUNE(tree_base, 5); }
+int unimportant_offset() { return 4 * TUNE(tree_base, 7); }
 
 }  // namespace
 
@@ -107,7 +107,7 @@ QpMapTask Lookahead::qp_map_of(const AnalysedPicture& picture) const {
     task.fine_offset =
         kFineSteps * (picture.is_intra() ? -3 : picture.layer == 0 ? 0 : picture.is_reference ? 1 + picture.layer : 4);
   } else if (settings_.offsets == Offsets::ByImportance) {
-    task.fine_offset = unimportant_offset() + (picture.is_intra() ? TUNE(off_i, -12) : picture.layer == 0 ? TUNE(off_p, 3) : !picture.is_reference ? TUNE(off_b, 2) : picture.past + picture.future > 4 ? TUNE(off_b1, 1) : TUNE(off_b2, 0));
+    task.fine_offset = unimportant_offset() + (picture.is_intra() ? TUNE(off_i, -12) : picture.layer == 0 ? TUNE(off_p, 3) : !picture.is_reference ? TUNE(off_b, 2) : picture.past + picture.future > 4 ? TUNE(off_b1, 1) : TUNE(off_b2, 3));
     if (picture.is_reference) task.inheritance = held.inheritance;
   }
   return task;

@@ -99,7 +99,7 @@ int64_t Placement::b_cost_of(Span span) const {
   const int64_t unpredicted = 64 * whole.inter() / whole.intra - 24;
   const int64_t share = span.length() == 2 ? TUNE(place_leaf, 48) + unpredicted * TUNE(slope_leaf, 32) / 64
                         : span.length() <= 4 ? TUNE(place_mid, 48) + unpredicted * TUNE(slope_mid, 32) / 64
-                                             : TUNE(place_top, 52) + unpredicted * TUNE(slope_top, 48) / 64;
+                                             : TUNE(place_top, 52) + unpredicted * TUNE(slope_top, 64) / 64;
   return Costs(frame(span.first_half().end).backward).plain * share / 64 +
          b_cost_of(span.first_half()) + b_cost_of(span.second_half());
 }

@@ -9,7 +9,7 @@ namespace gstgpu::cudaenc {
 
 // Returns the importance that a macroblock has by itself. It is higher where AQ lowers the QP.
 GST_GPU_DEVICE uint32_t own_importance_of(const MbInfo& info) {
-  return static_cast<uint32_t>(exp2_q8(8 * 256 - info.aq_offset * TUNE(aq_own, 16)));
+  return static_cast<uint32_t>(exp2_q8(8 * 256 - info.aq_offset * TUNE(aq_own, 0)));
 }
 
 // Returns the fine QP offset for a macroblock's importance and its AQ.
@@ -31,7 +31,7 @@ struct Propagate {
                                            uint32_t importance) {
     const int fine_qp = job.task.fine_qp + fine_offset_of(info, importance) * TUNE(tree_fb, 16) / 16;
     const int predicted = max(info.intra_cost - inter_cost, 0);
-    const int kept = predicted * TUNE(tree_a, 32) / 64 + qstep_of_fine(fine_qp) * TUNE(tree_q, 32) / 256;
+    const int kept = predicted * TUNE(tree_a, 32) / 64 + qstep_of_fine(fine_qp) * TUNE(tree_q, 28) / 256;
     const int ratio = log2_q8(inter_cost + TUNE(tree_floor, 4)) - log2_q8(kept + 1);
     const auto lost = static_cast<uint32_t>(
         exp2_q8(10 * 256 + clip(ratio * TUNE(tree_p, 20) / 16, -10 * 256, 10 * 256)));

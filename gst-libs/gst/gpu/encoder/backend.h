@@ -36,10 +36,7 @@ struct InputPicture {
   // A QP offset on H.264's scale for each block of CodecCapabilities::block_size, in raster order.
   // It is empty unless the frame has regions of interest.
   std::vector<int8_t> qp_offsets;
-  // Upper bounds on the bytes that the base class adds to this picture, without filler data: to any
-  // picture, and on top of that to a key frame or a recovery point. Rate control must count them.
-  unsigned extra_bytes = 0;
-  unsigned extra_key_bytes = 0;
+  MetadataSizes metadata{};
 };
 
 // Encodes pictures with a fixed Plan, of which only the rate can change. collect() runs on a

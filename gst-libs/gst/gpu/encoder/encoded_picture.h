@@ -29,6 +29,13 @@ struct PictureStatistics {
   std::vector<std::array<double, 3>> slice_psnr{};
 };
 
+// Upper bounds on the bytes of metadata that the base class adds to a picture, which rate control
+// must count: its captions, and the HDR metadata that only a key frame gets.
+struct MetadataSizes {
+  unsigned captions = 0;
+  unsigned hdr = 0;
+};
+
 struct EncodedPicture {
   // The InputPicture::id of this picture.
   uint64_t id = 0;

@@ -25,20 +25,14 @@ FramePusher::FramePusher(GstVideoEncoder* element, const Configuration& configur
   cbr_buffer_.emplace(configuration.plan);
 }
 
-void FramePusher::announce_extra_bytes(InputPicture& picture,
-                                       std::span<const Metadata> captions) const {
+MetadataSizes FramePusher::metadata_sizes(std::span<const Metadata> captions) const {
   const Plan& plan = configuration_.plan;
   const auto bytes_of = [&](std::span<const Metadata> all) {
     size_t bytes = 0;
     for (const Metadata& metadata : all) bytes += 4 + metadata_unit(plan.codec, metadata).size();
     return static_cast<unsigned>(bytes);
   };
-  const unsigned delimiter = plan.codec == Codec::H264 ? 6 : 7;
-  picture.extra_bytes = bytes_of(captions) + (plan.settings.aud ? delimiter : 0);
-  picture.extra_key_bytes = bytes_of(configuration_.hdr_metadata());
-  if (!hrd_of(plan, configuration_.device)) return;
-  picture.extra_bytes += kMaxPictureTimingBytes;
-  picture.extra_key_bytes += kMaxBufferingPeriodBytes;
+  return {bytes_of(captions), bytes_of(configuration_.hdr_metadata())};
 }
 
 void FramePusher::add_pending(uint64_t id, PendingFrame frame, GstClockTimeDiff decode_time) {

@@ -46,8 +46,8 @@ class FramePusher {
   FramePusher(GstVideoEncoder* element, const Configuration& configuration, const Pacing& pacing,
               Totals& totals, LevelGuard& level_guard, CodecDataHistory& codec_data);
 
-  // Sets InputPicture::extra_bytes and extra_key_bytes for a picture with these captions.
-  void announce_extra_bytes(InputPicture& picture, std::span<const Metadata> captions) const;
+  // Returns the sizes for a picture with these captions.
+  MetadataSizes metadata_sizes(std::span<const Metadata> captions) const;
   // Must be called before the picture `id` is submitted. `decode_time` comes from DtsGenerator.
   void add_pending(uint64_t id, PendingFrame frame, GstClockTimeDiff decode_time);
   // Collects one picture from `session`, and pushes it.

@@ -341,7 +341,7 @@ GstFlowReturn SessionManager::encode(FramePtr frame) {
   // Without a duration, a muxer would end the file before the last frame has been shown.
   const GstClockTime duration = frame->duration = duration_or_guess(frame->duration);
   std::vector<Metadata> captions = caption_metadata(frame->input_buffer);
-  active.pusher.announce_extra_bytes(picture, captions);
+  picture.metadata = active.pusher.metadata_sizes(captions);
   const GstClockTimeDiff dts = dts_.next(running_time, active.pacing.reorder_depth, duration);
   // A sink goes by the DTS, and does not preroll on a frame that ends before its segment starts.
   if (prerolls_beside_branch_) {
