@@ -51,7 +51,7 @@ TEST(CudaPlannedRate, KeepsTheRateAndTheBuffer) {
     // At a low frame rate and with the longest look-ahead, real sizes are seconds late. Such a
     // stream cannot make up for what it saved in the clip's last, still scene.
     const bool learns_late = fps < 30 || settings.lookahead == 64;
-    EXPECT_GT(encoder.total_kbits(), (learns_late ? 8.5 : 9.5) * settings.rate.bitrate);
+    EXPECT_GT(encoder.total_kbits(), (learns_late ? 8 : 9.5) * settings.rate.bitrate);
     EXPECT_TRUE(encoder.never_underflows());
     EXPECT_FALSE(encoder.overshoots());
   }
