@@ -13,7 +13,8 @@ template <typename Program, typename Argument>
 void run(const void* given, int blocks, int rows, size_t /*shared_bytes*/) {
   const auto& argument = *static_cast<const Argument*>(given);
   constexpr bool kTakesTurns = TakesTurns<Program, decltype(argument.job(0))>;
-  const int units = kTakesTurns ? argument.units : std::min(argument.units, blocks * kWarpsPerBlock);
+  const int units =
+      kTakesTurns ? argument.units : std::min(argument.units, blocks * kWarpsPerBlock);
   // The units of a wavefront wait for earlier ones, so they always run in order.
   const bool backwards = lane_order != 0 && !kTakesTurns && !std::is_same_v<Program, EncodeIntra>;
   const auto shared = std::make_unique<typename Program::Shared>();
@@ -29,7 +30,8 @@ void run(const void* given, int blocks, int rows, size_t /*shared_bytes*/) {
 }  // namespace
 
 std::span<const HostKernel> host_encoder_kernels() {
-#define GST_GPU_HOST_KERNEL(name, Program, Argument, blocks) {#name, sizeof(Argument), run<Program, Argument>},
+#define GST_GPU_HOST_KERNEL(name, Program, Argument, blocks) \
+  {#name, sizeof(Argument), run<Program, Argument>},
   static constexpr HostKernel kKernels[] = {GST_GPU_ENCODER_KERNELS(GST_GPU_HOST_KERNEL)};
   return kKernels;
 }

@@ -146,7 +146,10 @@ void write_access_unit(const H264Headers& headers, const PlannedPicture& picture
     const SliceSize& slice = job.slot.host.slices[index];
     const SliceStart start = start_of(job, index);
     const Bytes unit = h264_nal_unit(
-        idr ? 5 : 1, idr ? 3 : picture.is_reference ? 2 : 0,
+        idr ? 5 : 1,
+        idr                    ? 3
+        : picture.is_reference ? 2
+                               : 0,
         payload_of(slice_header(headers, picture, job, start.macroblock),
                    reinterpret_cast<const uint8_t*>(job.slot.host.words + start.word()),
                    slice.bits));

@@ -52,7 +52,8 @@ Backend::StartedSession Backend::start_session(const encoder::Configuration& con
   const StreamSetup setup(configuration.plan, configuration.device, {input.width, input.height},
                           warnings);
   check_vbv_size(configuration.plan.settings.rate, configuration.plan.frame_rate, warnings);
-  return {std::make_unique<Session>(stream_, configuration, setup, sessions_++, log_), setup.pacing};
+  return {std::make_unique<Session>(stream_, configuration, setup, sessions_++, log_),
+          setup.pacing};
 }
 
 unsigned Backend::max_pictures_held(const encoder::Plan& plan) const {

@@ -47,7 +47,8 @@ void allocate_scratch(Arena& device, size_t macroblocks, Scratch& scratch) {
   device.allocate(scratch.mb_flags, macroblocks);
 }
 
-void allocate_slot(Arenas& memory, const SequenceParams& seq, EntropyRoom room, InFlightSlot& slot) {
+void allocate_slot(Arenas& memory, const SequenceParams& seq, EntropyRoom room,
+                   InFlightSlot& slot) {
   const SliceStart end = end_of(seq, room);
   memory.device.allocate(slot.state, 1);
   memory.device.allocate(slot.macroblocks, end.macroblock);
@@ -64,7 +65,8 @@ void allocate_slot(Arenas& memory, const SequenceParams& seq, EntropyRoom room, 
 
 PictureLayout picture_layout_of(const Grid& grid) {
   const PlaneLayout luma = plane_layout_of(16 * grid.mb_width, 16 * grid.mb_height);
-  return {luma, luma.origin + 4 * luma.plane_size, (8 * grid.mb_height + 2 * kPadding) * luma.pitch};
+  return {luma, luma.origin + 4 * luma.plane_size,
+          (8 * grid.mb_height + 2 * kPadding) * luma.pitch};
 }
 
 void Buffers::allocate(Arenas& memory, const SequenceParams& seq, const Counts& counts) {
@@ -76,7 +78,8 @@ void Buffers::allocate(Arenas& memory, const SequenceParams& seq, const Counts& 
     allocate_slot(memory, seq, counts.shares_entropy ? kSharedRoom : kFullRoom, slot);
 
   anchors.resize(counts.anchors);
-  for (Reconstruction& picture : anchors) allocate_picture(device, seq, counts.b_batch > 0, picture);
+  for (Reconstruction& picture : anchors)
+    allocate_picture(device, seq, counts.b_batch > 0, picture);
   b_pictures.resize(counts.b_pictures);
   for (Reconstruction& picture : b_pictures) allocate_picture(device, seq, true, picture);
 
@@ -94,7 +97,8 @@ void Buffers::allocate(Arenas& memory, const SequenceParams& seq, const Counts& 
   Arena shared = device;
   allocate_entropy(device, seq, kFullRoom, full_entropy);
   if (!counts.shares_entropy) return;
-  for (EntropyBuffers& entropy : shared_entropy) allocate_entropy(shared, seq, kSharedRoom, entropy);
+  for (EntropyBuffers& entropy : shared_entropy)
+    allocate_entropy(shared, seq, kSharedRoom, entropy);
   if (shared.size() > device.size()) device = shared;
   memory.host.allocate(full_words, end_of(seq, kFullRoom).word());
 }

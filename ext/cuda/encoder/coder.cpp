@@ -13,7 +13,8 @@ RefreshBand refresh_of(const StreamSetup& setup, const PlannedPicture& picture) 
   const int frames = settings.intra_refresh ? std::min(settings.gop_size, rows) : 0;
   const int step = IntraRefresh{settings.gop_size, frames}.index_in_cycle(picture).value_or(-1);
   if (step < 0) return {};
-  return {std::max(step * rows / frames - 1, 0), (step + 1) * rows / frames, step == 0 ? frames : 0};
+  return {std::max(step * rows / frames - 1, 0), (step + 1) * rows / frames,
+          step == 0 ? frames : 0};
 }
 
 }  // namespace

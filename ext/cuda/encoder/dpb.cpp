@@ -34,7 +34,8 @@ Reconstruction Dpb::store(const PlannedPicture& picture) {
   std::erase_if(by_poc_, [&](const auto& entry) {
     return std::ranges::count(picture.dpb, entry.first, &DpbPicture::poc) == 0;
   });
-  if (picture.type == PictureType::B) return by_poc_[picture.poc] = buffers_.b_pictures.at(next_b_++);
+  if (picture.type == PictureType::B)
+    return by_poc_[picture.poc] = buffers_.b_pictures.at(next_b_++);
   ++anchors_;
   // Each queue has its own reconstructions.
   next_b_ = b_queue() * buffers_.b_pictures.size() / kBQueues;

@@ -24,18 +24,24 @@ std::unique_ptr<Coder> coder_for(CoderContext& context) {
 
 std::string to_string(const Effort& effort) {
   const Tools& tools = effort.tools;
-  const auto number = [](const char* name, int value) { return name + (" " + std::to_string(value)); };
+  const auto number = [](const char* name, int value) {
+    return name + (" " + std::to_string(value));
+  };
   return number("search rounds", tools.search_rounds) +
-         number(", refinement passes", effort.refine_passes) +
+         number(", refinement passes", effort.refine_passes) + number(", sweeps", effort.sweeps) +
          number(", mode decision passes", effort.decision_passes) +
-         number(", explorations", tools.explorations) + (tools.partitions ? ", partitions" : "") +
-         (tools.transform_decision ? ", transform decision" : "") + (tools.i4x4 ? ", Intra 4x4" : "");
+         number(", explorations", tools.explorations) +
+         (tools.min_bits_to_split > 0 ? ", partitions" : "") +
+         (tools.transform_decision ? ", transform decision" : "") +
+         (tools.i4x4 ? ", Intra 4x4" : "");
 }
 
 }  // namespace
 
 Encoder::Encoder(Queues& queues, const StreamSetup& setup, unsigned session, Log log)
-    : log_(log), context_(queues, setup, session, held_frames_of(setup)), coder_(coder_for(context_)) {
+    : log_(log),
+      context_(queues, setup, session, held_frames_of(setup)),
+      coder_(coder_for(context_)) {
   const Arenas sizes = lay_out(nullptr, nullptr);
   device_bytes_ = sizes.device.size();
   host_bytes_ = sizes.host.size();
@@ -54,7 +60,8 @@ Arenas Encoder::lay_out(uint8_t* device, uint8_t* host) {
       memory, setup.seq,
       {.slots = setup.pacing.capacity,
        .anchors = Dpb::anchors_needed(gop),
-       .b_pictures = kBQueues * (context_.measures() ? b_frames : (size_t{1} << gop.pyramid_levels) - 1),
+       .b_pictures =
+           kBQueues * (context_.measures() ? b_frames : (size_t{1} << gop.pyramid_levels) - 1),
        .b_batch = kBQueues * std::min<size_t>(b_frames, Batch::kMaxPictures),
        .filtered_neighbours = filters ? static_cast<size_t>(setup.preset.filtered_neighbours) : 0,
        .shares_entropy = setup.looks_ahead()});
@@ -68,11 +75,12 @@ void Encoder::use_memory(uint8_t* device, uint8_t* host) {
 void Encoder::log_setup() const {
   const StreamSetup& setup = context_.setup;
   const Preset& preset = setup.preset;
-  GPU_INFO(log_, "Preset p%d: %s; %s", setup.plan.settings.preset, gstgpu::to_string(setup.headers).c_str(),
-           gstgpu::to_string(setup.sequence.gop).c_str());
+  GPU_INFO(log_, "Preset p%d: %s; %s", setup.plan.settings.preset,
+           gstgpu::to_string(setup.headers).c_str(), gstgpu::to_string(setup.sequence.gop).c_str());
   GPU_DEBUG(log_, "I- and P-pictures: %s",
             to_string(setup.looks_ahead() ? preset.anchor : preset.immediate).c_str());
-  if (setup.sequence.gop.b_frames > 0) GPU_DEBUG(log_, "B-pictures: %s", to_string(preset.b_picture).c_str());
+  if (setup.sequence.gop.b_frames > 0)
+    GPU_DEBUG(log_, "B-pictures: %s", to_string(preset.b_picture).c_str());
   GPU_INFO(log_,
            "Memory for %dx%d macroblocks and %u pictures in flight: %zu KiB on the device, %zu KiB "
            "page-locked",
@@ -117,7 +125,8 @@ void Encoder::code_entropy_alone(LaunchedPicture& launched) {
   launched.picture.slot.host.words = context_.buffers.full_words;
   {
     const std::scoped_lock lock(context_.entropy_mutex);
-    BatchLauncher(context_.queues, Queue::Entropy, launched.common, {&launched.picture, 1}).code_entropy();
+    BatchLauncher(context_.queues, Queue::Entropy, launched.common, {&launched.picture, 1})
+        .code_entropy();
     launched.done = context_.queues.signal(Queue::Entropy);
   }
   launched.done.wait();
@@ -137,8 +146,10 @@ encoder::EncodedPicture Encoder::collect() {
   const PictureResult& result = *job.slot.host.result;
   const bool scene_change = result.intra && planned.type != PictureType::Idr;
   if (scene_change)
-    GPU_DEBUG(log_, "Picture %" PRIu64 " is a scene change, coded as an I-picture", uint64_t{planned.id});
-  encoder::EncodedPicture coded{planned.id, scene_change ? PictureType::I : planned.type, units_, result.qp};
+    GPU_DEBUG(log_, "Picture %" PRIu64 " is a scene change, coded as an I-picture",
+              uint64_t{planned.id});
+  encoder::EncodedPicture coded{planned.id, scene_change ? PictureType::I : planned.type, units_,
+                                result.qp};
   coded.overshoots = coder_->account(launched, 8 * std::ssize(units_));
   if (context_.measures()) {
     std::promise<encoder::PictureStatistics> details;

@@ -7,18 +7,19 @@ namespace gstgpu::cudaenc {
 LaunchedPicture ImmediateCoder::prepare(const PlannedPicture& planned) {
   const StreamSetup& setup = context_.setup;
   const Buffers& buffers = context_.buffers;
-  LaunchedPicture launched = context_.begin(
-      planned, {.seq = setup.seq,
-                .tools = {},
-                .rate = rate_params_of(setup, planned.type == PictureType::Idr),
-                .level = level_params_of(setup, planned.id == 0),
-                .rate_state = buffers.rate_state,
-                .pass = {}});
+  LaunchedPicture launched =
+      context_.begin(planned, {.seq = setup.seq,
+                               .tools = {},
+                               .rate = rate_params_of(setup, planned.type == PictureType::Idr),
+                               .level = level_params_of(setup, planned.id == 0),
+                               .rate_state = buffers.rate_state,
+                               .pass = {}});
   Picture& picture = launched.picture;
   // The slot's last picture has been collected, so reading its result waits for nothing.
   if (planned.id >= buffers.slots.size())
     launched.common.level.estimate_error = picture.slot.host.result->estimate_error;
-  picture.params.price = picture.params.idr ? TUNE(price_li, -6) : TUNE(price_lp, -2);
+  // Later pictures inherit the errors, above all those of an IDR picture.
+  picture.params.price = picture.params.idr ? -6 : -2;
   picture.scratch = buffers.anchor_scratch;
   picture.entropy = buffers.full_entropy;
   picture.refs.seeds[0] = picture.frame.coarse;

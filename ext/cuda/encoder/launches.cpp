@@ -42,24 +42,26 @@ void BatchLauncher::decide_modes(const Effort& effort) {
   pass.number = 0;
   if (effort.sweeps == 0) return launch_decision_passes(effort.decision_passes, false, true);
 
+  constexpr int kPassesBetweenSweeps = 8;
   pass.precedes_sweep = true;
   launch_pass(Kernel::evaluate_candidates, job.seq.macroblocks());
   pass.number = 1;
   for (pass.sweeps_done = 0; pass.sweeps_done < effort.sweeps; ++pass.sweeps_done) {
     const bool is_last = pass.sweeps_done + 1 == effort.sweeps;
-    const int passes = is_last ? effort.decision_passes : TUNE(between, 8);
+    const int passes = is_last ? effort.decision_passes : kPassesBetweenSweeps;
     pass.precedes_sweep = false;
     pass.is_last = passes == 0;
-    // The warps of one wavefront work, while those of the next load what they need.
+    // The warps of one wavefront work, while a few more load what they need.
     launch_pass(Kernel::sweep_modes, wavefront_units(job), true,
-                TUNE(sweep_warps, 5) * wavefront_length(job) * job.seq.slices / 4 + 1);
+                5 * wavefront_length(job) * job.seq.slices / 4 + 1);
     launch_decision_passes(passes, !is_last, false);
   }
 }
 
 void BatchLauncher::filter_half_samples() {
   const Job job = batch_.job(0);
-  launch(Kernel::filter_hpel, hpel_columns(job) * (16 * job.seq.mb_height + 2 * kPadding) / kHpelRows);
+  launch(Kernel::filter_hpel,
+         hpel_columns(job) * (16 * job.seq.mb_height + 2 * kPadding) / kHpelRows);
 }
 
 void BatchLauncher::load_references() {
@@ -127,7 +129,8 @@ void BatchLauncher::code_entropy() {
   const SequenceParams& seq = batch_.common.seq;
   const int macroblocks = seq.macroblocks();
   // The warps for kernels whose amount of work only the GPU knows. Each slice gets the same number.
-  const int warps = divide_up(std::min(macroblocks / 4 + 1, 2048 / count_), seq.slices) * seq.slices;
+  const int warps =
+      divide_up(std::min(macroblocks / 4 + 1, 2048 / count_), seq.slices) * seq.slices;
   if (seq.cabac) {
     launch(Kernel::measure_bins, macroblocks);
     launch(Kernel::write_bins, macroblocks);

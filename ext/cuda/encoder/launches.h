@@ -10,7 +10,8 @@ namespace gstgpu::cudaenc {
 class BatchLauncher {
  public:
   // There are at most Batch::kMaxPictures pictures, each with its own scratch.
-  BatchLauncher(Queues& queues, Queue queue, const Common& common, std::span<const Picture> pictures);
+  BatchLauncher(Queues& queues, Queue queue, const Common& common,
+                std::span<const Picture> pictures);
 
   // Makes reference pictures of the sources.
   void load_references();

@@ -18,8 +18,10 @@ int header_bits_of(const StreamSetup& setup, bool idr) {
   const int slice_bytes = setup.plan.settings.b_frames > 0 ? 12 : 9;
   // The SPS has some 16 more bytes with an HRD.
   const unsigned hrd_bytes = kMaxPictureTimingBytes + (idr ? kMaxBufferingPeriodBytes + 16 : 0);
-  const unsigned sei_bytes = setup.metadata.captions + (idr ? setup.metadata.hdr : 0) + (setup.headers.nal_hrd ? hrd_bytes : 0);
-  return 8 * (6 + slice_bytes * static_cast<int>(setup.plan.settings.slices) + (idr ? 40 : 0) + static_cast<int>(sei_bytes));
+  const unsigned sei_bytes = setup.metadata.captions + (idr ? setup.metadata.hdr : 0) +
+                             (setup.headers.nal_hrd ? hrd_bytes : 0);
+  return 8 * (6 + slice_bytes * static_cast<int>(setup.plan.settings.slices) + (idr ? 40 : 0) +
+              static_cast<int>(sei_bytes));
 }
 
 }  // namespace
@@ -36,18 +38,19 @@ void check_vbv_size(const encoder::Rate& rate, Ratio frame_rate, encoder::Warnin
 RateParams rate_params_of(const StreamSetup& setup, bool idr) {
   const encoder::Rate& rate = setup.plan.settings.rate;
   const Ratio frame_rate = setup.plan.real_frame_rate();
-  RateParams params{.qp = {0, -3},
-                    .qp_min = static_cast<int>(rate.qp_min),
-                    .qp_max = static_cast<int>(rate.qp_max),
-                    .target_bits = bits_per_frame(rate.bitrate, frame_rate),
-                    .peak_bits = bits_per_frame(rate.max_bitrate, frame_rate),
-                    .vbv_size = int64_t{1000} * rate.buffer_size(),
-                    .bitrate = static_cast<int>(rate.bitrate),
-                    .max_bitrate = static_cast<int>(rate.max_bitrate),
-                    .gop_size = setup.plan.settings.intra_refresh ? 0 : setup.plan.settings.gop_size,
-                    .fps = std::clamp(frame_rate.numerator / frame_rate.denominator, 1, 1000),
-                    .header_bits = header_bits_of(setup, idr),
-                    .cbr = rate.mode == encoder::RateControl::Cbr};
+  RateParams params{
+      .qp = {0, -3},
+      .qp_min = static_cast<int>(rate.qp_min),
+      .qp_max = static_cast<int>(rate.qp_max),
+      .target_bits = bits_per_frame(rate.bitrate, frame_rate),
+      .peak_bits = bits_per_frame(rate.max_bitrate, frame_rate),
+      .vbv_size = int64_t{1000} * rate.buffer_size(),
+      .bitrate = static_cast<int>(rate.bitrate),
+      .max_bitrate = static_cast<int>(rate.max_bitrate),
+      .gop_size = setup.plan.settings.intra_refresh ? 0 : setup.plan.settings.gop_size,
+      .fps = std::clamp(frame_rate.numerator / frame_rate.denominator, 1, 1000),
+      .header_bits = header_bits_of(setup, idr),
+      .cbr = rate.mode == encoder::RateControl::Cbr};
   if (params.cbr) params.vbv_size = std::max(params.vbv_size, params.peak_bits);
   if (rate.bitrate == 0) {
     params.qp[0] = encoder::constant_qp_of(rate, PictureType::P, true);

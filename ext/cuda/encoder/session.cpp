@@ -21,9 +21,10 @@ cuda::KernelTargets kernel_targets() {
 }
 
 CudaQueues::CudaQueues(const std::shared_ptr<cuda::Stream>& analysis)
-    :       module_(analysis->context(), gst_gpu_encoder_kernels, kernel_targets(), kNames) {
+    : module_(analysis->context(), gst_gpu_encoder_kernels, kernel_targets(), kNames) {
   for (auto& stream : streams_)
-    stream = &stream == streams_.data() ? analysis : cuda::Stream::create_private(analysis->context());
+    stream =
+        &stream == streams_.data() ? analysis : cuda::Stream::create_private(analysis->context());
 }
 
 void CudaQueues::launch(Queue queue, const Launch& launch) {

@@ -9,20 +9,27 @@ void filter_source(CoderContext& context, const Lookahead& lookahead, const Anal
   const Buffers& buffers = context.buffers;
   Picture& picture = launched.picture;
   const PicturePlan& plan = picture.params.plan;
-  if (plan.mean_qp_offset > TUNE(tf_gate, 2) || (anchor.type == PictureType::P && anchor.past < TUNE(tf_min_past, 2))) return;
+  // Above this QP offset, little of the anchor is inherited.
+  constexpr int kMaxQpOffset = 4;
+  if (plan.mean_qp_offset > kMaxQpOffset || anchor.past == 1) return;
 
   const SequenceParams& seq = launched.common.seq;
-  FilterTask task{seq, seq.layout, seq.macroblocks(), picture.frame,
-                  kFineSteps * (plan.qp - plan.mean_qp_offset), 0, {}, buffers.filtered};
+  FilterTask task{seq,
+                  seq.layout,
+                  seq.macroblocks(),
+                  picture.frame,
+                  kFineSteps * (plan.qp - plan.mean_qp_offset),
+                  0,
+                  {},
+                  buffers.filtered};
   Effort effort = context.setup.preset.anchor;
   effort.refine_passes = 1;
-  effort.tools.search_rounds = TUNE(tf_rounds, 1);
-  effort.tools.full_search = TUNE(tf_full, 0);
+  effort.tools.search_rounds = 1;
+  effort.tools.full_search = false;
   // Each neighbour is first loaded as a picture, and then searched as the anchor's only reference.
   std::vector<Picture> loads;
   std::vector<Picture> searches;
-  const int distances[2][4] = {{TUNE(tf_d0, 1), TUNE(tf_d1, 2), TUNE(tf_d2, 3), TUNE(tf_d3, 4)}};
-  for (const int step : distances[0]) {
+  for (int step = 1; step <= kMaxFilterDistance; ++step) {
     for (const int distance : {step, -step}) {
       const auto seeds = lookahead.seeds_around(anchor, distance);
       if (!seeds || loads.size() == buffers.neighbours.size()) continue;
@@ -33,7 +40,7 @@ void filter_source(CoderContext& context, const Lookahead& lookahead, const Anal
 
       Picture& search = searches.emplace_back(picture);
       search.params.plan.intra = false;
-      search.params.price = TUNE(tf_price, 0);
+      search.params.price = 0;
       search.slot.state = neighbour.state;
       search.scratch = neighbour.scratch;
       search.refs = {};
@@ -41,17 +48,20 @@ void filter_source(CoderContext& context, const Lookahead& lookahead, const Anal
       search.refs.samples[0] = neighbour.picture.samples;
       search.refs.seeds[0] = seeds->matches;
       search.refs.seed_factors[0] = static_cast<int16_t>(seeds->factor);
-      // The two passes of the search end in the first motion field.
+      // The two passes of the search end in the first motion field. An intra picture has to code
+      // all its noise, so it is filtered more.
       task.neighbours[task.count++] = {neighbour.picture.samples, neighbour.scratch.motion,
-                                       (anchor.is_intra() ? TUNE(tf_wi, 64) : TUNE(tf_w, 22)) - TUNE(tf_decay, 4) * step};
+                                       (anchor.is_intra() ? 64 : 22) - 4 * step};
     }
   }
   if (loads.empty()) return;
 
   for (size_t first = 0; first < loads.size(); first += Batch::kMaxPictures) {
     const size_t count = std::min<size_t>(loads.size() - first, Batch::kMaxPictures);
-    BatchLauncher(context.queues, Queue::Anchors, launched.common, {&loads[first], count}).load_references();
-    BatchLauncher search(context.queues, Queue::Anchors, launched.common, {&searches[first], count});
+    BatchLauncher(context.queues, Queue::Anchors, launched.common, {&loads[first], count})
+        .load_references();
+    BatchLauncher search(context.queues, Queue::Anchors, launched.common,
+                         {&searches[first], count});
     search.start();
     search.search_motion(effort);
   }

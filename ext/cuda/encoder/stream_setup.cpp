@@ -22,9 +22,9 @@ encoder::Pacing pacing_of(const encoder::Plan& plan) {
   const encoder::Settings& settings = plan.settings;
   const unsigned delay = settings.b_frames + settings.lookahead;
   if (delay == 0) return {.capacity = 4};
-  // A window takes the GPU as long as three do together, so that many must be in flight. With a
-  // small VBV, rate control cannot do without so many sizes.
-  unsigned overlap = TUNE(overlap, 24);
+  // A window takes the GPU as long as three do together, so that many must be in flight. Larger
+  // pictures fill it sooner. With a small VBV, rate control cannot do without so many sizes.
+  unsigned overlap = plan.size.width * plan.size.height > 2560 * 1600 ? 16 : 24;
   if (const encoder::Rate& rate = settings.rate; rate.max_bitrate > 0) {
     const uint64_t mean_rate = rate.bitrate > 0 ? rate.bitrate : rate.max_bitrate;
     const uint64_t vbv_frames = uint64_t{rate.buffer_size()} * plan.frame_rate.numerator /
@@ -53,7 +53,7 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
   headers.weighted_pred_flag = looks_ahead() && headers.profile_idc != H264Headers::kBaseline;
   headers.weighted_bipred_idc = gop.b_frames > 0 ? 2 : 0;
   // Chroma is cheap, and its errors show as patches of colour. A constant QP means all planes.
-  if (settings.rate.mode != encoder::RateControl::ConstantQp) headers.chroma_qp_index_offset = TUNE(chroma_off, -2);
+  if (settings.rate.mode != encoder::RateControl::ConstantQp) headers.chroma_qp_index_offset = -2;
 
   seq.mb_width = headers.size_in_mbs.width;
   seq.mb_height = headers.size_in_mbs.height;

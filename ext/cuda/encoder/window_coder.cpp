@@ -10,7 +10,8 @@ namespace {
 Lookahead::Settings lookahead_settings_of(const StreamSetup& setup) {
   return {.gop = setup.sequence.gop,
           .delay = static_cast<int>(setup.pacing.delay),
-          .offsets = setup.plan.settings.rate.mode == encoder::RateControl::ConstantQp ? Lookahead::Offsets::None
+          .offsets = setup.plan.settings.rate.mode == encoder::RateControl::ConstantQp
+                         ? Lookahead::Offsets::None
                      : setup.propagates() ? Lookahead::Offsets::ByImportance
                                           : Lookahead::Offsets::ByLayer,
           .tries_fades = setup.headers.weighted_pred_flag};
@@ -22,7 +23,8 @@ WindowCoder::WindowCoder(CoderContext& context)
     : context_(context),
       lookahead_(context.frames, lookahead_settings_of(context.setup)),
       limits_(context.setup.pacing.delay + 1),
-      rate_(SizeModel(context.setup.seq, context.setup.seq.cabac), context.setup.sequence.gop.max_size(),
+      rate_(SizeModel(context.setup.seq, context.setup.seq.cabac),
+            context.setup.sequence.gop.max_size(),
             [this](uint64_t id) -> const RateLimits& { return limits_[id % limits_.size()]; }) {}
 
 // A fixed lag makes the stream independent of timing. The base class has collected these pictures.
@@ -38,13 +40,15 @@ bool WindowCoder::account(const LaunchedPicture& launched, int64_t size) {
   const PictureResult& result = *launched.picture.slot.host.result;
   const RateLimits& limits = launched.limits;
   // The base class adds an access unit delimiter and perhaps SEI, which the estimate includes.
-  size = std::max(size, result.bits + (launched.picture.params.idr ? limits.idr_header_size : limits.header_size));
+  size = std::max(size, result.bits + (launched.picture.params.idr ? limits.idr_header_size
+                                                                   : limits.header_size));
   // B-pictures reach their highest QP before their anchors do.
   const bool is_coarsest = launched.planned.type != PictureType::B &&
                            result.effective_qp >= launched.picture.params.plan.max_qp;
   {
     const std::scoped_lock lock(mutex_);
-    outcomes_.push_back({size, result.bits, result.estimated_bits, result.effective_qp, is_coarsest});
+    outcomes_.push_back(
+        {size, result.bits, result.estimated_bits, result.effective_qp, is_coarsest});
   }
   return ledger_.settle(limits, size, is_coarsest) && limits.max_bitrate > 0;
 }
@@ -94,7 +98,8 @@ void WindowCoder::launch_window(bool is_last, std::vector<LaunchedPicture>& laun
     const std::vector<PlannedPicture> planned = plan_references(group);
     for (size_t i = 0; i < group.size(); ++i)
       pictures.push_back(prepare(planned.at(i), group[i], budgets[first + i]));
-    launch_group(group, std::span(pictures).subspan(first), std::span(budgets).subspan(first), coded);
+    launch_group(group, std::span(pictures).subspan(first), std::span(budgets).subspan(first),
+                 coded);
   }
   launch_entropy(coded);
   launched.insert(launched.end(), pictures.begin(), pictures.end());
@@ -137,14 +142,17 @@ LaunchedPicture WindowCoder::prepare(const PlannedPicture& planned, const Analys
                  .mean_qp_offset = analysed.mean_qp_offset,
                  .max_bits = budget.max_size - budget.max_size / 10,
                  .calibration = budget.calibration};
-  params.price = budget.price + (analysed.is_intra() ? TUNE(price_i, 6) : analysed.layer == 0 ? TUNE(price_p, 2) : planned.is_reference ? TUNE(price_bref, 3) : TUNE(price_b, 3));
+  // Importance has already lowered the QPs, so bits cost more than they do without a look-ahead.
+  params.price = budget.price + (analysed.is_intra() ? 6 : 2);
 
   References& refs = launched.picture.refs;
   const auto set_seeds = [&](int list, int index, const DpbPicture& ref) {
-    const Lookahead::Seeds seeds = lookahead_.seeds_of(analysed, list == 0 ? planned.list0[0].poc - planned.poc : ref.poc - planned.poc);
+    const Lookahead::Seeds seeds = lookahead_.seeds_of(
+        analysed, list == 0 ? planned.list0[0].poc - planned.poc : ref.poc - planned.poc);
     const int nearest = list == 0 ? planned.list0[0].poc : ref.poc;
     refs.seeds[list] = seeds.matches;
-    refs.seed_factors[index] = static_cast<int16_t>(seeds.factor * (ref.poc - planned.poc) / (nearest - planned.poc));
+    refs.seed_factors[index] =
+        static_cast<int16_t>(seeds.factor * (ref.poc - planned.poc) / (nearest - planned.poc));
   };
   for (int ref = 0; ref < refs.count; ++ref) set_seeds(0, ref, planned.list0[ref]);
   if (refs.lists == 2) set_seeds(1, kMaxRefs, planned.list1[0]);
@@ -163,9 +171,12 @@ void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> ba
   std::vector<Picture> pictures;
   for (const LaunchedPicture* launched : batch) {
     pictures.push_back(launched->picture);
-    pictures.back().params.is_reconstructed = first.planned.is_reference || effort.intra || context_.measures();
-    pictures.back().scratch = queue == Queue::Anchors ? context_.buffers.anchor_scratch
-                                                      : context_.buffers.b_scratch.at((pictures.size() - 1) * kBQueues + context_.dpb.b_queue());
+    pictures.back().params.is_reconstructed =
+        first.planned.is_reference || effort.intra || context_.measures();
+    pictures.back().scratch = queue == Queue::Anchors
+                                  ? context_.buffers.anchor_scratch
+                                  : context_.buffers.b_scratch.at((pictures.size() - 1) * kBQueues +
+                                                                  context_.dpb.b_queue());
   }
   BatchLauncher launcher(context_.queues, queue, first.common, pictures);
   launcher.start();
@@ -183,10 +194,12 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
     queues.wait(Queue::Anchors, b_done_.front());
     b_done_.pop_front();
   }
-  if (!context_.buffers.neighbours.empty()) filter_source(context_, lookahead_, group[0], pictures[0]);
+  if (!context_.buffers.neighbours.empty())
+    filter_source(context_, lookahead_, group[0], pictures[0]);
   LaunchedPicture* const anchor = pictures.data();
   launch_batch(Queue::Anchors, {&anchor, 1}, std::max(budgets[0].retries, 1), coded);
-  const auto b_queue = static_cast<Queue>(static_cast<size_t>(Queue::FirstB) + context_.dpb.b_queue());
+  const auto b_queue =
+      static_cast<Queue>(static_cast<size_t>(Queue::FirstB) + context_.dpb.b_queue());
   if (group.size() > 1) queues.wait(b_queue, coded.back().ready);
 
   // The pictures that are no references all come last, whatever their layer.
@@ -215,7 +228,8 @@ void WindowCoder::launch_entropy(std::span<const Coded> coded) {
       next.launched->picture.entropy = context_.buffers.shared_entropy.at(pictures.size());
       pictures.push_back(next.launched->picture);
     }
-    BatchLauncher(context_.queues, Queue::Entropy, batch[0].launched->common, pictures).code_entropy();
+    BatchLauncher(context_.queues, Queue::Entropy, batch[0].launched->common, pictures)
+        .code_entropy();
     const Fence done = context_.queues.signal(Queue::Entropy);
     for (const Coded& next : batch) next.launched->done = done;
     coded = coded.subspan(batch.size());

@@ -39,7 +39,8 @@ class WindowCoder final : public Coder {
   // Each frame's limits, in a ring by its id.
   std::vector<RateLimits> limits_;
   RatePlanner rate_;
-  // The numbers of pictures that were pushed, made ready, flushed and given to RatePlanner::learn().
+  // The numbers of pictures that were pushed, made ready, flushed and given to
+  // RatePlanner::learn().
   uint64_t pushed_ = 0;
   uint64_t ready_ = 0;
   uint64_t flushed_ = 0;

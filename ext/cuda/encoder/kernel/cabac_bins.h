@@ -105,7 +105,11 @@ struct Cabac {
     out.put(30, type > 2);
     if (type <= 2) return out.put(32, type == 2);
     const bool is_long = type > 11 && type < 22;
-    const int rest = is_long ? type + 4 : type < 11 ? type - 3 : type == 11 ? 14 : type == 22 ? 15 : 13;
+    const int rest = is_long      ? type + 4
+                     : type < 11  ? type - 3
+                     : type == 11 ? 14
+                     : type == 22 ? 15
+                                  : 13;
     for (int length = is_long ? 5 : 4, i = length - 1; i >= 0; --i)
       out.put(i == length - 1 ? 31 : 32, bit(rest, i));
     for (int i = 0; i < 4 && own.type == k8x8; ++i) {
@@ -176,7 +180,8 @@ struct Cabac {
     const Macroblock& own = cache.own;
     const bool intra = is_intra(own.type);
     if (!cache.intra_slice) {
-      out.put((job.is_b_picture() ? 24 : 11) + ctx_inc(cache, 1, [](const Macroblock& m) { return m.type != kSkip; }),
+      out.put((job.is_b_picture() ? 24 : 11) +
+                  ctx_inc(cache, 1, [](const Macroblock& m) { return m.type != kSkip; }),
               own.type == kSkip);
       if (own.type == kSkip) return;
       job.is_b_picture() ? b_type(cache, out) : p_type(own, out);

@@ -128,8 +128,7 @@ struct JoinRanges {
         for (int chunk = 0; chunk < kChunksPerGroup; ++chunk)
           coder.apply_map(job.entropy.chunk_maps,
                           work.start.chunk() + group * kChunksPerGroup + chunk);
-        job.entropy.group_maps[(work.start.group() + group) * kRanges + entry] =
-            coder.packed();
+        job.entropy.group_maps[(work.start.group() + group) * kRanges + entry] = coder.packed();
       }
     }
   }

@@ -142,8 +142,8 @@ inline constexpr int kBinsInLane = kSegmentBins / kWarpSize;
 // Gives each lane 16 of a segment's bins, as bits. Those past the segment's length are arbitrary.
 GST_GPU_DEVICE Lanes<int> read_segment(const Job& job, size_t segment) {
   return per_lane([&](int lane) {
-    const auto words = read<Words<4>>(job.entropy.sorted_bins +
-                                      (segment * kWarpSize + lane) * kBinsInLane);
+    const auto words =
+        read<Words<4>>(job.entropy.sorted_bins + (segment * kWarpSize + lane) * kBinsInLane);
     int bits = 0;
     GST_GPU_UNROLL
     for (int i = 0; i < 4; ++i)
@@ -164,8 +164,7 @@ struct MapStates {
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SliceWork work = work_of(job, unit);
-    for (uint32_t i = work.first; i < job.entropy.slices[work.slice].segments;
-         i += work.stride) {
+    for (uint32_t i = work.first; i < job.entropy.slices[work.slice].segments; i += work.stride) {
       const size_t segment = work.start.segment() + i;
       if (job.entropy.segment_lengths[segment] < kSegmentBins) continue;
       const Lanes<int> bins = read_segment(job, segment);
@@ -193,8 +192,7 @@ struct ScanStates {
     const SliceWork work = work_of(job, unit);
     for (const int lane : EachLane()) {
       const auto context = static_cast<int>(work.first * kWarpSize + lane);
-      const ContextSegments run =
-          job.entropy.context_segments[work.slice * kContexts + context];
+      const ContextSegments run = job.entropy.context_segments[work.slice * kContexts + context];
       if (run.segments == 0) continue;
       const int8_t* initial = kCabac.initial[job.slot.state->intra ? 1 : 0][context];
       const int pre_ctx_state = clip((initial[0] * job.slot.state->qp >> 4) + initial[1], 1, 126);
@@ -216,8 +214,7 @@ struct ApplyStates {
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SliceWork work = work_of(job, unit);
-    for (uint32_t i = work.first; i < job.entropy.slices[work.slice].segments;
-         i += work.stride) {
+    for (uint32_t i = work.first; i < job.entropy.slices[work.slice].segments; i += work.stride) {
       const size_t segment = work.start.segment() + i;
       const int length = job.entropy.segment_lengths[segment];
       const Lanes<int> bins = read_segment(job, segment);
@@ -238,8 +235,7 @@ struct ApplyStates {
                                  << 8 * (bin % 4);
           state = kCabac.after_one[bit(bins[lane], bin)][state];
         }
-        write(job.entropy.sorted_bins + (segment * kWarpSize + lane) * kBinsInLane,
-              symbols);
+        write(job.entropy.sorted_bins + (segment * kWarpSize + lane) * kBinsInLane, symbols);
       }
     }
   }

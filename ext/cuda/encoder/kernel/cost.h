@@ -66,9 +66,10 @@ GST_GPU_DEVICE int error_cost_of(int price) {
   return static_cast<int>(exp2_q8(1975 - price * 256 / (3 * kFineSteps)));
 }
 
-// Returns the RD cost of the header fields that only an inter macroblock with a residual has.
+// Returns the RD cost of the header fields that only an inter macroblock with a residual has. In a
+// B-picture few have one, so the cbp is dear, and a change of QP often comes with it.
 GST_GPU_DEVICE int residual_header_cost(const Job& job) {
-  return job.is_b_picture() ? TUNE(b_resid, 160) : TUNE(p_resid, 16);
+  return job.is_b_picture() ? 10 * kBitCost : kBitCost;
 }
 
 // Converts a sum of squared differences to an RD cost.

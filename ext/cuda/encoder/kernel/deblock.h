@@ -101,8 +101,8 @@ struct Deblock {
 
   // Filters one line of a macroblock across its edges from `first_edge` on. `side` is 0 for the
   // left macroblock and 1 for the right. `axis` is 0 for vertical edges and 1 for horizontal ones.
-  static GST_GPU_DEVICE void filter(const Job& job, Shared& shared, int plane, int side, int row, int axis,
-                                    int line, int first_edge) {
+  static GST_GPU_DEVICE void filter(const Job& job, Shared& shared, int plane, int side, int row,
+                                    int axis, int line, int first_edge) {
     const bool chroma = plane > 0;
     const int size = chroma ? 8 : 16;
     const DerivedInfo& derived = shared.derived[row][side];
@@ -113,9 +113,9 @@ struct Deblock {
       const int other = edge > 0    ? derived.qp
                         : axis == 0 ? shared.derived[row][0].qp
                                     : shared.derived[row - 1][side].qp;
-      const int qp =
-          (chroma ? chroma_qp_of(job, derived.qp) + chroma_qp_of(job, other) + 1 : derived.qp + other + 1) >>
-          1;
+      const int qp = (chroma ? chroma_qp_of(job, derived.qp) + chroma_qp_of(job, other) + 1
+                             : derived.qp + other + 1) >>
+                     1;
       const int along = edge * size / 4;
       filter_line(sample_at(shared, plane, side * size + (axis == 0 ? along : line),
                             row * size + (axis == 0 ? line : along)),
@@ -188,8 +188,8 @@ struct Deblock {
         const int side = horizontal ? column / size : phase % 3 / 2;
         const int row = phase / 3 - (horizontal ? side : 0);
         if (row < 0 || row == kRows) continue;
-        filter(job, shared, plane, side, row, horizontal ? 1 : 0, (horizontal ? column : lane) % size,
-               (horizontal ? row : side) == 0 ? 2 : 0);
+        filter(job, shared, plane, side, row, horizontal ? 1 : 0,
+               (horizontal ? column : lane) % size, (horizontal ? row : side) == 0 ? 2 : 0);
       }
     }
     store<16>(job, boundary, top, 0, shared);

@@ -1,5 +1,5 @@
-// The kernels of mode decision. The cost of an mv, and whether a macroblock can be skipped, depend on
-// the neighbours' decisions (8.4.1). A pass guesses those, and a sweep waits for them.
+// The kernels of mode decision. The cost of an mv, and whether a macroblock can be skipped, depend
+// on the neighbours' decisions (8.4.1). A pass guesses those, and a sweep waits for them.
 #pragma once
 
 #include "mode_decision.h"
@@ -30,8 +30,8 @@ GST_GPU_DEVICE void leave_intra(const Job& job, int index) {
 GST_GPU_DEVICE void leave_unchanged(const Job& job, int index, bool is_decision = false) {
   DecisionNote note = job.notes(job.pass.field_in)[index];
   note.has_changed &= !is_decision;
-  leave_decision(job, index, [&](int quadrant) { return job.motion_in()[index].at[quadrant]; },
-                 note);
+  leave_decision(
+      job, index, [&](int quadrant) { return job.motion_in()[index].at[quadrant]; }, note);
 }
 
 // Finds the costs of the search's candidates, so that a sweep does not have to. A unit is a
@@ -49,8 +49,8 @@ struct EvaluateCandidates {
   }
 };
 
-// In a pass, all macroblocks decide at once, with the neighbours' decisions of the pass before. That
-// is quick, but a decision travels only one macroblock in each pass.
+// In a pass, all macroblocks decide at once, with the neighbours' decisions of the pass before.
+// That is quick, but a decision travels only one macroblock in each pass.
 //
 // In the first pass, a unit is a macroblock. In later passes, the two colours of a chequerboard
 // take turns, which is as good, and a unit is a horizontal pair of macroblocks.
@@ -60,9 +60,11 @@ struct DecideModes {
   // Returns whether nothing has changed around the macroblock since its last turn. That is known
   // once both colours have had a turn of their own.
   static GST_GPU_DEVICE bool is_settled(const Job& job, const MbPos& pos) {
-    return job.pass.number > 3 && job.tools.explorations == 0 && ballot([&](int lane) {
-      return job.notes(job.pass.field_in)[neighbour_of(job.seq, pos.x, pos.y, 1 + lane % 8)].has_changed;
-    }) == 0;
+    return job.pass.number > 3 && job.tools.explorations == 0 &&
+           ballot([&](int lane) {
+             return job.notes(job.pass.field_in)[neighbour_of(job.seq, pos.x, pos.y, 1 + lane % 8)]
+                 .has_changed;
+           }) == 0;
   }
 
   static GST_GPU_DEVICE void decide(const Job& job, const MbPos& pos, ModeDecision& decision) {
@@ -74,9 +76,10 @@ struct DecideModes {
     const int explorations = job.pass.number > 1 ? job.tools.explorations : 0;
     GST_GPU_LOOP
     for (int i = -1; i < explorations; ++i) {
-      const int number = (job.pass.number / 2 - 1) * explorations + i + TUNE(explore_first, 0);
+      const int number = (job.pass.number / 2 - 1) * explorations + i;
       decision.propose(job, pos, [&](int quadrant) {
-        return i < 0 ? decision.context.skip.at[quadrant] : decision.exploration(job, number, quadrant);
+        return i < 0 ? decision.context.skip.at[quadrant]
+                     : decision.exploration(job, number, quadrant);
       });
     }
     if (decision.unevaluated() != 0) {
@@ -84,11 +87,10 @@ struct DecideModes {
       decision.evaluate_all(job, pos, searched);
       decision.keep_candidates(job, pos);
     }
-    // Macroblocks that decide at the same time agree sooner if a difference costs something.
-    const DecisionNote note = decision.choose(
-        job, job.tools.dependents_share,
-        !job.pic.is_planned ? TUNE(l_differ, 40) : job.is_b_picture() ? TUNE(b_differ, 16) : TUNE(p_differ, 8));
-    leave_decision(job, pos.index, [&](int quadrant) { return decision.current.at[quadrant]; }, note);
+    const DecisionNote note =
+        decision.choose(job, job.tools.dependents_share, job.tools.difference_cost);
+    leave_decision(
+        job, pos.index, [&](int quadrant) { return decision.current.at[quadrant]; }, note);
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, ModeDecision& decision) {
@@ -103,9 +105,9 @@ struct DecideModes {
   }
 };
 
-// In a sweep, each macroblock waits for its neighbours, as in a serial encoder. That finds long runs
-// of skips, which passes miss, and is little work. But it takes long, so it pays only where other
-// pictures keep the GPU busy. A unit is a macroblock, and units are ordered by wavefront.
+// In a sweep, each macroblock waits for its neighbours, as in a serial encoder. That finds long
+// runs of skips, which passes miss, and is little work. But it takes long, so it pays only where
+// other pictures keep the GPU busy. A unit is a macroblock, and units are ordered by wavefront.
 struct SweepModes {
   using Shared = ModeDecision;
 
@@ -128,9 +130,9 @@ struct SweepModes {
 
   // Returns motion whose mvds are cheap: the mvps in the lists of the choice so far, and then the
   // mvp of each list alone, or the motion on the left and above.
-  static GST_GPU_DEVICE MvPair late_exploration(const Job& job, int number, const ModeDecision& decision) {
+  static GST_GPU_DEVICE MvPair late_exploration(const Job& job, int number,
+                                                const ModeDecision& decision) {
     const MvNeighbours& neighbours = decision.context.neighbours;
-    number = (number + TUNE(late_first, 0)) % 5;
     if (number == 0) return decision.exploration(job, 0, 0);
     if (number < 3 && job.is_b_picture())
       return in_list(number - 1, median_prediction(triple_16x16(neighbours, number - 1), 0));
@@ -150,18 +152,22 @@ struct SweepModes {
     DecisionNote note{};
     // The first round adds the motion of a skip, and the second all the late explorations.
     GST_GPU_LOOP
-    for (int round = 0; round < (job.tools.late_explorations > 0 ? 2 : 1) && !note.is_skip; ++round) {
+    for (int round = 0; round < (job.tools.late_explorations > 0 ? 2 : 1) && !note.is_skip;
+         ++round) {
       GST_GPU_LOOP
       for (int i = 0; i < (round == 0 ? 1 : job.tools.late_explorations); ++i) {
         decision.propose(job, pos, [&](int quadrant) {
-          return round == 0 ? decision.context.skip.at[quadrant] : late_exploration(job, i, decision);
+          return round == 0 ? decision.context.skip.at[quadrant]
+                            : late_exploration(job, i, decision);
         });
       }
       if (round == 1 && decision.unevaluated() == 0) break;
       decision.evaluate_all(job, pos, 0);
-      note = decision.choose(job, job.pass.sweeps_done > 0 ? TUNE(dep_later, 8) : job.is_b_picture() ? TUNE(b_dep_sweep, 0) : TUNE(p_dep_sweep, 0), TUNE(sweep_differ, 0));
+      // Before the first sweep, too little is known of the dependents.
+      note = decision.choose(job, job.pass.sweeps_done > 0 ? job.tools.dependents_share / 2 : 0, 0);
     }
-    leave_decision(job, pos.index, [&](int quadrant) { return decision.current.at[quadrant]; }, note);
+    leave_decision(
+        job, pos.index, [&](int quadrant) { return decision.current.at[quadrant]; }, note);
     if (!job.pass.is_last) decision.keep_candidates(job, pos);
   }
 };

@@ -21,9 +21,10 @@ struct EncodeInter {
                                               Shared& shared) {
     MbBuffers& buffers = shared.buffers;
     for (const int lane : EachLane()) {
-      for (int i = 4 * lane; i < kMbSamples; i += 4 * kWarpSize) write(buffers.levels.at + i, Words<2>{});
+      for (int i = 4 * lane; i < kMbSamples; i += 4 * kWarpSize)
+        write(buffers.levels.at + i, Words<2>{});
     }
-    if (is_worth_coding(cost, false)) {
+    if (is_luma_worth_coding(job, cost)) {
       int cost_8x8 = kInfiniteCost;
       int cost_4x4 = kInfiniteCost;
       if (job.seq.transform_8x8)
@@ -31,20 +32,21 @@ struct EncodeInter {
                                  buffers.levels.at);
       if (!job.seq.transform_8x8 || job.tools.transform_decision) {
         cost_4x4 = quantise_luma(buffers, quantiser_of<4>(qp), rate_costs_of<4>(false), false,
-                                 shared.levels_4x4) + TUNE(t4_bias, 0);
+                                 shared.levels_4x4);
       }
       if (cost_4x4 < cost_8x8)
         warp_copy<sizeof(shared.levels_4x4)>(&buffers.levels, shared.levels_4x4);
       in_one_lane([&] { shared.mb.transform_8x8 = cost_8x8 <= cost_4x4; });
       cost.luma = min(cost_8x8, cost_4x4);
     }
-    if (is_worth_coding(cost, true))
+    if (is_chroma_worth_coding(cost))
       cost.chroma = quantise_chroma(buffers, quantiser_of<4>(chroma_qp_of(job, qp)), false);
     return cost.total();
   }
 
   // Reconstructs the macroblock. Returns false if a decoder's 16 bits would overflow.
-  static GST_GPU_DEVICE bool add_residual(const Job& job, MbBuffers& buffers, int qp, bool transform_8x8, int cbp) {
+  static GST_GPU_DEVICE bool add_residual(const Job& job, MbBuffers& buffers, int qp,
+                                          bool transform_8x8, int cbp) {
     bool in_range = true;
     if ((cbp & 15) != 0) {
       in_range = transform_8x8 ? reconstruct_luma(buffers, quantiser_of<8>(qp), false)
@@ -91,8 +93,7 @@ struct EncodeInter {
     load(shared.context, job, pos);
     const bool may_skip = motion == shared.context.skip;
     // Mode decision may have found already that a residual does not pay.
-    const bool is_decided = may_skip && job.notes(job.pass.field_in)[unit].is_skip && (job.is_b_picture() ? TUNE(b_trust, 1) : job.pic.is_planned ? TUNE(a_trust, 0) : TUNE(l_trust, 1));
-    if (is_decided) {
+    if (may_skip && job.notes(job.pass.field_in)[unit].is_skip) {
       if (job.pic.is_reconstructed) predict_macroblock(job, pos, motion, buffers.recon);
       in_one_lane([&] {
         mb = {};
@@ -102,10 +103,9 @@ struct EncodeInter {
     }
 
     load(buffers, job, unit);
-    const int header =
-        group_sum<4>(per_lane([&](int lane) {
-          return header_cost_of(job, shared.context, motion, lane % 4);
-        })).of(0);
+    const int header = group_sum<4>(per_lane([&](int lane) {
+                         return header_cost_of(job, shared.context, motion, lane % 4);
+                       })).of(0);
 
     LevelSummary summary{};
     int qp = qp_of(job, unit);
@@ -115,7 +115,7 @@ struct EncodeInter {
       predict_macroblock(job, pos, motion, buffers.recon);
       const Distortion no_residual = distortion_of(job, buffers, qp);
       summary = {};
-      if (!is_worth_coding(no_residual, false) && !is_worth_coding(no_residual, true)) break;
+      if (!is_luma_worth_coding(job, no_residual) && !is_chroma_worth_coding(no_residual)) break;
       const int coded = quantise_residual(job, qp, no_residual, shared) + residual_header_cost(job);
       if (no_residual.total() <= coded + (may_skip ? header : 0)) break;
       summary = summarise_levels(buffers.levels, job.seq.cabac, mb);

@@ -102,7 +102,8 @@ struct EncodeIntra {
       quantise_chroma(buffers, chroma, true);
       bool in_range = reconstruct_chroma(buffers, chroma);
       if (job.pass.is_eager) {
-        warp_copy<kMbSamples - kLumaSamples>(unfiltered + kLumaSamples, buffers.recon + kLumaSamples);
+        warp_copy<kMbSamples - kLumaSamples>(unfiltered + kLumaSamples,
+                                             buffers.recon + kLumaSamples);
         set_flag(&done.chroma);
       }
 
@@ -113,7 +114,7 @@ struct EncodeIntra {
         quantise_luma_16x16(buffers, luma_4x4);
         in_range &= reconstruct_luma_16x16(buffers, luma_4x4);
       } else {
-        const int lambda = lambda_of(qp, buffers.price + TUNE(intra_lambda, 0));
+        const int lambda = lambda_of(qp, buffers.price);
         in_range &= type == kI8x8 ? encode_nxn(pos, luma_8x8, lambda, shared)
                                   : encode_nxn(pos, luma_4x4, lambda, shared);
       }

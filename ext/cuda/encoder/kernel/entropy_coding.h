@@ -224,8 +224,8 @@ struct WriteParts {
         sum += job.entropy.macroblock_sizes[unit - 1 - x];
       return static_cast<int>(sum);
     }));
-    const Lanes<int> sizes = per_lane(
-        [&](int lane) -> int { return job.entropy.part_sizes[kWarpSize * unit + lane]; });
+    const Lanes<int> sizes =
+        per_lane([&](int lane) -> int { return job.entropy.part_sizes[kWarpSize * unit + lane]; });
     const Lanes<int> before = exclusive_scan<kWarpSize>(sizes);
     for (const int lane : EachLane()) {
       const uint32_t position = start + before[lane];

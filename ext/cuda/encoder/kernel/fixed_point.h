@@ -1,4 +1,5 @@
-// The scale of QPs, and logarithms and powers in integers, which give every GPU and the host the same result.
+// The scale of QPs, and logarithms and powers in integers, which give every GPU and the host the
+// same result.
 #pragma once
 
 #include "warp.h"

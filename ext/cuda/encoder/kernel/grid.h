@@ -1,8 +1,6 @@
 // The sizes that the host and all kernels agree on: of a warp, and of a picture in macroblocks.
 #pragma once
 
-#include "tune.h"
-
 namespace gstgpu::cudaenc {
 
 inline constexpr int kWarpSize = 32;

@@ -83,21 +83,25 @@ GST_GPU_DEVICE void predict_macroblock(const Job& job, const MbPos& pos, const M
   Lanes<uint32_t> chroma{};
   for (const int lane : EachLane()) {
     const int list = list_for(lane, lane / 16);
-    const Block luma = has_bi || lane < 16 ? predict_luma<true>(job, pos, lane % 16, list, pairs[lane][list]) : Block{};
+    const Block luma = has_bi || lane < 16
+                           ? predict_luma<true>(job, pos, lane % 16, list, pairs[lane][list])
+                           : Block{};
     GST_GPU_UNROLL
     for (int row = 0; row < 4; ++row) rows[row][lane] = luma.rows[row];
     const auto chroma_from = [&](int wanted) {
       const int used = list_for(lane, wanted);
       return predict_chroma_row(job, pos, lane, used, pairs[lane][used]);
     };
-    chroma[lane] = has_bi ? blended(chroma_from(0), chroma_from(1), bi_weight_of(job, pairs[lane])) : chroma_from(0);
+    chroma[lane] = has_bi ? blended(chroma_from(0), chroma_from(1), bi_weight_of(job, pairs[lane]))
+                          : chroma_from(0);
   }
   for (const int lane : EachLane()) {
     Block luma{{rows[0][lane], rows[1][lane], rows[2][lane], rows[3][lane]}};
     if (has_bi) {
       GST_GPU_UNROLL
       for (int row = 0; row < 4; ++row)
-        luma.rows[row] = blended(luma.rows[row], rows[row].of(lane | 16), bi_weight_of(job, pairs[lane]));
+        luma.rows[row] =
+            blended(luma.rows[row], rows[row].of(lane | 16), bi_weight_of(job, pairs[lane]));
     }
     write(pixels + chroma_row_offset(lane), chroma[lane]);
     if (lane < kLumaBlocks) write_block(pixels, lane, luma);

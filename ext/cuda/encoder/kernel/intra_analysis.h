@@ -55,14 +55,14 @@ struct AnalyseIntra {
     GST_GPU_LOOP
     for (int step = 0; step < IntraNxN::kSteps<N>; ++step) {
       unpredicted_modes +=
-          shared.nxn.predict<N>(pos, step, lambda_of(qp, buffers.price + TUNE(intra_lambda, 0)), buffers.source,
+          shared.nxn.predict<N>(pos, step, lambda_of(qp, buffers.price), buffers.source,
                                 buffers.source, buffers.recon, shared.mb);
     }
     const int cost = quantise_luma(buffers, quantiser_of<N>(qp), rate_costs_of<N>(true), false,
                                    buffers.levels.at);
     // Predicting from the source underestimates the cost, and more so for smaller blocks.
-    return cost + cost * (N == 4 ? TUNE(i4_pen, 4) : TUNE(i8_pen, 1)) / 64 + TUNE(i_mode, 48) * unpredicted_modes +
-           (N == 4 ? TUNE(i4_hdr, 16) : TUNE(i8_hdr, 4)) * kBitCost;
+    return cost + cost / (N * N) + 3 * kBitCost * unpredicted_modes +
+           kLumaSamples / (N * N) * kBitCost;
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
@@ -77,8 +77,8 @@ struct AnalyseIntra {
     // lines of a grid keeps such chains short.
     const Tools& tools = job.tools;
     const bool on_grid =
-        !coarse && tools.intra_grid_width > 0 &&
-        ((pos.x + 1) % tools.intra_grid_width == 0 || (pos.y + 1) % tools.intra_grid_height == 0);
+        !coarse && tools.intra_grid > 0 &&
+        ((pos.x + 1) % tools.intra_grid == 0 || (pos.y + 1) % (tools.intra_grid / 2) == 0);
     const int inter_cost = forced    ? kInfiniteCost
                            : on_grid ? analysis.search_cost / 2
                                      : analysis.search_cost;
@@ -93,7 +93,7 @@ struct AnalyseIntra {
     load(buffers, job, unit);
     nxn.load_neighbours(job, pos, job.source, nullptr);
     const int best_16x16 = best_mode<16>(pos, lambda, shared);
-    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * (job.pic.is_planned ? TUNE(i16_gate, 32) : TUNE(l_gate, 4))) return;
+    if (best_16x16 / 4 > inter_cost + inter_cost / 16 * tools.intra_margin) return;
 
     predict_luma_16x16(nxn.edges, pos, best_16x16 % 4, buffers.recon);
     MbType type = kI16x16;
@@ -114,7 +114,9 @@ struct AnalyseIntra {
     }
     // The reconstructed neighbours will predict worse than the source does, and an intra macroblock
     // gives its neighbours no mv to predict from.
-    cost += coarse ? cost / 4 + 12 * kBitCost : job.is_b_picture() ? cost * TUNE(bi_pen, 24) / 64 + TUNE(bi_hdr, 32) * kBitCost : job.pic.is_planned ? cost * TUNE(ai_pen, 20) / 64 + TUNE(ai_hdr, 16) * kBitCost : cost * TUNE(pi_pen, 16) / 64 + TUNE(pi_hdr, 20) * kBitCost;
+    cost += coarse               ? cost / 4 + 12 * kBitCost
+            : job.is_b_picture() ? cost * 3 / 8 + 32 * kBitCost
+                                 : cost / 4 + cost / 32 + 18 * kBitCost;
     in_one_lane([&] {
       analysis.intra_cost = on_grid ? cost + cost / 2 : cost;
       analysis.intra_type = type;

@@ -8,37 +8,45 @@
 
 namespace gstgpu::cudaenc {
 
-// The coding tools that a preset enables.
+// The coding tools that a preset enables for one kind of picture. A number of bits is a threshold:
+// the SATD cost that those bits would have.
 struct Tools {
-  // The maximum number of iterations of a diamond search.
-  int search_rounds;
-  // Whether to search 16x8, 8x16 and 8x8 partitions.
-  bool partitions;
-  // Whether inter macroblocks try the 4x4 transform although the 8x8 transform is available.
-  bool transform_decision;
-  // Whether to try Intra 4x4 in macroblocks that could be inter.
-  bool i4x4;
-  // The spacing, in macroblocks, of the columns and rows in which P-pictures penalise intra (see
-  // AnalyseIntra). Zero is no penalty.
-  int intra_grid_width;
-  int intra_grid_height;
-  // Intra is tried only if the SATD cost of the best motion is worth this many bits.
-  int min_bits_to_try_intra;
-  // The number of new candidates that a macroblock tries in each pass of mode decision.
-  int explorations;
-  // The same in a sweep, where a macroblock has turned out not to be skipped.
-  int late_explorations;
-  // The share, in sixteenths, of the cost to MvDependents that a pass counts.
-  int dependents_share;
   // Whether the first search starts with full samples. Without that, it takes the look-ahead's mvs.
   bool full_search;
+  // The maximum number of iterations of a diamond search.
+  int search_rounds;
+  // The zero mv counts as this much cheaper, because neighbours can agree on it without knowing
+  // each other's mvs.
+  int zero_mv_bits;
+  // 16x8, 8x16 and 8x8 partitions are searched if the cost of 16x16 is this high. Zero is never.
+  int min_bits_to_split;
+  // Whether a B-picture's search refines the two mvs of a bi-prediction together.
+  bool refines_bi;
+
+  // Intra is tried only if the best motion costs this much, and if Intra 16x16 costs no more than
+  // this many sixteenths more.
+  int min_bits_to_try_intra;
+  int intra_margin;
+  // Whether to try Intra 4x4 in macroblocks that could be inter, and in those that must be intra.
+  bool i4x4;
+  bool i4x4_when_forced = true;
+  // The spacing, in macroblocks, of the columns in which intra is penalised (see AnalyseIntra).
+  // Rows have half of it. Zero is no penalty.
+  int intra_grid;
+
+  // The number of new candidates that a macroblock tries in each pass of mode decision, and in a
+  // sweep once it has turned out not to be skipped.
+  int explorations;
+  int late_explorations;
   // Whether a candidate that comes after the search's own has its residual quantised. Without that,
   // its cost is estimated from its distortion.
   bool quantises_all;
-  // Whether a B-picture's search refines the two mvs of a bi-prediction together.
-  bool refines_bi;
-  // Whether to try Intra 4x4 in macroblocks that must be intra.
-  bool i4x4_when_forced = true;
+  // A pass counts this share, in sixteenths, of the cost to MvDependents. It also charges this RD
+  // cost for a difference from them, so that macroblocks that decide together agree sooner.
+  int dependents_share;
+  int difference_cost;
+  // Whether inter macroblocks try the 4x4 transform although the 8x8 transform is available.
+  bool transform_decision;
 };
 
 // A reconstructed picture has the four luma planes, then Cb and Cr with the same pitch.
@@ -366,9 +374,9 @@ struct Job {
 };
 
 constexpr Job job_of(const Common& common, const Picture& picture, int units = 0) {
-  return {common.seq,  common.tools,  common.rate,     common.level,   common.rate_state,
-          common.pass, units,         picture.params,  picture.frame,  picture.source,
-          picture.slot, picture.refs, picture.recon,   picture.scratch, picture.entropy};
+  return {common.seq,   common.tools, common.rate,    common.level,    common.rate_state,
+          common.pass,  units,        picture.params, picture.frame,   picture.source,
+          picture.slot, picture.refs, picture.recon,  picture.scratch, picture.entropy};
 }
 
 // Pictures that do not depend on each other, which one launch works on together. Kernels get it by

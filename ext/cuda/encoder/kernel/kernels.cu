@@ -12,7 +12,8 @@ GST_GPU_DEVICE void run_warp(const Argument& argument) {
   const auto& job = argument.job(static_cast<int>(blockIdx.y));
   if constexpr (TakesTurns<Program, decltype(job)>) {
     for (;;) {
-      const int unit = shuffle(threadIdx.x % kWarpSize == 0 ? atomicAdd(Program::next_unit(job), 1) : 0, 0);
+      const int unit =
+          shuffle(threadIdx.x % kWarpSize == 0 ? atomicAdd(Program::next_unit(job), 1) : 0, 0);
       if (unit >= argument.units) return;
       Program::run(job, unit, shared[warp]);
     }
@@ -22,10 +23,10 @@ GST_GPU_DEVICE void run_warp(const Argument& argument) {
   }
 }
 
-#define GST_GPU_DEFINE_KERNEL(name, Program, Argument, blocks)                              \
+#define GST_GPU_DEFINE_KERNEL(name, Program, Argument, blocks)                    \
   extern "C" __global__ void __launch_bounds__(kWarpSize* kWarpsPerBlock, blocks) \
-      name(const __grid_constant__ Argument argument) {                                     \
-    run_warp<Program>(argument);                                                       \
+      name(const __grid_constant__ Argument argument) {                           \
+    run_warp<Program>(argument);                                                  \
   }
 GST_GPU_ENCODER_KERNELS(GST_GPU_DEFINE_KERNEL)
 

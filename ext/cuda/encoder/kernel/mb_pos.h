@@ -28,8 +28,8 @@ GST_GPU_DEVICE MbPos mb_pos_of(const Job& job, int index) {
   return mb_pos_at(job, index % job.seq.mb_width, index / job.seq.mb_width);
 }
 
-// Finds the macroblock of a unit, where units are in the order of wavefronts (see layout.h). Returns
-// false if the unit has none.
+// Finds the macroblock of a unit, where units are in the order of wavefronts (see layout.h).
+// Returns false if the unit has none.
 GST_GPU_DEVICE bool find_in_wavefronts(const Job& job, int unit, MbPos& pos) {
   const int slice = unit / wavefront_length(job) % job.seq.slices;
   const int wavefront = unit / wavefront_length(job) / job.seq.slices;

@@ -112,7 +112,8 @@ GST_GPU_DEVICE void store_macroblock(const Job& job, int index, const MbBuffers&
         atomic_add<unsigned long long>(&job.slot.state->level_bins, summary.level_bins);
     }
   });
-  if (job.pic.is_reconstructed) warp_copy<kMbSamples>(mb_samples_of(job.scratch.unfiltered, index), buffers.recon);
+  if (job.pic.is_reconstructed)
+    warp_copy<kMbSamples>(mb_samples_of(job.scratch.unfiltered, index), buffers.recon);
   warp_copy<sizeof(Macroblock)>(&job.slot.macroblocks[index], &mb);
   if (summary.cbf != 0) warp_copy<sizeof(Levels)>(&job.slot.levels[index], &buffers.levels);
 }

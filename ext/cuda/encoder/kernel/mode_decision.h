@@ -1,5 +1,5 @@
-// Mode decision for one macroblock: keeps a few candidates for its motion, each with its RD cost, and
-// chooses among them and intra. decision_passes.h has the kernels that use it.
+// Mode decision for one macroblock: keeps a few candidates for its motion, each with its RD cost,
+// and chooses among them and intra. decision_passes.h has the kernels that use it.
 #pragma once
 
 #include "inter_prediction.h"
@@ -30,13 +30,13 @@ struct ModeDecision {
 
   // Returns the RD cost of a prediction with its residual, which is in `buffers`.
   GST_GPU_DEVICE int quantised_cost(const Job& job, int qp, Distortion cost) {
-    if (is_worth_coding(cost, false)) {
-      cost.luma =
-          job.seq.transform_8x8
-              ? quantise_luma(buffers, quantiser_of<8>(qp), rate_costs_of<8>(false), false, nullptr)
-              : quantise_luma(buffers, quantiser_of<4>(qp), rate_costs_of<4>(false), false, nullptr);
+    if (is_luma_worth_coding(job, cost)) {
+      cost.luma = job.seq.transform_8x8 ? quantise_luma(buffers, quantiser_of<8>(qp),
+                                                        rate_costs_of<8>(false), false, nullptr)
+                                        : quantise_luma(buffers, quantiser_of<4>(qp),
+                                                        rate_costs_of<4>(false), false, nullptr);
     }
-    if (is_worth_coding(cost, true))
+    if (is_chroma_worth_coding(cost))
       cost.chroma = quantise_chroma(buffers, quantiser_of<4>(chroma_qp_of(job, qp)), false);
     return cost.total() + residual_header_cost(job);
   }
@@ -46,7 +46,8 @@ struct ModeDecision {
   GST_GPU_DEVICE void evaluate(const Job& job, const MbPos& pos, int candidate, bool quantises) {
     const int qp = qp_of(job, pos.index);
     const int closest = warp_min([&](int lane) {
-      return min(analysis.no_residual_cost[lane % kCandidates], kInfiniteCost / 2) * kCandidates + lane % kCandidates;
+      return min(analysis.no_residual_cost[lane % kCandidates], kInfiniteCost / 2) * kCandidates +
+             lane % kCandidates;
     });
     const int lowest = closest / kCandidates;
     predict_macroblock(job, pos, analysis.candidates[candidate], buffers.recon);
@@ -56,12 +57,13 @@ struct ModeDecision {
     int coded = no_residual;
     if (quantises || lowest == kInfiniteCost / 2) {
       // A residual does not make up for a prediction that is much worse than another.
-      if (no_residual < lowest + lowest / 16 * TUNE(prune_rel, 14) + TUNE(prune_bits, 16) * kBitCost)
-        coded = quantised_cost(job, qp, distortion);
+      if (no_residual < 2 * lowest + 16 * kBitCost) coded = quantised_cost(job, qp, distortion);
     } else if (const int known = analysis.coded_cost[closest % kCandidates]; known < lowest) {
       constexpr int kMaxCost = 1 << 22;
-      const int share = min(known, kMaxCost) * TUNE(est_slope, 56) / lowest;
-      coded = max(known + clip(no_residual - lowest, -kMaxCost, kMaxCost) * share / 64, 0) + TUNE(est_bias, 16);
+      // The slope, in 64ths, is a little less than the ratio of that candidate's two costs.
+      const int share = min(known, kMaxCost) * 56 / lowest;
+      coded =
+          max(known + clip(no_residual - lowest, -kMaxCost, kMaxCost) * share / 64, 0) + kBitCost;
     }
     in_one_lane([&] {
       analysis.no_residual_cost[candidate] = no_residual;
@@ -96,7 +98,9 @@ struct ModeDecision {
       const int candidate = lane / 4;
       const int cost = analysis.coded_cost[candidate];
       const bool is_new = is_inter(analysis.candidates[candidate]) && cost == kInfiniteCost;
-      return is_new || bit(kept, lane & ~3) != 0 ? 0 : -(min(cost, kInfiniteCost / 2) * kCandidates + candidate);
+      return is_new || bit(kept, lane & ~3) != 0
+                 ? 0
+                 : -(min(cost, kInfiniteCost / 2) * kCandidates + candidate);
     }) % kCandidates;
     for (const int lane : EachLane()) {
       if (lane < 4) analysis.candidates[worst].at[lane] = proposal.at[lane];
@@ -106,8 +110,7 @@ struct ModeDecision {
 
   // Returns a quadrant's motion in the macroblock's exploration with this number, from 0. The
   // explorations try the mvps, the four nearest neighbours' motion, and then small steps.
-  GST_GPU_DEVICE MvPair exploration(const Job& job, int number,
-                                           int quadrant) const {
+  GST_GPU_DEVICE MvPair exploration(const Job& job, int number, int quadrant) const {
     constexpr int kBorrowed = 5;
     const int step = number % (kBorrowed + 4 * job.refs.lists) - kBorrowed;
     const MvPair own = current.at[step < 0 ? 0 : quadrant];
@@ -144,7 +147,9 @@ struct ModeDecision {
   // It needs the source samples in `buffers`. `quantised` has a bit for each of the search's own.
   GST_GPU_DEVICE void evaluate_all(const Job& job, const MbPos& pos, uint32_t quantised) {
     GST_GPU_LOOP
-    for (uint32_t rest = unevaluated(); rest != 0; rest &= rest - 1) evaluate(job, pos, bottom_bit(rest), job.tools.quantises_all || bit(quantised, bottom_bit(rest)) != 0);
+    for (uint32_t rest = unevaluated(); rest != 0; rest &= rest - 1)
+      evaluate(job, pos, bottom_bit(rest),
+               job.tools.quantises_all || bit(quantised, bottom_bit(rest)) != 0);
   }
 
   // Leaves the best motion, or intra, in `current`. `dependents_share` is as in Tools, and
@@ -157,7 +162,9 @@ struct ModeDecision {
     const Lanes<int> others = group_sum<4>(per_lane([&](int lane) {
       const MbMotion& motion = analysis.candidates[lane / 4];
       const int dependent = lane % 4;
-      int cost = dependent < 2 && motion.at[dependent + 1] != dependents.pairs[dependent][3] ? difference_cost : 0;
+      int cost = dependent < 2 && motion.at[dependent + 1] != dependents.pairs[dependent][3]
+                     ? difference_cost
+                     : 0;
       if (dependents_share > 0 && dependent < MvDependents::kCount)
         cost += dependents.cost_of(job, dependent, motion) * dependents_share / 16;
       return cost;
@@ -165,21 +172,27 @@ struct ModeDecision {
     // The key has the cost, then the candidate, and in its lowest bit whether that is skipped.
     const int best = warp_min([&](int lane) {
       const int coded = min(analysis.coded_cost[lane / 4] + headers[lane], kInfiniteCost / 4);
-      const int skipped = analysis.candidates[lane / 4] == context.skip ? analysis.no_residual_cost[lane / 4] : kInfiniteCost;
-      return ((min(coded, skipped) + others[lane]) * kCandidates + lane / 4) * 2 + int{skipped <= coded};
+      const int skipped = analysis.candidates[lane / 4] == context.skip
+                              ? analysis.no_residual_cost[lane / 4]
+                              : kInfiniteCost;
+      return ((min(coded, skipped) + others[lane]) * kCandidates + lane / 4) * 2 +
+             int{skipped <= coded};
     });
     const int chosen = best / 2 % kCandidates;
-    const bool intra = analysis.intra_cost + others.of(4 * chosen) * TUNE(intra_others, 16) / 16 < best / (2 * kCandidates);
-    const Lanes<MvPair> motion = per_lane([&](int lane) { return intra ? intra_motion().at[0] : analysis.candidates[chosen].at[lane % 4]; });
-    const bool has_changed = ballot([&](int lane) { return motion[lane] != current.at[lane % 4]; }) != 0;
+    const bool intra = analysis.intra_cost + others.of(4 * chosen) < best / (2 * kCandidates);
+    const Lanes<MvPair> motion = per_lane([&](int lane) {
+      return intra ? intra_motion().at[0] : analysis.candidates[chosen].at[lane % 4];
+    });
+    const bool has_changed =
+        ballot([&](int lane) { return motion[lane] != current.at[lane % 4]; }) != 0;
     for (const int lane : EachLane()) {
       if (lane < 4) current.at[lane] = motion[lane];
     }
     const bool is_skip = !intra && best % 2 == 1;
     const int residual_gain = analysis.no_residual_cost[chosen] - analysis.coded_cost[chosen];
     const int gain = intra || partition_of(current) != k16x16 ? 0
-                     : job.is_b_picture() ? max(TUNE(b_gain, 112) - residual_gain, TUNE(b_gain_min, 48))
-                                          : max(TUNE(p_gain, 76) - residual_gain, 0);
+                     : job.is_b_picture() ? max(7 * kBitCost - residual_gain, 3 * kBitCost)
+                                          : max(5 * kBitCost - residual_gain, 0);
     return {static_cast<int16_t>(gain), is_skip, has_changed};
   }
 };

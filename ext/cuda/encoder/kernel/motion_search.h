@@ -1,5 +1,5 @@
-// Motion search at full resolution: a kernel that finds a 16x16 mv in each list, and one each for P-
-// and B-pictures that refines and partitions the motion.
+// Motion search at full resolution: a kernel that finds a 16x16 mv in each list, and one each for
+// P- and B-pictures that refines and partitions the motion.
 #pragma once
 
 #include "partition_search.h"
@@ -7,6 +7,18 @@
 namespace gstgpu::cudaenc {
 
 using ListSearch = PartitionSearch<Mv>;
+
+// These thresholds are in bits, which lambda turns into SATD costs. Below the first, motion is too
+// good for another reference or a joint refinement to gain anything.
+inline constexpr int kMinBitsToSearchFurther = 40;
+// Below this, a B-picture's macroblock keeps its mvps without a search.
+inline constexpr int kMinBitsToSearch = 20;
+// 16x8 and 8x16 are searched only if 8x8 comes within this of 16x16.
+inline constexpr int kHalvesMargin = 24;
+// Partitioned motion becomes a candidate if it comes within the first of 16x16, and another use of
+// the lists if it comes within the second of the best.
+inline constexpr int kPartitionMargin = 4;
+inline constexpr int kListsMargin = 8;
 
 // Returns the mv that a smaller picture suggests for a neighbour_of() the macroblock.
 GST_GPU_DEVICE Mv seed_of(const Job& job, const MbPos& pos, int neighbour, int list, int ref) {
@@ -34,12 +46,14 @@ struct Search16x16 {
     }
     const Lanes<Mv> mvps = per_lane([&](int) { return mvp; });
     ListSearch full{list, mvps};
-    full.try_all<false>(target, per_lane([&](int lane) {
-      if (lane < 5) return seeds[lane];
-      if (lane < 7) return lane == 5 ? mvp : make_mv(0, 0, ref);
-      return continues && lane < 12 ? previous[neighbour_of(job.seq, pos.x, pos.y, lane - 7)].at[0][0]
-                                    : unavailable_marker();
-    }));
+    full.try_all<false>(
+        target, per_lane([&](int lane) {
+          if (lane < 5) return seeds[lane];
+          if (lane < 7) return lane == 5 ? mvp : make_mv(0, 0, ref);
+          return continues && lane < 12
+                     ? previous[neighbour_of(job.seq, pos.x, pos.y, lane - 7)].at[0][0]
+                     : unavailable_marker();
+        }));
     full.diamond_search<false>(target, k16x16, 4, 3 * job.tools.search_rounds);
 
     const Mv found = full.best(k16x16, 0);
@@ -59,7 +73,7 @@ struct Search16x16 {
     GST_GPU_LOOP
     for (int i = 0; i < job.refs.count + job.refs.lists - 1; ++i) {
       const int list = i == job.refs.count ? 1 : 0;
-      const bool is_hopeless = list == 0 && best_cost < TUNE(ref_gate, 40) * target.lambda;
+      const bool is_hopeless = list == 0 && best_cost < kMinBitsToSearchFurther * target.lambda;
       Mv mv = unavailable_marker();
       if (!is_hopeless) {
         const ListSearch search = search_in(target, list, list == 0 ? i : 0, neighbours);
@@ -89,8 +103,9 @@ struct TakeSeeds {
       const int index = kWarpSize * unit + lane;
       if (index >= job.seq.macroblocks()) continue;
       const MbPos pos = mb_pos_of(job, index);
-      job.motion_out()[index] = motion_16x16(
-          {{seed_of(job, pos, 0, 0, 0), job.is_b_picture() ? seed_of(job, pos, 0, 1, 0) : unused_marker()}});
+      job.motion_out()[index] =
+          motion_16x16({{seed_of(job, pos, 0, 0, 0),
+                         job.is_b_picture() ? seed_of(job, pos, 0, 1, 0) : unused_marker()}});
       for (int ref = 0; ref < job.refs.count && job.refs.count > 1; ++ref)
         job.scratch.analyses[index].mv_of_ref[ref] = seed_of(job, pos, 0, 0, ref);
     }
@@ -112,23 +127,22 @@ GST_GPU_DEVICE void refine_16x16(const SearchTarget& target, ListSearch& search)
   const Job& job = target.job;
   const MbPos& pos = target.pos;
   const Mv mvp = search.mvp.of(0);
-  const int neighbours = job.is_b_picture() ? TUNE(b_nbrs, 5) : 9;
+  const int neighbours = job.is_b_picture() ? 5 : 9;
   search.try_all<true>(target, per_lane([&](int lane) {
-    if (lane < 2) return lane == 0 ? mvp : Mv{};
-    // Each neighbour contributes the mv of its first or its last quadrant.
-    if (lane < 2 + neighbours) {
-      return job.motion_in()[neighbour_of(job.seq, pos.x, pos.y, lane - 2)]
-          .at[lane % 2 == 1 ? 3 : 0]
-          .of_list[search.list];
-    }
-    const int ref = lane - 16;
-    return search.list == 0 && job.refs.count > 1 && ref >= 0 && ref < job.refs.count
-               ? job.scratch.analyses[pos.index].mv_of_ref[ref]
-               : unavailable_marker();
-  }));
-  GST_GPU_LOOP
-  for (int step = job.tools.full_search ? 1 : TUNE(seed_step, 1); step > 0; --step)
-    search.diamond_search<true>(target, k16x16, step, job.tools.search_rounds);
+                         if (lane < 2) return lane == 0 ? mvp : Mv{};
+                         // Each neighbour contributes the mv of its first or its last quadrant.
+                         if (lane < 2 + neighbours) {
+                           return job.motion_in()[neighbour_of(job.seq, pos.x, pos.y, lane - 2)]
+                               .at[lane % 2 == 1 ? 3 : 0]
+                               .of_list[search.list];
+                         }
+                         const int ref = lane - 16;
+                         return search.list == 0 && job.refs.count > 1 && ref >= 0 &&
+                                        ref < job.refs.count
+                                    ? job.scratch.analyses[pos.index].mv_of_ref[ref]
+                                    : unavailable_marker();
+                       }));
+  search.diamond_search<true>(target, k16x16, 1, job.tools.search_rounds);
 }
 
 // Returns the best of 16x8, 8x16 and 8x8, or 16x16 if none of them is promising.
@@ -137,7 +151,7 @@ GST_GPU_DEVICE MbType search_partitions(const SearchTarget& target, ListSearch& 
   GST_GPU_LOOP
   for (int step = 4; step > 0; step /= 2) search.diamond_search<true>(target, k8x8, step, rounds);
   // 16x8 and 8x16 are searched only if 8x8 comes within some bits of 16x16.
-  if (search.cost(target, k8x8) > search.cost(target, k16x16) + TUNE(halves_margin, 24) * target.lambda)
+  if (search.cost(target, k8x8) > search.cost(target, k16x16) + kHalvesMargin * target.lambda)
     return k16x16;
 
   search.try_all<true>(target, per_lane([&](int lane) { return search.best(k8x8, lane & 3); }));
@@ -153,9 +167,9 @@ struct SearchResults {
 };
 
 // Writes the motion field, and the candidates for mode decision: the best 16x16 motion, that of a
-// partition type if it comes close, and `other`.
+// partition type if it comes close, and two other 16x16 motions, which may be unavailable.
 GST_GPU_DEVICE void leave_candidates(const SearchTarget& target, const SearchResults& results,
-                                     MbType partition, MvPair other, MvPair third) {
+                                     MbType partition, MvPair second, MvPair third) {
   const Job& job = target.job;
   const int index = target.pos.index;
   const int unsplit_cost = results.costs.of(0);
@@ -164,20 +178,24 @@ GST_GPU_DEVICE void leave_candidates(const SearchTarget& target, const SearchRes
   const Lanes<MvPair> split =
       per_lane([&](int lane) { return results.motion.of(4 * (lane % 4) + partition); });
   const bool is_candidate = ballot([&](int lane) { return split[lane] != unsplit; }) != 0 &&
-                            split_cost < unsplit_cost + TUNE(cand_margin, 4) * target.lambda;
+                            split_cost < unsplit_cost + kPartitionMargin * target.lambda;
   MbAnalysis& analysis = job.scratch.analyses[index];
   for (const int lane : EachLane()) {
     const int candidate = lane / 4;
     analysis.candidates[candidate].at[lane % 4] = candidate == 0                   ? unsplit
                                                   : candidate == 1 && is_candidate ? split[lane]
-                                                  : candidate == 2                 ? other
-                                                                                   : candidate == 3 ? third : unavailable_pair();
-    if (lane < kCandidates) analysis.coded_cost[lane] = analysis.no_residual_cost[lane] = kInfiniteCost;
-    if (lane < 4) job.motion_out()[index].at[lane] = split_cost < unsplit_cost ? split[lane] : unsplit;
+                                                  : candidate == 2                 ? second
+                                                  : candidate == 3 ? third
+                                                                   : unavailable_pair();
+    if (lane < kCandidates)
+      analysis.coded_cost[lane] = analysis.no_residual_cost[lane] = kInfiniteCost;
+    if (lane < 4)
+      job.motion_out()[index].at[lane] = split_cost < unsplit_cost ? split[lane] : unsplit;
     if (lane > 0) continue;
     analysis.intra_cost = kInfiniteCost;
     analysis.search_cost = min(unsplit_cost, split_cost);
-    job.notes(job.pass.field_out)[index] = {static_cast<int16_t>(TUNE(first_gain, 32)), false, true};
+    job.notes(job.pass.field_out)[index] = {
+        .skip_gain = 2 * kBitCost, .is_skip = false, .has_changed = true};
   }
 }
 
@@ -192,9 +210,8 @@ struct RefineP {
     load(neighbours, job, target.pos, job.motion_in());
     ListSearch search = start_search(target, neighbours, 0);
     refine_16x16(target, search);
-    // Partitions are searched only if the SATD cost of 16x16 is worth enough bits.
-    const bool splits = job.pass.is_last && job.tools.partitions &&
-                        search.costs.of(0) >= (job.pic.is_planned ? TUNE(a_split, 60) : TUNE(p_split, 100)) * target.lambda;
+    const bool splits = job.pass.is_last && job.tools.min_bits_to_split > 0 &&
+                        search.costs.of(0) >= job.tools.min_bits_to_split * target.lambda;
     const MbType partition = splits ? search_partitions(target, search) : k16x16;
     leave_candidates(
         target, {per_lane([&](int lane) { return in_list(0, search.bests[lane]); }), search.costs},
@@ -236,7 +253,8 @@ struct RefineB {
     }
   };
 
-  static GST_GPU_DEVICE void refine_bi(const SearchTarget& target, Searches& searches, int partition) {
+  static GST_GPU_DEVICE void refine_bi(const SearchTarget& target, Searches& searches,
+                                       int partition) {
     GST_GPU_LOOP
     for (int list = 0; list < 2; ++list) {
       searches.bi.list = list;
@@ -249,15 +267,17 @@ struct RefineB {
     searches.for_each_list([&](ListSearch& search) { refine_16x16(target, search); });
     const MvPair found{{searches.lists[0].best(k16x16, 0), searches.lists[1].best(k16x16, 0)}};
     const MvPair mvp = searches.bi.mvp.of(0);
-    searches.bi.try_all<true>(target, per_lane([&](int lane) {
-      if (lane < 3) return lane == 0 ? found : MvPair{{(lane == 1 ? found : mvp)[0], (lane == 1 ? mvp : found)[1]}};
-      return lane < 3 + TUNE(bi_nbrs, 1)
-                 ? job.motion_in()[neighbour_of(job.seq, target.pos.x, target.pos.y, lane - 3)].at[0]
-                 : unavailable_pair();
-    }));
+    searches.bi.try_all<true>(
+        target, per_lane([&](int lane) {
+          if (lane < 3)
+            return lane == 0 ? found
+                             : MvPair{{(lane == 1 ? found : mvp)[0], (lane == 1 ? mvp : found)[1]}};
+          return job.motion_in()[target.pos.index].at[0];
+        }));
     const int single = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
     const int both = searches.bi.costs.of(0);
-    if (target.job.tools.refines_bi && both < single + single / 16 * TUNE(bi_refine, 2) && both > TUNE(bi_refine_min, 40) * target.lambda)
+    if (target.job.tools.refines_bi && both < single + single / 8 &&
+        both > kMinBitsToSearchFurther * target.lambda)
       refine_bi(target, searches, k16x16);
   }
 
@@ -266,11 +286,12 @@ struct RefineB {
     GST_GPU_LOOP
     for (int first = k16x8; first <= k8x8; first += 2) {
       const int second = min(first + 1, k8x8);
-      searches.bi.try_two<true>(target, first, second, per_lane([&](int lane) {
-        const int partition = lane < 16 ? first : second;
-        return MvPair{{searches.lists[0].best(partition, quadrant_in(lane)),
-                       searches.lists[1].best(partition, quadrant_in(lane))}};
-      }));
+      searches.bi.try_two<true>(
+          target, first, second, per_lane([&](int lane) {
+            const int partition = lane < 16 ? first : second;
+            return MvPair{{searches.lists[0].best(partition, quadrant_in(lane)),
+                           searches.lists[1].best(partition, quadrant_in(lane))}};
+          }));
     }
     searches.bi.merge_halves();
     return best_partition(target, searches.best().costs);
@@ -294,31 +315,32 @@ struct RefineB {
     });
     // Most macroblocks of a B-picture do well with the mvps, and need no search.
     const MvPair mvp = searches.bi.mvp.of(0);
-    searches.bi.try_all<true>(target, per_lane([&](int lane) { return lane == 0 ? mvp : MvPair{}; }));
-    const bool is_easy = searches.bi.costs.of(0) < TUNE(b_easy, 20) * target.lambda;
+    searches.bi.try_all<true>(target,
+                              per_lane([&](int lane) { return lane == 0 ? mvp : MvPair{}; }));
+    const bool is_easy = searches.bi.costs.of(0) < kMinBitsToSearch * target.lambda;
     if (!is_easy) search_16x16(target, searches);
-    const bool splits = !is_easy && job.pass.is_last && job.tools.partitions;
+    const bool splits = !is_easy && job.pass.is_last && job.tools.min_bits_to_split > 0;
     MbType partition = k16x16;
     if (splits) {
       const Lanes<int> costs = searches.best().costs;
-      partition = costs.of(0) >= TUNE(b_split, 160) * target.lambda ? split(target, searches)
-                                                                   : best_partition(target, costs);
+      partition = costs.of(0) >= job.tools.min_bits_to_split * target.lambda
+                      ? split(target, searches)
+                      : best_partition(target, costs);
     }
 
-    // The better of one list and both has the other as a rival, if that comes close.
-    const SearchResults results = searches.best();
+    // The other uses of the lists become candidates too, if they come close.
     const int better = searches.lists[1].costs.of(0) < searches.lists[0].costs.of(0) ? 1 : 0;
     const int single = min(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
+    const int worse = max(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0));
     const int both = searches.bi.costs.of(0);
+    const int margin = kListsMargin * target.lambda;
     const MvPair singles{{searches.lists[0].best(k16x16, 0), searches.lists[1].best(k16x16, 0)}};
     const MvPair pair = searches.bi.best(k16x16, 0);
-    const bool is_close = magnitude(single - both) < TUNE(rival_bits, 6) * target.lambda + both / 64 * TUNE(rival_rel, 4);
-    leave_candidates(target, results, partition,
-                     !is_close       ? unavailable_pair()
-                     : single < both ? pair
-                                     : in_list(better, singles[better]),
-                     max(searches.lists[0].costs.of(0), searches.lists[1].costs.of(0)) < min(single, both) + TUNE(third_bits, 8) * target.lambda
-                         ? in_list(1 - better, singles[1 - better]) : unavailable_pair());
+    const MvPair second = single < both ? pair : in_list(better, singles[better]);
+    const MvPair third = in_list(1 - better, singles[1 - better]);
+    leave_candidates(target, searches.best(), partition,
+                     magnitude(single - both) < margin + both / 16 ? second : unavailable_pair(),
+                     worse < min(single, both) + margin ? third : unavailable_pair());
     // The next pass needs an mv in each list.
     if (!job.pass.is_last)
       in_one_lane([&] { job.motion_out()[unit] = motion_16x16(both <= single ? pair : singles); });

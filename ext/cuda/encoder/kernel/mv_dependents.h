@@ -9,6 +9,8 @@ namespace gstgpu::cudaenc {
 // is taken to be 16x16, with the motion of its first quadrant. It lives in shared memory.
 struct MvDependents {
   static constexpr int kCount = 3;
+  // A dependent that would lose more than this is likely to choose another motion.
+  static constexpr int kMaxCost = 10 * kBitCost;
 
   // For each, its neighbours A, B and C, and then its own motion. Dependent `i` has this macroblock
   // as neighbour `i`.
@@ -33,8 +35,8 @@ struct MvDependents {
     }
   }
 
-  // Returns the RD cost of a dependent's mvds and of its lost skip, if this macroblock has `motion`.
-  // It may yet adapt, so only a part of that counts.
+  // Returns the RD cost of a dependent's mvds and of its lost skip, if this macroblock has
+  // `motion`.
   GST_GPU_DEVICE int cost_of(const Job& job, int dependent, const MbMotion& motion) const {
     const MvPair* around = pairs[dependent];
     const MvPair own = around[3];
@@ -49,10 +51,11 @@ struct MvDependents {
       const Mv implied = job.is_b_picture() ? direct_mv(triple) : p_skip_mv(triple);
       skip = list == 0 ? MvPair{{implied, skip[1]}} : MvPair{{skip[0], implied}};
       if (is_mv(own[list]))
-        cost += mvd_cost(own[list], median_prediction(triple, ref_of(own[list]))) - 2 * TUNE(mvd_zero, 22);
+        cost +=
+            mvd_cost(own[list], median_prediction(triple, ref_of(own[list]))) - 2 * kZeroMvdCost;
     }
     if (own == (job.is_b_picture() ? direct_pair(skip, is_still[dependent]) : skip)) return 0;
-    return min(cost, TUNE(dep_cap, 160));
+    return min(cost, kMaxCost);
   }
 };
 

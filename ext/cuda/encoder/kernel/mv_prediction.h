@@ -80,7 +80,8 @@ GST_GPU_DEVICE Mv with_ref(Mv mv, int ref) {
 
 // 8.4.1.3.1.
 GST_GPU_DEVICE Mv median_prediction(const MvTriple& n, int ref) {
-  if (n.b == unavailable_marker() && n.c == unavailable_marker()) return with_ref(or_zero(n.a), ref);
+  if (n.b == unavailable_marker() && n.c == unavailable_marker())
+    return with_ref(or_zero(n.a), ref);
   const bool a = has_ref(n.a, ref);
   const bool b = has_ref(n.b, ref);
   if (int{a} + int{b} + int{has_ref(n.c, ref)} == 1) return a ? n.a : b ? n.b : n.c;
@@ -167,13 +168,16 @@ GST_GPU_DEVICE void load(MvContext& context, const Job& job, const MbPos& pos) {
   derive_skip(context, job, still);
 }
 
+// The RD cost of an mvd's component that is zero.
+inline constexpr int kZeroMvdCost = 22;
+
 // Returns the RD cost of an mvd with its ref_idx.
 GST_GPU_DEVICE int mvd_cost(Mv mv, Mv mvp) {
   const auto cost_of = [](int value) {
-    return value == 0 ? TUNE(mvd_zero, 22) : TUNE(mvd_one, 48) + TUNE(mvd_dbl, 26) * top_bit(magnitude(value));
+    return value == 0 ? kZeroMvdCost : 3 * kBitCost + 26 * top_bit(magnitude(value));
   };
   return cost_of(x_of(mv) - x_of(mvp)) + cost_of(y_of(mv) - y_of(mvp)) +
-         (ref_of(mv) > 0 ? TUNE(ref_first, 32) + TUNE(ref_more, 16) * ref_of(mv) : 0);
+         (ref_of(mv) > 0 ? (2 + ref_of(mv)) * kBitCost : 0);
 }
 
 // Returns the RD cost of the header bits that a quadrant accounts for: its partition's mvds and a
@@ -182,20 +186,19 @@ GST_GPU_DEVICE int mvd_cost(Mv mv, Mv mvp) {
 GST_GPU_DEVICE int header_cost_of(const Job& job, const MvContext& context, const MbMotion& motion,
                                   int quadrant) {
   const bool is_b = job.is_b_picture();
-  if (is_b && motion == context.skip) return quadrant == 0 ? TUNE(b_direct, 64) : 0;
+  if (is_b && motion == context.skip) return quadrant == 0 ? 4 * kBitCost : 0;
   const MbType partition = partition_of(motion);
   if (first_quadrant_of(partition, quadrant) != quadrant) return 0;
   const MvPair pair = motion.at[quadrant];
-  int cost = quadrant == 0 ? (is_b ? TUNE(b_first, 56) : TUNE(p_first, 48))
-                           : (is_b ? TUNE(b_more, 56) : TUNE(p_more, 40));
-  if (quadrant == 0 && partition == k8x8) cost += is_b ? TUNE(b_8x8, 0) : TUNE(p_8x8, 0);
-  if (is_b && partition == k8x8 && pair == context.skip.at[quadrant]) return cost - TUNE(b_subdirect, 16);
-  if (lists_of(pair) == 3) cost += TUNE(b_bi, 16);
+  int cost = (is_b ? 7 : quadrant == 0 ? 6 : 5) * kBitCost / 2;
+  if (is_b && partition == k8x8 && pair == context.skip.at[quadrant]) return cost - kBitCost;
+  if (lists_of(pair) == 3) cost += kBitCost;
   GST_GPU_LOOP
   for (int list = 0; list < job.refs.lists; ++list) {
     const Mv mv = pair[list];
     if (is_mv(mv))
-      cost += mvd_cost(mv, predict_mv(context.neighbours, motion, partition, quadrant, list, ref_of(mv)));
+      cost += mvd_cost(
+          mv, predict_mv(context.neighbours, motion, partition, quadrant, list, ref_of(mv)));
   }
   return cost;
 }

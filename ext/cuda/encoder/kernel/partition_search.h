@@ -9,13 +9,16 @@ namespace gstgpu::cudaenc {
 
 // The macroblock that is searched for. A lane has one 4x4 block of it.
 struct SearchTarget {
+  // A B-picture's mvps are mere guesses until the sweep, so its search weighs bits less.
+  static constexpr int kBPrice = -5 * kFineSteps;
+
   GST_GPU_DEVICE SearchTarget(const Job& job, const MbPos& pos)
       : job(job),
         pos(pos),
-        lambda(lambda_of(qp_of(job, pos.index),
-                         price_of(job, pos.index,
-                                  min(job.slot.state->excess_qp, kMaxExcessOfFootage)) +
-                             (job.is_b_picture() ? TUNE(b_lambda, -20) : TUNE(p_lambda, 0)))),
+        lambda(lambda_of(
+            qp_of(job, pos.index),
+            price_of(job, pos.index, min(job.slot.state->excess_qp, kMaxExcessOfFootage)) +
+                (job.is_b_picture() ? kBPrice : 0))),
         source(per_lane(
             [&](int lane) { return read_block(mb_samples_of(job.source, pos.index), lane % 16); })),
         transformed(per_lane([&](int lane) { return satd_target(source[lane]); })) {}
@@ -46,7 +49,7 @@ GST_GPU_DEVICE int macroblock_cost(const Lanes<int>& costs, int partition, int l
     const int quadrant = quadrant_in(lane);
     const bool is_first =
         lane == 4 * quadrant + partition && first_quadrant_of(partition, quadrant) == quadrant;
-    return is_first ? costs[lane] + (quadrant > 0 ? TUNE(part_bits, 2) * lambda : 0) : 0;
+    return is_first ? costs[lane] + (quadrant > 0 ? 2 * lambda : 0) : 0;
   });
 }
 
@@ -140,7 +143,8 @@ struct PartitionSearch {
                                           : own == k16x8 ? sideways
                                           : own == k8x16 ? vertical
                                                          : 0);
-      const int cost = kBitCost * error + target.lambda * bits_of(tried[lane], mvp[lane]);
+      const int cost =
+          kBitCost * error + target.lambda * bits_of(target.job, tried[lane], mvp[lane]);
       // The result counts for partitions that lie within those that were tried.
       const int partition = lane < 16 ? first_partition : second_partition;
       if ((own & partition) == partition && cost < costs[lane]) {
@@ -159,12 +163,12 @@ struct PartitionSearch {
   }
 
  private:
-  // The zero mv is favoured, because neighbours can agree on it without knowing each other's mvs.
-  static GST_GPU_DEVICE int bits_of(Mv mv, Mv mvp) {
-    return mvd_bits(mv, mvp) + (mv == Mv{} ? 0 : TUNE(nonzero_bits, 4)) + TUNE(ref_bits, 2) * ref_of(mv);
+  static GST_GPU_DEVICE int bits_of(const Job& job, Mv mv, Mv mvp) {
+    return mvd_bits(mv, mvp) + (mv == Mv{} ? 0 : job.tools.zero_mv_bits) + 2 * ref_of(mv);
   }
-  static GST_GPU_DEVICE int bits_of(MvPair pair, MvPair mvp) {
-    return bits_of(pair[0], mvp[0]) + bits_of(pair[1], mvp[1]) + TUNE(bi_bits, 4);
+  static GST_GPU_DEVICE int bits_of(const Job& job, MvPair pair, MvPair mvp) {
+    constexpr int kTypeBits = 4;
+    return bits_of(job, pair[0], mvp[0]) + bits_of(job, pair[1], mvp[1]) + kTypeBits;
   }
 
   // Two pairs rarely have the same key, and then only one of them is tried.

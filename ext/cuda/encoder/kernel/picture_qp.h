@@ -32,7 +32,8 @@ struct CheckSize {
     PictureState& state = *job.slot.state;
     const int64_t bits = with_zero_words(job, estimated_bits_of(job) * plan.calibration / 256,
                                          static_cast<int64_t>(state.level_bins));
-    if (plan.max_bits == 0 || bits <= plan.max_bits || state.qp + state.excess_qp >= plan.max_qp) return false;
+    if (plan.max_bits == 0 || bits <= plan.max_bits || state.qp + state.excess_qp >= plan.max_qp)
+      return false;
     set_qp(state, min(qp_to_fit(job, bits, plan.max_bits), plan.max_qp));
     return true;
   }
@@ -57,15 +58,15 @@ GST_GPU_DEVICE PictureResult finish_picture(const Job& job, int64_t coded_bits, 
   const PictureState& state = *job.slot.state;
   const int64_t bits =
       with_zero_words(job, coded_bits, bins - kFreeBinsPerMb * job.seq.macroblocks());
-  return {.qp = state.qp,
-          .bits = coded_bits,
-          .estimated_bits = estimated_bits_of(job),
-          .effective_qp = effective_qp_of(job),
-          .estimate_error =
-              bits + job.rate.header_bits - static_cast<int64_t>(state.estimated_bits),
-          .overshoots = !job.pic.is_planned && RateControl(job).finish(bits, coded_bits),
-          .intra = state.intra,
-          .stalled = state.stalled};
+  return {
+      .qp = state.qp,
+      .bits = coded_bits,
+      .estimated_bits = estimated_bits_of(job),
+      .effective_qp = effective_qp_of(job),
+      .estimate_error = bits + job.rate.header_bits - static_cast<int64_t>(state.estimated_bits),
+      .overshoots = !job.pic.is_planned && RateControl(job).finish(bits, coded_bits),
+      .intra = state.intra,
+      .stalled = state.stalled};
 }
 
 }  // namespace gstgpu::cudaenc

@@ -44,7 +44,11 @@ GST_GPU_DEVICE int qp_to_fit(const Job& job, int64_t bits, int64_t max_bits) {
 class RateControl {
  public:
   explicit GST_GPU_DEVICE RateControl(const Job& job)
-      : job_(job), rate_(job.rate), sums_(*job.frame.sums), picture_(*job.slot.state), state_(*job.rate_state) {}
+      : job_(job),
+        rate_(job.rate),
+        sums_(*job.frame.sums),
+        picture_(*job.slot.state),
+        state_(*job.rate_state) {}
 
   // Chooses the type and the first QP, before motion search.
   GST_GPU_DEVICE void plan() {
@@ -92,7 +96,8 @@ class RateControl {
     if (rate_.vbv_size == 0) return false;
     // A trial's estimate is raised by a tenth, because reconstructed neighbours predict worse than
     // the source. The free bins are taken to cover the headers and the zero coefficients.
-    const int64_t bits = with_zero_words(job_, estimated_bits() * state_.calibration[type_index()] /
+    const int64_t bits = with_zero_words(job_,
+                                         estimated_bits() * state_.calibration[type_index()] /
                                              (job_.pass.trials_left > 0 ? 232 : 256),
                                          static_cast<int64_t>(picture_.level_bins));
     int next = qp();
@@ -166,13 +171,12 @@ class RateControl {
   // Raises the QP of a constant quality as far as the level demands. No picture is encoded twice,
   // so the size of noise is predicted: a sample takes about log2(1 + gradient / Qstep) bits.
   GST_GPU_DEVICE void keep_within_level() {
-    // Noise has about 90 times as much gradient as quarter-size SAD of either kind, and footage has about
-    // 16 times its intra SAD.
-    int64_t noise = static_cast<int64_t>(sums_.gradient) -
-                    16 * static_cast<int64_t>(sums_.intra_sad);
-    noise = clip_bits(
-        noise, 0,
-        picture_.intra ? INT64_MAX : 128 * static_cast<int64_t>(sums_.inter_sad));
+    // Noise has about 90 times as much gradient as quarter-size SAD of either kind, and footage has
+    // about 16 times its intra SAD.
+    int64_t noise =
+        static_cast<int64_t>(sums_.gradient) - 16 * static_cast<int64_t>(sums_.intra_sad);
+    noise = clip_bits(noise, 0,
+                      picture_.intra ? INT64_MAX : 128 * static_cast<int64_t>(sums_.inter_sad));
     const auto bits_at = [&](int qp) {
       const int64_t step = int64_t{qstep_of(qp)} * macroblocks();
       const int entropy = log2_q8(step + noise) - log2_q8(step);

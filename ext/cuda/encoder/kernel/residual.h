@@ -100,17 +100,30 @@ struct RateCosts {
   // less.
   int dense_zero;
   int dense_one;
-  // From the first position to the last, a zero gets this much cheaper and a level this much dearer.
-  int late_zero;
+  // From the first position to the last, a level gets this much dearer.
   int late_one;
 };
 
 template <int N>
 GST_GPU_DEVICE RateCosts rate_costs_of(bool intra) {
-  if (intra && N == 4) return {TUNE(i4_block, 28), 0, TUNE(i4_zero, 8), TUNE(i4_one, 40), TUNE(i_dbl, 24), TUNE(i_dz, 12), TUNE(i_do, 8), TUNE(i4_lz, 0), TUNE(i4_lo, 0)};
-  if (intra) return {TUNE(i8_block, 16), 0, TUNE(i8_zero, 8), TUNE(i8_one, 36), TUNE(i_dbl, 24), TUNE(i_dz, 12), TUNE(i_do, 8), TUNE(i8_lz, 0), TUNE(i8_lo, 20)};
-  if (N == 4) return {TUNE(p4_block, 32), TUNE(p4_group, 80), TUNE(p4_zero, 10), TUNE(p4_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p4_lz, 0), TUNE(p4_lo, 0)};
-  return {TUNE(p8_block, 32), 0, TUNE(p8_zero, 8), TUNE(p8_one, 68), TUNE(p_dbl, 42), TUNE(p_dz, 4), TUNE(p_do, 12), TUNE(p8_lz, 0), TUNE(p8_lo, 0)};
+  if (intra) {
+    return {.block = N == 4 ? 28 : 16,
+            .group = 0,
+            .zero = 8,
+            .one = N == 4 ? 40 : 36,
+            .doubling = 24,
+            .dense_zero = 12,
+            .dense_one = 8,
+            .late_one = N == 4 ? 0 : 20};
+  }
+  return {.block = 32,
+          .group = N == 4 ? 80 : 0,
+          .zero = N == 4 ? 10 : 8,
+          .one = 68,
+          .doubling = 42,
+          .dense_zero = 4,
+          .dense_one = 12,
+          .late_one = 0};
 }
 
 // Returns the RD cost of an error in 256ths of Qstep. It saturates at eight steps, because no
@@ -149,8 +162,8 @@ GST_GPU_DEVICE int quantise(const MbBuffers& buffers, const RateCosts& rates,
   const int inverse = buffers.inverse_error_cost;
   // These are thresholds for rounding up, in 256ths of Qstep. Against an error of f steps, one of
   // 1 - f saves (2f - 1) * error_cost, which has to pay for the larger level's bits.
-  const int up_from_one = 128 + (TUNE(up1, 128) * rates.doubling * inverse >> 16);
-  const int up_from_more = 128 + (TUNE(up2, 48) * rates.doubling * inverse >> 16);
+  const int up_from_one = 128 + (128 * rates.doubling * inverse >> 16);
+  const int up_from_more = 128 + (48 * rates.doubling * inverse >> 16);
   // No smaller coefficient becomes a level.
   constexpr int kMinSize = 144;
 
@@ -176,9 +189,9 @@ GST_GPU_DEVICE int quantise(const MbBuffers& buffers, const RateCosts& rates,
   for (const int lane : EachLane()) {
     LaneLevels& own = lanes[lane];
     own.best_end = kInfiniteCost;
-    const int zero = rates.zero + (rates.dense_zero * density[lane] - rates.late_zero * (lane % N)) / N;
+    const int zero = rates.zero + rates.dense_zero * density[lane] / N;
     const int one = rates.one + (rates.late_one * (lane % N) - rates.dense_one * density[lane]) / N;
-    const int up_from_zero = max(128 + (TUNE(up0, 96) * (one - zero) * inverse >> 16), kMinSize);
+    const int up_from_zero = max(128 + (96 * (one - zero) * inverse >> 16), kMinSize);
     GST_GPU_UNROLL
     for (int i = 0; i < N; ++i) {
       const int value = own.levels[i];
@@ -346,7 +359,7 @@ GST_GPU_DEVICE bool reconstruct_luma_16x16(MbBuffers& buffers, const Quantiser<4
 
 GST_GPU_DEVICE int quantise_chroma(MbBuffers& buffers, const Quantiser<4>& quantiser, bool intra) {
   RateCosts rates = rate_costs_of<4>(intra);
-  rates.group = TUNE(c_group, 40);
+  rates.group = 40;
   const int cost = quantise_blocks<4, kWarpSize>(buffers, blocks_from<4>(kLumaBlocks), quantiser,
                                                  rates, true, buffers.levels.at);
   clear_scaled(buffers);
@@ -358,8 +371,7 @@ GST_GPU_DEVICE int quantise_chroma(MbBuffers& buffers, const Quantiser<4>& quant
     buffers.scaled[lane & 4][lane & 3] =
         to_qsteps(sum, quantiser.scales->quant[0][0], 8 + quantiser.qp_div6);
   }
-  rates.block = TUNE(cdc_block, 8);
-  rates.one += TUNE(cdc_one, 0);
+  rates.block = 8;
   rates.group = 0;
   const Lanes<int> first =
       per_lane([](int lane) { return lane == 0 || lane == 4 ? kLumaSamples + 16 * lane : kIdle; });
@@ -403,9 +415,11 @@ GST_GPU_DEVICE Distortion distortion_of(const Job& job, const MbBuffers& buffers
 }
 
 // Below these RD costs of the distortion, a residual hardly ever pays for itself.
-GST_GPU_DEVICE bool is_worth_coding(const Distortion& distortion, bool chroma) {
-  return chroma ? distortion.chroma >= TUNE(min_chroma, 10) * kBitCost
-                : distortion.luma >= TUNE(min_luma, 32) * kBitCost;
+GST_GPU_DEVICE bool is_luma_worth_coding(const Job& job, const Distortion& distortion) {
+  return distortion.luma >= (job.is_b_picture() ? 32 : 16) * kBitCost;
+}
+GST_GPU_DEVICE bool is_chroma_worth_coding(const Distortion& distortion) {
+  return distortion.chroma >= 10 * kBitCost;
 }
 
 }  // namespace gstgpu::cudaenc

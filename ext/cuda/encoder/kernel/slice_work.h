@@ -24,8 +24,7 @@ struct SliceWork {
 GST_GPU_DEVICE SliceWork work_of(const Job& job, int unit) {
   const int slice = unit % job.seq.slices;
   return {slice, start_of(job, slice), static_cast<uint32_t>(unit / job.seq.slices),
-          static_cast<uint32_t>(job.units / job.seq.slices),
-          job.entropy.slices[slice].bins};
+          static_cast<uint32_t>(job.units / job.seq.slices), job.entropy.slices[slice].bins};
 }
 
 }  // namespace gstgpu::cudaenc

@@ -60,49 +60,53 @@ struct FilterSource {
   // The weighted sum of the differences from a word of the source, and the sum of the weights.
   struct Mean {
     int differences[4];
-    int weights[4];
+    int weights;
 
-    // `inverse` is 2^24 divided by the squared difference at which a sample's weight reaches zero.
-    GST_GPU_DEVICE void add(uint32_t own, uint32_t other, int weight, int block_error, int inverse) {
+    GST_GPU_DEVICE void add(uint32_t own, uint32_t other, int weight) {
       GST_GPU_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const int difference = byte_of(other, i) - byte_of(own, i);
-        const int error = min(block_error + (difference * difference * TUNE(tf_pixel, 0) >> 4), 1 << 12);
-        const int trust = max(256 - (error * inverse >> 14), 0);
-        const int share = weight * trust * trust >> 16;
-        differences[i] += share * difference;
-        weights[i] += share;
-      }
+      for (int i = 0; i < 4; ++i) differences[i] += weight * (byte_of(other, i) - byte_of(own, i));
+      weights += weight;
     }
 
     GST_GPU_DEVICE uint32_t applied_to(uint32_t own) const {
       uint32_t samples = 0;
       GST_GPU_UNROLL
       for (int i = 0; i < 4; ++i) {
-        const int total = 64 + weights[i];
-        samples |= static_cast<uint32_t>((byte_of(own, i) * total + differences[i] + total / 2) / total)
-                   << 8 * i;
+        const int total = 64 + weights;
+        samples |=
+            static_cast<uint32_t>((byte_of(own, i) * total + differences[i] + total / 2) / total)
+            << 8 * i;
       }
       return samples;
     }
   };
 
   static GST_GPU_DEVICE void run(const FilterTask& task, int unit, Shared& /*shared*/) {
-    const MbPos pos{unit % task.grid.mb_width, unit / task.grid.mb_width, unit, false, false, false};
+    const MbPos pos{
+        unit % task.grid.mb_width, unit / task.grid.mb_width, unit, false, false, false};
     const uint8_t* source = mb_samples_of(task.frame.samples, unit);
     // The coarser the quantiser, the less of a difference would have been coded anyway.
-    const int step = qstep_of_fine(task.fine_qp + task.frame.qp_offsets[unit].qp * TUNE(tf_local, 4) / 4);
-    const int limit = clip(static_cast<int>(exp2_q8((log2_q8(step) - 10 * 256) * TUNE(tf_power, 24) / 16 + 16 * TUNE(tf_limit, 128))), 16, 1 << 12);
+    const int step = qstep_of_fine(task.fine_qp + task.frame.qp_offsets[unit].qp);
+    // A block's weight reaches zero at this error, which is twice its mean squared difference. It
+    // is 256 at a Qstep of 16, and grows with the power 1.5.
+    const int limit =
+        clip(static_cast<int>(exp2_q8((log2_q8(step) - 10 * 256) * 3 / 2 + 8 * 256)), 16, 1 << 12);
     const int inverse = (1 << 22) / limit;
+    const auto weight_for = [&](int weight, int error) {
+      const int trust = 256 - (min(error, limit) * inverse >> 14);
+      return weight * trust * trust >> 16;
+    };
     const auto offset_of = [](int lane, int word) {
-      return word == 2 ? chroma_row_offset(lane) : offset_in_mb(lane % 16) + 32 * (lane / 16) + 16 * word;
+      return word == 2 ? chroma_row_offset(lane)
+                       : offset_in_mb(lane % 16) + 32 * (lane / 16) + 16 * word;
     };
 
     Lanes<Mean> means[3] = {};
     Lanes<uint32_t> own[3];
     GST_GPU_UNROLL
     for (int word = 0; word < 3; ++word)
-      own[word] = per_lane([&](int lane) { return read<uint32_t>(source + offset_of(lane, word)); });
+      own[word] =
+          per_lane([&](int lane) { return read<uint32_t>(source + offset_of(lane, word)); });
     GST_GPU_LOOP
     for (int i = 0; i < task.count; ++i) {
       const FilterTask::Neighbour& neighbour = task.neighbours[i];
@@ -119,17 +123,21 @@ struct FilterSource {
       const Lanes<int> chroma_errors =
           group_sum<4>(per_lane([&](int lane) { return ssd(own[2][lane], other[2][lane], 0); }));
       for (const int lane : EachLane()) {
-        const int block_error = (errors[lane] + errors.of(lane ^ 16)) * TUNE(tf_block, 32) >> 10;
-        const int chroma_error = max(block_error, (chroma_errors[lane] + chroma_errors.of(lane ^ 16)) >> 3);
+        const int block_error = (errors[lane] + errors.of(lane ^ 16)) >> 5;
+        const int chroma_error =
+            max(block_error, (chroma_errors[lane] + chroma_errors.of(lane ^ 16)) >> 3);
         GST_GPU_UNROLL
         for (int word = 0; word < 3; ++word)
-          means[word][lane].add(own[word][lane], other[word][lane], word == 2 ? neighbour.weight * TUNE(tf_chroma, 16) / 16 : neighbour.weight, word == 2 ? chroma_error : block_error, inverse);
+          means[word][lane].add(
+              own[word][lane], other[word][lane],
+              weight_for(neighbour.weight, word == 2 ? chroma_error : block_error));
       }
     }
     for (const int lane : EachLane()) {
       GST_GPU_UNROLL
       for (int word = 0; word < 3; ++word)
-        write(mb_samples_of(task.filtered, unit) + offset_of(lane, word), means[word][lane].applied_to(own[word][lane]));
+        write(mb_samples_of(task.filtered, unit) + offset_of(lane, word),
+              means[word][lane].applied_to(own[word][lane]));
     }
   }
 };

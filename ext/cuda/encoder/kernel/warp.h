@@ -9,8 +9,8 @@
 #include <bit>
 #include <climits>
 
-#include "gst/gpu/kernel/basics.h"
 #include "grid.h"
+#include "gst/gpu/kernel/basics.h"
 
 namespace gstgpu::cudaenc {
 
@@ -94,12 +94,13 @@ GST_GPU_DEVICE bool wait_for_flags(const Lanes<const int*>& flags) {
 }
 
 // A word can be its own flag, which spares both fences. One warp posts it, and the lanes of another
-// wait until theirs is no longer `absent`. A lane with a null address gets `absent`, and so does one
-// that has waited for many seconds.
+// wait until theirs is no longer `absent`. A lane with a null address gets `absent`, and so does
+// one that has waited for many seconds.
 GST_GPU_DEVICE void post_word(void* address, uint64_t word) {
   *static_cast<volatile uint64_t*>(address) = word;
 }
-GST_GPU_DEVICE Lanes<uint64_t> wait_for_words(const Lanes<const void*>& addresses, uint64_t absent) {
+GST_GPU_DEVICE Lanes<uint64_t> wait_for_words(const Lanes<const void*>& addresses,
+                                              uint64_t absent) {
   constexpr int kMaxPolls = 1 << 25;
   const auto* address = static_cast<const volatile uint64_t*>(addresses.value);
   uint64_t word = absent;
@@ -107,7 +108,7 @@ GST_GPU_DEVICE Lanes<uint64_t> wait_for_words(const Lanes<const void*>& addresse
   for (int polls = 0; polls < kMaxPolls; ++polls) {
     if (address && word == absent) word = *address;
     if (!__any_sync(kAllLanes, address && word == absent)) break;
-    __nanosleep(TUNE(poll_ns, 20));
+    __nanosleep(20);
   }
   return {word};
 }
@@ -198,7 +199,8 @@ inline void post_word(void* address, uint64_t word) {
   write(address, word);
 }
 inline Lanes<uint64_t> wait_for_words(const Lanes<const void*>& addresses, uint64_t absent) {
-  return per_lane([&](int lane) { return addresses[lane] ? read<uint64_t>(addresses[lane]) : absent; });
+  return per_lane(
+      [&](int lane) { return addresses[lane] ? read<uint64_t>(addresses[lane]) : absent; });
 }
 
 inline int popcount(uint32_t bits) {

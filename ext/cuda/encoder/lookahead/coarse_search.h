@@ -84,8 +84,9 @@ struct SearchCoarse {
     if (job.task.prev_quarter) {
       for (const int lane : EachLane()) {
         for (int i = lane; i < kRows * kWords; i += kWarpSize) {
-          shared.window[i / kWords][i % kWords] = word_at(
-              job, job.task.prev_quarter, x - kRangeWords + i % kWords, 4 * y - kRangeRows + i / kWords);
+          shared.window[i / kWords][i % kWords] =
+              word_at(job, job.task.prev_quarter, x - kRangeWords + i % kWords,
+                      4 * y - kRangeRows + i / kWords);
         }
       }
       best = per_lane([&](int lane) { return search(shared, source, lane); });

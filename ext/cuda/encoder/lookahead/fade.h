@@ -24,7 +24,8 @@ struct EstimateFade {
     const auto mean_of = [&](auto value) {
       return warp_sum([&](int lane) {
                int sum = 0;
-               for (int i = lane; i < count; i += kWarpSize) sum += value(info[ptrdiff_t{i} * step]);
+               for (int i = lane; i < count; i += kWarpSize)
+                 sum += value(info[ptrdiff_t{i} * step]);
                return sum;
              }) /
              count;
@@ -44,7 +45,8 @@ struct EstimateFade {
     const Moments ref = moments_of(job.grid, job.task.ref_info);
     // Two flat pictures differ only by an offset.
     constexpr int kFlat = 16;
-    const int scale = clip((kUnitWeight * (own.spread + kFlat) + ref.spread / 2) / (ref.spread + kFlat), 0, INT8_MAX);
+    const int scale = clip(
+        (kUnitWeight * (own.spread + kFlat) + ref.spread / 2) / (ref.spread + kFlat), 0, INT8_MAX);
     in_one_lane([&] {
       GST_GPU_UNROLL
       for (int plane = 0; plane < 3; ++plane) {

@@ -46,7 +46,8 @@ void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> ro
 
 void FrameRing::analyse_at_once(uint64_t id, bool idr) {
   const Frame& frame = (*this)[id].frame;
-  const FrameTask search[] = {{frame, idr ? nullptr : (*this)[id - 1].frame.quarter, nullptr, nullptr}};
+  const FrameTask search[] = {
+      {frame, idr ? nullptr : (*this)[id - 1].frame.quarter, nullptr, nullptr}};
   launch<FrameTasks>(Kernel::search_coarse, coarse_search_units(grid_), search);
   if (!spatial_aq_) return;
   const QpMapTask map[] = {{frame.info, nullptr, nullptr, frame.qp_offsets, 0, nullptr}};

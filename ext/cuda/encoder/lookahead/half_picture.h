@@ -19,8 +19,8 @@ struct MakeHalfPicture {
   static GST_GPU_DEVICE Row row_at(const TaskJob<FrameTask>& job, int x, int y) {
     const int width = 16 * job.grid.mb_width;
     y = clip(y, 0, 16 * job.grid.mb_height - 1);
-    const uint8_t* first =
-        mb_samples_of(job.task.frame.samples, y / 16 * job.grid.mb_width) + ptrdiff_t{16} * (y % 16);
+    const uint8_t* first = mb_samples_of(job.task.frame.samples, y / 16 * job.grid.mb_width) +
+                           ptrdiff_t{16} * (y % 16);
     const auto address_of = [&](int at) { return mb_samples_of(first, at / 16) + at % 16; };
     const uint32_t next = *address_of(clip(x + 8, 0, width - 1));
     if (x < 0 || x >= width) return {{repeated(next), repeated(next), next}};
@@ -114,7 +114,9 @@ struct EstimateIntra {
     for (const int lane : EachLane()) {
       const int index = 8 * unit + lane / 4;
       if (lane % 4 > 0 || index >= job.grid.macroblocks()) continue;
-      job.task.frame.info[index].intra_cost = best[lane] + TUNE(intra_hdr, 24);
+      // Even a perfect prediction has a header.
+      constexpr int kHeaderCost = 24;
+      job.task.frame.info[index].intra_cost = best[lane] + kHeaderCost;
       job.task.inheritance[index] = {};
     }
   }

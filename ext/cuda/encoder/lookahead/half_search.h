@@ -11,6 +11,9 @@ struct SearchHalf {
   using Shared = NoShared;
   using Job = TaskJob<SearchTask>;
 
+  // A search ends early below this SATD cost, which is an error of about one in each sample.
+  static constexpr int kGoodCost = 64;
+
   struct Position {
     int x;
     int y;
@@ -61,11 +64,10 @@ struct SearchHalf {
       const Lanes<int> errors = group_sum<4>(per_lane([&](int lane) {
         return satd(target[lane], predict(job, job.task.ref, mb, lane, tried[lane]));
       }));
-      const int key = warp_min([&](int lane) {
-        return (errors[lane] + mv_cost(tried[lane], mvp)) * kWarpSize + lane;
-      });
+      const int key = warp_min(
+          [&](int lane) { return (errors[lane] + mv_cost(tried[lane], mvp)) * kWarpSize + lane; });
       if (key / kWarpSize < best.cost) best = {tried.of(key % kWarpSize), key / kWarpSize};
-      if (step < job.task.last_step || best.cost < TUNE(half_exit, 64)) return best;
+      if (step == 1 || best.cost < kGoodCost) return best;
       tried = per_lane([&](int lane) {
         const int place = lane / 4 + (lane >= 16 ? 1 : 0);
         return clipped_mv(x_of(best.mv) + step * (place % 3 - 1),
@@ -76,9 +78,7 @@ struct SearchHalf {
 
   static GST_GPU_DEVICE uint16_t limited(int cost) { return min(cost, UINT16_MAX); }
 
-  static GST_GPU_DEVICE int mv_cost(Mv mv, Mv mvp) {
-    return TUNE(half_lambda, 8) * (mvd_bits(mv, mvp) - 2) / 4;
-  }
+  static GST_GPU_DEVICE int mv_cost(Mv mv, Mv mvp) { return 2 * (mvd_bits(mv, mvp) - 2); }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SearchTask& task = job.task;
@@ -112,16 +112,15 @@ struct SearchHalf {
       // The first four lanes try the two mvs that were found, and the others two zero mvs.
       const Match forward = task.guides[1][unit];
       const Lanes<int> errors = group_sum<4>(per_lane([&](int lane) {
-        return satd(target[lane],
-                    blended(predict(job, task.past, mb, lane, lane < 4 ? forward.mv : Mv{}),
-                            predict(job, task.ref, mb, lane, lane < 4 ? best.mv : Mv{}),
-                            task.weight));
+        return satd(
+            target[lane],
+            blended(predict(job, task.past, mb, lane, lane < 4 ? forward.mv : Mv{}),
+                    predict(job, task.ref, mb, lane, lane < 4 ? best.mv : Mv{}), task.weight));
       }));
       const int both = min(errors.of(0) + mv_cost(best.mv, mvp), errors.of(4));
       const int single = min(best.cost, forward.plain_cost);
-      const int directions = both * TUNE(bi_bias, 14) <= single * 16 ? 3
-                             : best.cost < forward.plain_cost        ? 2
-                                                                     : 1;
+      // The encoder uses both directions more often than these costs suggest.
+      const int directions = 7 * both <= 8 * single ? 3 : best.cost < forward.plain_cost ? 2 : 1;
       const uint16_t cost = limited(min(both, single));
       match = {make_mv(x_of(best.mv), y_of(best.mv), directions), cost, cost};
     }
@@ -137,7 +136,8 @@ struct SumCosts {
     const SearchTask& task = job.task;
     const Lanes<CostSums> sums = per_lane([&](int lane) {
       CostSums own{};
-      for (int i = kWarpSize * unit + lane; i < job.grid.macroblocks(); i += kWarpSize * kSumParts) {
+      for (int i = kWarpSize * unit + lane; i < job.grid.macroblocks();
+           i += kWarpSize * kSumParts) {
         const int intra = task.own_info[i].intra_cost;
         const Match match = task.matches[i];
         own.intra += intra;
@@ -149,7 +149,8 @@ struct SumCosts {
     const auto total = [&](uint32_t CostSums::* member) -> uint32_t {
       return warp_sum([&](int lane) { return static_cast<int>(sums[lane].*member); });
     };
-    const CostSums part{total(&CostSums::intra), total(&CostSums::weighted), total(&CostSums::plain)};
+    const CostSums part{total(&CostSums::intra), total(&CostSums::weighted),
+                        total(&CostSums::plain)};
     in_one_lane([&] {
       task.result->parts[unit] = part;
       if (unit == 0) task.result->fade = task.fade ? *task.fade : Fade{};

@@ -39,12 +39,15 @@ struct ImportFrame {
       for (const uint32_t row : blocks[lane].rows) sum = ssd(row, 0, sum);
       return sum;
     }));
+    // Below this variance, an area hardly gets more sensitive.
+    constexpr int kFlatVariance = 85;
     const int visibility = warp_sum([&](int lane) {
       const int variance = (squares[lane] - quadrant_sums[lane] * quadrant_sums[lane] / 64) / 64;
-      return (1 << 20) / (variance + TUNE(aq_c, 85));
+      return (1 << 20) / (variance + kFlatVariance);
     });
+    // The offset is zero at a variance of 171, and rises by 2.75 steps of QP for each doubling.
     constexpr int kNeutral = 17 * 256;
-    return (kNeutral - log2_q8(visibility)) * TUNE(aq_s, 44) / 1024;
+    return (kNeutral - log2_q8(visibility)) * 11 / 256;
   }
 
   static GST_GPU_DEVICE void run(const TaskJob<ImportTask>& job, int unit, Shared& shared) {

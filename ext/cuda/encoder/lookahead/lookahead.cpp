@@ -4,8 +4,18 @@ namespace gstgpu::cudaenc {
 namespace {
 
 // With QP propagation, this is the fine QP offset of a macroblock that nothing inherits from. It
-// makes a quality mean about the same with propagation and without.
-int unimportant_offset() { return 4 * TUNE(tree_base, 7); }
+// makes a quality give about the PSNR that x264's CRF of the same number does.
+constexpr int kUnimportantOffset = 30;
+// An intra picture's size grows more slowly than others' as the QP falls, so it gets a lower one.
+constexpr int kIntraOffset = -14;
+// The frames that are taken to follow the look-ahead.
+constexpr uint64_t kUnseenFrames = 32;
+
+// Returns the QP offset that stands in for the importance, if that is not found.
+int offset_by_layer(const AnalysedPicture& picture) {
+  if (picture.layer == 0) return picture.is_intra() ? -3 : 0;
+  return picture.is_reference ? 1 + picture.layer : 4;
+}
 
 }  // namespace
 
@@ -30,8 +40,8 @@ void Lookahead::push(uint64_t id, bool force_idr, int fine_qp) {
 
 void Lookahead::close_window(int fine_qp) {
   if (first_open_ == next_) return;
-  const Window& window =
-      windows_.emplace_back(placement_.place(first_open_ - 1, static_cast<int>(next_ - first_open_)));
+  const Window& window = windows_.emplace_back(
+      placement_.place(first_open_ - 1, static_cast<int>(next_ - first_open_)));
   first_open_ = next_;
   if (settings_.offsets != Offsets::ByImportance) return;
   // What the B-pictures pass on does not depend on later frames, so it is found only once.
@@ -64,7 +74,7 @@ PropagateTask Lookahead::propagation_of(const AnalysedPicture& picture, int fine
   PropagateTask task{};
   task.info = held.frame.info;
   task.own = held.inheritance;
-  task.fine_qp = fine_qp + unimportant_offset();
+  task.fine_qp = fine_qp + kUnimportantOffset;
   if (picture.past > 0) {
     task.forward = forward_search_of(held, picture.past)->matches;
     // A picture that has been coded needs no importance any more.
@@ -85,10 +95,10 @@ void Lookahead::propagate(std::span<const PropagateTask> tasks) const {
 
 // The look-ahead is short, so the stream is taken to go on as its last group does.
 void Lookahead::propagate_anchors(int fine_qp, bool is_last) const {
-  const uint64_t horizon = TUNE(horizon, 32);
   // An IDR picture is hurried out alone so that a sink can preroll, and the stream then goes on.
-  const bool ends = is_last && !(windows_.size() == 1 && windows_[0].groups[0][0].type == PictureType::Idr);
-  uint64_t unseen = ends ? 0 : std::min(horizon, next_idr_ - first_open_);
+  const bool ends =
+      is_last && !(windows_.size() == 1 && windows_[0].groups[0][0].type == PictureType::Idr);
+  uint64_t unseen = ends ? 0 : std::min(kUnseenFrames, next_idr_ - first_open_);
   for (auto window = windows_.rbegin(); window != windows_.rend(); ++window) {
     for (auto group = window->groups.rbegin(); group != window->groups.rend(); ++group) {
       PropagateTask task = propagation_of(group->front(), fine_qp);
@@ -102,12 +112,12 @@ void Lookahead::propagate_anchors(int fine_qp, bool is_last) const {
 
 QpMapTask Lookahead::qp_map_of(const AnalysedPicture& picture) const {
   const HeldFrame& held = frames_[picture.id];
-  QpMapTask task{held.frame.info, nullptr, matches_of(picture), held.frame.qp_offsets, 0, held.rows};
+  QpMapTask task{held.frame.info,       nullptr, matches_of(picture),
+                 held.frame.qp_offsets, 0,       held.rows};
   if (settings_.offsets == Offsets::ByLayer) {
-    task.fine_offset =
-        kFineSteps * (picture.is_intra() ? -3 : picture.layer == 0 ? 0 : picture.is_reference ? 1 + picture.layer : 4);
+    task.fine_offset = kFineSteps * offset_by_layer(picture);
   } else if (settings_.offsets == Offsets::ByImportance) {
-    task.fine_offset = unimportant_offset() + (picture.is_intra() ? TUNE(off_i, -12) : picture.layer == 0 ? TUNE(off_p, 3) : !picture.is_reference ? TUNE(off_b, 2) : picture.past + picture.future > 4 ? TUNE(off_b1, 1) : TUNE(off_b2, 3));
+    task.fine_offset = kUnimportantOffset + (picture.is_intra() ? kIntraOffset : 0);
     if (picture.is_reference) task.inheritance = held.inheritance;
   }
   return task;
@@ -134,7 +144,8 @@ void Lookahead::weigh(int fine_qp, bool is_last) {
     int offset_sum = 0;
     for (const RowSums& row : std::span(frames_[picture->id].rows, grid.mb_height)) {
       offset_sum += row.qp_offset;
-      for (size_t point = 0; point < kCurvePoints; ++point) picture->sizes.at(point) += row.sizes[point];
+      for (size_t point = 0; point < kCurvePoints; ++point)
+        picture->sizes.at(point) += row.sizes[point];
     }
     picture->mean_qp_offset = rounded_quotient(offset_sum, grid.macroblocks());
   }

@@ -23,7 +23,8 @@ class Lookahead {
 
   Lookahead(FrameRing& frames, const Settings& settings);
 
-  // Takes the next frame, after FrameRing::import(). `fine_qp` is the base QP as far as it is known.
+  // Takes the next frame, after FrameRing::import(). `fine_qp` is the base QP as far as it is
+  // known.
   void push(uint64_t id, bool force_idr, int fine_qp);
   // Makes a window of the frames that have none yet.
   void close_window(int fine_qp);

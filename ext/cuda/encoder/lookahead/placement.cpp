@@ -22,7 +22,7 @@ struct Costs {
     }
   }
 
-  bool is_fade() const { return 64 * weighted < TUNE(fade_gain, 62) * plain; }
+  bool is_fade() const { return 32 * weighted < 31 * plain; }
   int64_t inter() const { return is_fade() ? weighted : plain; }
 };
 
@@ -31,7 +31,8 @@ struct Costs {
 const Search* forward_search_of(const HeldFrame& frame, int span) {
   const Search* nearest = nullptr;
   for (const Search& search : frame.forward) {
-    if (search.span > 0 && (!nearest || std::abs(search.span - span) <= std::abs(nearest->span - span)))
+    if (search.span > 0 &&
+        (!nearest || std::abs(search.span - span) <= std::abs(nearest->span - span)))
       nearest = &search;
   }
   return nearest;
@@ -50,9 +51,11 @@ void Placement::prepare(uint64_t first, int count, bool is_predicted) {
                      held.inheritance});
   }
   const Grid& grid = frames_.grid();
-  frames_.launch<FrameTasks>(Kernel::make_half_picture, half_picture_units(frames_.half_layout()), tasks);
+  frames_.launch<FrameTasks>(Kernel::make_half_picture, half_picture_units(frames_.half_layout()),
+                             tasks);
   frames_.launch<FrameTasks>(Kernel::estimate_intra, (grid.macroblocks() + 7) / 8, tasks);
-  if (is_predicted) frames_.launch<FrameTasks>(Kernel::search_coarse, coarse_search_units(grid), tasks);
+  if (is_predicted)
+    frames_.launch<FrameTasks>(Kernel::search_coarse, coarse_search_units(grid), tasks);
 }
 
 void Placement::add_searches(Span span, Searches& searches) {
@@ -66,8 +69,8 @@ void Placement::add_searches(Span span, Searches& searches) {
                       .factors = {},
                       .past = nullptr,
                       .weight = 0,
-                      .first_step = search.span == 1 && ref < own ? TUNE(half_first1, 8) : TUNE(half_first, 4),
-                      .last_step = TUNE(half_last, 2),
+                      // Only the coarse search's mvs are as much as a half-size sample out.
+                      .first_step = search.span == 1 && ref < own ? 8 : 4,
                       .matches = search.matches,
                       .fade = settings_.tries_fades && ref < own ? search.fade : nullptr,
                       .result = search.result};
@@ -92,14 +95,14 @@ void Placement::add_searches(Span span, Searches& searches) {
   searches.forward.at(height_of(span.length())).push_back(whole);
 }
 
-// A B-picture has a higher QP than a P-picture, and more so the deeper its layer.
+// A B-picture counts for less than its cost, because it has a higher QP than a P-picture. That
+// advantage shrinks the less its references predict each other, and most of all in a long group.
 int64_t Placement::b_cost_of(Span span) const {
   if (span.length() < 2) return 0;
   const Costs whole(forward(span));
-  const int64_t unpredicted = 64 * whole.inter() / whole.intra - 24;
-  const int64_t share = span.length() == 2 ? TUNE(place_leaf, 48) + unpredicted * TUNE(slope_leaf, 32) / 64
-                        : span.length() <= 4 ? TUNE(place_mid, 48) + unpredicted * TUNE(slope_mid, 32) / 64
-                                             : TUNE(place_top, 52) + unpredicted * TUNE(slope_top, 64) / 64;
+  // Both are in 64ths.
+  const int64_t unpredicted = 64 * whole.inter() / whole.intra;
+  const int64_t share = span.length() <= 4 ? 36 + unpredicted / 2 : 28 + unpredicted;
   return Costs(frame(span.first_half().end).backward).plain * share / 64 +
          b_cost_of(span.first_half()) + b_cost_of(span.second_half());
 }
@@ -135,7 +138,7 @@ void Placement::add_b_pictures(Span span, int layer, Group& group) const {
 // than it was predicted itself. After a flash, the anchor can still be predicted.
 bool Placement::is_scene_change(Span span) {
   const auto is_unpredictable = [&](const Costs& costs) {
-    return 64 * costs.inter() > TUNE(cut_share, 54) * costs.intra;
+    return 32 * costs.inter() > 27 * costs.intra;
   };
   bool has_cut = false;
   for (int position = span.begin + 1; position <= span.end; ++position) {

@@ -7,15 +7,11 @@
 
 namespace gstgpu::cudaenc {
 
-// Returns the importance that a macroblock has by itself. It is higher where AQ lowers the QP.
-GST_GPU_DEVICE uint32_t own_importance_of(const MbInfo& info) {
-  return static_cast<uint32_t>(exp2_q8(8 * 256 - info.aq_offset * TUNE(aq_own, 0)));
-}
-
-// Returns the fine QP offset for a macroblock's importance and its AQ.
+// Returns the fine QP offset for a macroblock's importance and its AQ. The QP falls by about 2.6
+// for each doubling of the importance. In theory it would be 3, if the importance were exact.
 GST_GPU_DEVICE int fine_offset_of(const MbInfo& info, uint32_t importance) {
-  const int gain = log2_q8(importance) - log2_q8(own_importance_of(info));
-  return info.aq_offset - (gain * TUNE(tree_s, 42) + 512) / 1024;
+  const int doublings = log2_q8(importance) - log2_q8(kUnitImportance);
+  return info.aq_offset - (doublings * 21 + 256) / 512;
 }
 
 // A unit is 32 macroblocks, one for each lane.
@@ -29,12 +25,13 @@ struct Propagate {
   // the rest, and it repairs more where it is large beside the prediction and beside Qstep.
   static GST_GPU_DEVICE uint32_t inherited(const Job& job, const MbInfo& info, int inter_cost,
                                            uint32_t importance) {
-    const int fine_qp = job.task.fine_qp + fine_offset_of(info, importance) * TUNE(tree_fb, 16) / 16;
+    const int fine_qp = job.task.fine_qp + fine_offset_of(info, importance);
     const int predicted = max(info.intra_cost - inter_cost, 0);
-    const int kept = predicted * TUNE(tree_a, 32) / 64 + qstep_of_fine(fine_qp) * TUNE(tree_q, 28) / 256;
-    const int ratio = log2_q8(inter_cost + TUNE(tree_floor, 4)) - log2_q8(kept + 1);
-    const auto lost = static_cast<uint32_t>(
-        exp2_q8(10 * 256 + clip(ratio * TUNE(tree_p, 20) / 16, -10 * 256, 10 * 256)));
+    const int kept = predicted / 2 + qstep_of_fine(fine_qp) * 7 / 64;
+    // What is lost, in 1024ths of what is kept, is a power of the two costs' ratio.
+    const int ratio = log2_q8(inter_cost + 4) - log2_q8(kept + 1);
+    const auto lost =
+        static_cast<uint32_t>(exp2_q8(10 * 256 + clip(ratio * 5 / 4, -10 * 256, 10 * 256)));
     return importance * 1024 / (1024 + lost);
   }
 
@@ -68,7 +65,7 @@ struct Propagate {
       if (index >= job.grid.macroblocks()) continue;
       const MbInfo info = task.info[index];
       Inheritance& own = task.own[index];
-      const uint32_t seen = limited(own_importance_of(info) + own.from_b + own.from_anchor);
+      const uint32_t seen = limited(kUnitImportance + own.from_b + own.from_anchor);
       const int cost = task.backward  ? task.backward[index].cost()
                        : task.forward ? task.forward[index].cost()
                                       : 0;
@@ -83,7 +80,8 @@ struct Propagate {
 
       const int directions = task.backward ? ref_of(task.backward[index].mv) : 1;
       uint32_t amount = inherited(job, info, cost, importance);
-      if (directions == 3) amount = amount * TUNE(tree_bi, 13) / 32;
+      // The errors of two references partly cancel out, so each gets less than half.
+      if (directions == 3) amount = amount * 13 / 32;
       if (task.past && bit(directions, 0) != 0)
         pass_on(job, task.past, index, task.forward[index].mv, amount);
       if (task.backward && bit(directions, 1) != 0)

@@ -10,6 +10,9 @@ struct MakeQpMap {
   using Job = TaskJob<QpMapTask>;
 
   static constexpr int kMaxWidth = 4096 / 16;
+  // The fine offsets within a run differ by at most this. Prices make up for most of it.
+  static constexpr int kMaxRunRange = 7 * kFineSteps;
+
   struct Shared {
     int16_t fine[kMaxWidth];
     int8_t whole[kMaxWidth];
@@ -24,7 +27,7 @@ struct MakeQpMap {
       for (; end < width; ++end) {
         low = min(low, shared.fine[end]);
         high = max(high, shared.fine[end]);
-        if (high - low > TUNE(run_range, 28)) break;
+        if (high - low > kMaxRunRange) break;
         sum += shared.fine[end];
       }
       const int mean = rounded_quotient(sum, kFineSteps * (end - first));
@@ -38,7 +41,8 @@ struct MakeQpMap {
   static GST_GPU_DEVICE int predict_size(const MbInfo& info, const Match* match, int fine_qp) {
     const int cost = match ? min(match->cost(), info.intra_cost) : 0;
     const auto detail = static_cast<int>(uint32_t{info.gradient} * cost / info.intra_cost);
-    const int residual = match ? 82 * cost + 32 * detail : 52 * info.intra_cost + 58 * info.gradient;
+    const int residual =
+        match ? 82 * cost + 32 * detail : 52 * info.intra_cost + 58 * info.gradient;
     const int ratio = 4 * residual / qstep_of_fine(fine_qp);
     const int rate = log2_q8(262144 + int64_t{ratio} * (ratio + (match ? 96 : 212))) - 18 * 256;
     return match ? 11 * rate + 104 * ratio / (ratio + 5) : 8 * rate + 132;
@@ -63,7 +67,7 @@ struct MakeQpMap {
       for (int x = lane; x < width; x += kWarpSize) {
         task.offsets[first + x] = {
             static_cast<int8_t>(shared.whole[x] + task.info[first + x].roi_offset),
-            static_cast<int8_t>((shared.fine[x] - kFineSteps * shared.whole[x]) * TUNE(run_price, 12) / 16)};
+            static_cast<int8_t>((shared.fine[x] - kFineSteps * shared.whole[x]) * 3 / 4)};
         sum += shared.whole[x];
       }
       return sum;
@@ -77,7 +81,8 @@ struct MakeQpMap {
         for (int x = lane; x < width; x += kWarpSize) {
           const MbInfo info = task.info[first + x];
           const int fine_qp = shared.fine[x] + kFineSteps * (kCurveStep * point + info.roi_offset);
-          sum += predict_size(info, task.matches ? &task.matches[first + x] : nullptr, max(fine_qp, 0));
+          sum += predict_size(info, task.matches ? &task.matches[first + x] : nullptr,
+                              max(fine_qp, 0));
         }
         return sum;
       });

@@ -87,9 +87,8 @@ struct SearchTask {
   const uint8_t* past;
   // The weight of `ref` in such a mean.
   int weight;
-  // The longest and the shortest step of the search, in quarter samples of the full-size picture.
+  // The longest step of the search, in quarter samples of the full-size picture.
   int first_step;
-  int last_step;
   Match* matches;
   // Null if weights are not tried.
   Fade* fade;
