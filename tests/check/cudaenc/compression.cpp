@@ -95,22 +95,23 @@ void expect_bd_rates(const Scene& scene, int count, encoder::Settings settings,
   }
 }
 
-// x264 gets what gpucudaenc has: P-pictures with one reference, and a fixed QP that is 3 lower in
-// the IDR picture.
+// x264 gets what gpucudaenc has: P-pictures with one reference, and a fixed QP that is 2 lower in
+// chroma and 3 lower in the IDR picture.
 TEST(CudaDecisions, KeepTheirBdRateAgainstX264) {
-  expect_bd_rates({Content::Landscape, {256, 160}}, 10, {}, "bframes=0 ref=1 pass=quant",
-                  {{1, "high", 38.4},
-                   {4, "constrained-baseline", 26.8},
-                   {4, "main", 17.3},
-                   {4, "high", 11.7},
-                   {7, "high", 10.0}});
+  expect_bd_rates({Content::Landscape, {256, 160}}, 10, {},
+                  "bframes=0 ref=1 pass=quant option-string=chroma-qp-offset=-2",
+                  {{1, "high", 41.7},
+                   {4, "constrained-baseline", 26.2},
+                   {4, "main", 17.9},
+                   {4, "high", 12.3},
+                   {7, "high", 9.4}});
 }
 
 // These properties undo those defaults of x264enc that are not x264's own.
 TEST(CudaLookahead, KeepsItsBdRateAgainstTheDefaultsOfX264) {
   expect_bd_rates({Content::Landscape, {160, 96}}, 17, with_delay({}),
                   "pass=qual vbv-buf-capacity=0 bframes=3 b-pyramid=true weightb=true ref=3",
-                  {{1, "high", 45}, {4, "high", 8}, {7, "high", 5}});
+                  {{1, "high", 42.6}, {4, "high", 3.8}, {7, "high", 0.1}});
 }
 
 }  // namespace

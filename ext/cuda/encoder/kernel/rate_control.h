@@ -69,7 +69,11 @@ class RateControl {
     const int now = complexity();
     int& recent = state_.complexity[type_index()];
     recent = state_.has_model[type_index()] && !picture_.intra ? (3 * recent + now) / 4 : now;
-    if (picture_.intra && !job_.pic.idr) state_.has_model[0] = false;
+    if (picture_.intra && !job_.pic.idr) {
+      state_.has_model[0] = false;
+      // The new scene may compress less well than the last.
+      for (int& calibration : state_.calibration) calibration = max(calibration, 256);
+    }
     set_qp(picture_, choose_qp(state_.has_model[type_index()]));
   }
 
