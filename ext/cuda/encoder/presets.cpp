@@ -16,7 +16,7 @@ Effort immediate_effort(int preset) {
                     .zero_mv_bits = 2,
                     .min_bits_to_split = preset < 3 ? 0 : 100,
                     .refines_bi = false,
-                    .min_bits_to_try_intra = preset < 5 ? 40 : 20,
+                    .min_bits_to_try_intra = preset < 5 ? 60 : 20,
                     .intra_margin = preset < 5   ? 0
                                     : preset < 6 ? 8
                                                  : 32,

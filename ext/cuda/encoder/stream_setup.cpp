@@ -68,8 +68,11 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
 
   // A wavefront is as slow as its slowest macroblock, and Intra 4x4 takes ten serial steps where
   // Intra 8x8 takes four.
-  if (settings.tune == encoder::Tune::LowLatency && seq.transform_8x8)
-    preset.immediate.tools.i4x4_when_forced = preset.immediate.tools.i4x4;
+  if (settings.tune == encoder::Tune::LowLatency && seq.transform_8x8) {
+    Tools& tools = preset.immediate.tools;
+    tools.i4x4_when_forced = tools.i4x4;
+    tools.avoids_top_right = !tools.i4x4;
+  }
 }
 
 }  // namespace gstgpu::cudaenc

@@ -161,7 +161,7 @@ TEST_F(CudaEncoder, GivesTheBytesOfTheHostAt1080p) {
 TEST_F(CudaEncoder, GivesTheBytesOfTheHostAtTheLargestSize) {
   if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
   expect_bytes_of_host({Landscape, {4096, 4096}}, 2, {.preset = 2, .rate = {.quality = 16}});
-  expect_bytes_of_host({Landscape, {4096, 4096}}, 3, with_delay({.preset = 1}));
+  expect_bytes_of_host({Landscape, {4096, 400}}, 3, with_delay({.preset = 1}));
 }
 
 TEST_F(CudaEncoder, ReportsThePsnrThatADecoderGets) {

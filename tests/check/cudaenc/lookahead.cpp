@@ -76,6 +76,17 @@ TEST(CudaLookahead, WeightsAFadeAndNothingElse) {
 }
 
 // The temporal filter must not take them for noise.
+TEST(CudaLookahead, LeavesTheBlackFrameBeforeAFadeFlat) {
+  const Scene scene{Content::Landscape, {96, 64}};
+  HostEncoder encoder(scene.size, with_delay({}));
+  for (int number = 0; number < 9; ++number) encoder.encode(faded(scene.frame(0), number / 100.0));
+  encoder.flush();
+  const auto [low, high] =
+      std::ranges::minmax(ByteSpan(encoder.frames[0].reconstruction).first(size_t{96} * 64));
+  EXPECT_EQ(low, high);
+  EXPECT_EQ(low, faded(scene.frame(0), 0)[0]);
+}
+
 TEST(CudaLookahead, KeepsColoursThatChangeOverAStillPicture) {
   HostEncoder encoder({64, 48}, with_delay({}));
   const auto colour_of = [](int number) {

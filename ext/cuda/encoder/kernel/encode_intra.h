@@ -29,13 +29,13 @@ struct EncodeIntra {
   // Predicts, quantises and reconstructs luma block by block. Returns false if a decoder's 16 bits
   // would overflow.
   template <int N>
-  static GST_GPU_DEVICE bool encode_nxn(const MbPos& pos, const Quantiser<N>& quantiser, int lambda,
-                                        Shared& shared) {
+  static GST_GPU_DEVICE bool encode_nxn(const Job& job, const MbPos& pos,
+                                        const Quantiser<N>& quantiser, int lambda, Shared& shared) {
     MbBuffers& buffers = shared.buffers;
     bool in_range = true;
     GST_GPU_LOOP
     for (int step = 0; step < IntraNxN::kSteps<N>; ++step) {
-      shared.nxn.predict<N>(pos, step, lambda, buffers.source, buffers.recon, buffers.recon,
+      shared.nxn.predict<N>(job, pos, step, lambda, buffers.source, buffers.recon, buffers.recon,
                             shared.mb);
       const LaneBlocks blocks =
           per_lane([&](int lane) { return IntraNxN::block_of<N>(step, lane / N); });
@@ -46,12 +46,13 @@ struct EncodeIntra {
     return in_range;
   }
 
-  static GST_GPU_DEVICE void wait_for_neighbours(const Job& job, const MbPos& pos, bool chroma) {
+  static GST_GPU_DEVICE void wait_for_neighbours(const Job& job, const MbPos& pos, bool chroma,
+                                                 bool top_right) {
     const bool arrived = wait_for_flags(per_lane([&](int lane) -> const int* {
       const bool needed = lane == 0   ? pos.has_left
                           : lane == 1 ? pos.has_left && pos.has_top
                           : lane == 2 ? pos.has_top
-                                      : lane == 3 && pos.has_top_right && !chroma;
+                                      : lane == 3 && pos.has_top_right && top_right;
       if (!needed) return nullptr;
       const MbDone& done =
           job.scratch.mb_done[pos.index + (lane == 0 ? -1 : lane - 2 - job.seq.mb_width)];
@@ -69,8 +70,7 @@ struct EncodeIntra {
     const MbType type = analysis.intra_type;
     const int i16x16_mode = analysis.i16x16_mode;
     const int chroma_mode = analysis.chroma_mode;
-    // Intra 16x16 does not read the top right neighbour, so it need not wait for it.
-    if (type == kI16x16) pos.has_top_right = false;
+    const bool reads_top_right = type == kI4x4 || (type == kI8x8 && !avoids_top_right(job));
     MbBuffers& buffers = shared.buffers;
     IntraNxN& nxn = shared.nxn;
     Macroblock& mb = shared.mb;
@@ -96,7 +96,7 @@ struct EncodeIntra {
       const Quantiser<4> luma_4x4 = copy_quantiser(shared.scales_4x4[0], qp);
       const Quantiser<4> chroma = copy_quantiser(shared.scales_4x4[1], chroma_qp_of(job, qp));
       // Chroma has shorter steps, so in an eager attempt it runs ahead and delays no luma.
-      if (!is_trial) wait_for_neighbours(job, pos, true);
+      if (!is_trial) wait_for_neighbours(job, pos, true, false);
       load(nxn.edges, job, pos, neighbours);
       predict_chroma(nxn.edges, pos, chroma_mode, buffers.recon);
       quantise_chroma(buffers, chroma, true);
@@ -107,7 +107,7 @@ struct EncodeIntra {
         set_flag(&done.chroma);
       }
 
-      if (!is_trial) wait_for_neighbours(job, pos, false);
+      if (!is_trial) wait_for_neighbours(job, pos, false, reads_top_right);
       nxn.load_neighbours(job, pos, neighbours, is_trial ? nullptr : job.slot.macroblocks);
       if (type == kI16x16) {
         predict_luma_16x16(nxn.edges, pos, i16x16_mode, buffers.recon);
@@ -115,8 +115,8 @@ struct EncodeIntra {
         in_range &= reconstruct_luma_16x16(buffers, luma_4x4);
       } else {
         const int lambda = lambda_of(qp, buffers.price);
-        in_range &= type == kI8x8 ? encode_nxn(pos, luma_8x8, lambda, shared)
-                                  : encode_nxn(pos, luma_4x4, lambda, shared);
+        in_range &= type == kI8x8 ? encode_nxn(job, pos, luma_8x8, lambda, shared)
+                                  : encode_nxn(job, pos, luma_4x4, lambda, shared);
       }
       if (job.pass.is_eager) {
         warp_copy<kLumaSamples>(unfiltered, buffers.recon);

@@ -49,13 +49,13 @@ struct AnalyseIntra {
 
   // Returns the RD cost of luma as Intra 4x4 or Intra 8x8.
   template <int N>
-  static GST_GPU_DEVICE int cost_of_nxn(const MbPos& pos, int qp, Shared& shared) {
+  static GST_GPU_DEVICE int cost_of_nxn(const Job& job, const MbPos& pos, int qp, Shared& shared) {
     MbBuffers& buffers = shared.buffers;
     int unpredicted_modes = 0;
     GST_GPU_LOOP
     for (int step = 0; step < IntraNxN::kSteps<N>; ++step) {
       unpredicted_modes +=
-          shared.nxn.predict<N>(pos, step, lambda_of(qp, buffers.price), buffers.source,
+          shared.nxn.predict<N>(job, pos, step, lambda_of(qp, buffers.price), buffers.source,
                                 buffers.source, buffers.recon, shared.mb);
     }
     const int cost = quantise_luma(buffers, quantiser_of<N>(qp), rate_costs_of<N>(true), false,
@@ -103,9 +103,9 @@ struct AnalyseIntra {
       if (other_cost < cost) type = other;
       cost = min(cost, other_cost);
     };
-    if (job.seq.transform_8x8) consider(kI8x8, cost_of_nxn<8>(pos, qp, shared));
+    if (job.seq.transform_8x8) consider(kI8x8, cost_of_nxn<8>(job, pos, qp, shared));
     if ((forced ? tools.i4x4_when_forced : tools.i4x4) && cost > kMinBitsForI4x4 * kBitCost)
-      consider(kI4x4, cost_of_nxn<4>(pos, qp, shared));
+      consider(kI4x4, cost_of_nxn<4>(job, pos, qp, shared));
 
     const int chroma_mode = best_mode<8>(pos, lambda, shared) % 4;
     if (!forced) {

@@ -53,6 +53,10 @@ GST_GPU_DEVICE bool is_mode_available(const MbPos& pos, int mode) {
          (pos.has_left || mode == kVertical || mode == kDc);
 }
 
+GST_GPU_DEVICE bool avoids_top_right(const Job& job) {
+  return job.pic.idr && job.tools.avoids_top_right;
+}
+
 // Returns the DC prediction. `top` and `left` are each the sum of 2^log_count samples.
 GST_GPU_DEVICE int dc_of(int top, int left, bool has_top, bool has_left, int log_count) {
   const int shift = log_count + (has_top && has_left ? 1 : 0);
@@ -274,8 +278,9 @@ struct IntraNxN {
   // inside the macroblock come from `neighbours`. Returns the number of blocks whose mode is not
   // the predicted one.
   template <int N>
-  GST_GPU_DEVICE int predict(const MbPos& pos, int step, int lambda, const uint8_t* source,
-                             const uint8_t* neighbours, uint8_t* recon, Macroblock& mb) {
+  GST_GPU_DEVICE int predict(const Job& job, const MbPos& pos, int step, int lambda,
+                             const uint8_t* source, const uint8_t* neighbours, uint8_t* recon,
+                             Macroblock& mb) {
     constexpr int kLanes = 4 * N;
     const Lanes<int> blocks = per_lane([&](int lane) { return block_of<N>(step, lane / kLanes); });
     prepare<N>(pos, neighbours, blocks);
@@ -310,7 +315,12 @@ struct IntraNxN {
       constexpr int kNeedsLeft = 0b1'0111'0010;
       const int mode = candidates[lane].mode;
       const Sides sides = sides_of(pos, max(blocks[lane], 0));
-      if (bit((sides.top ? 0 : kNeedsTop) | (sides.left ? 0 : kNeedsLeft), mode) != 0)
+      // The edge's filter brings the first sample of the top right into all but three modes.
+      constexpr int kNeedsTopRight = 0b0'1011'1101;
+      const bool avoids = N == 8 && step == 1 && pos.has_top_right && avoids_top_right(job);
+      if (bit((sides.top ? 0 : kNeedsTop) | (sides.left ? 0 : kNeedsLeft) |
+                  (avoids ? kNeedsTopRight : 0),
+              mode) != 0)
         return INT_MAX;
       return (kBitCost * satds[lane] + (mode == candidates[lane].predicted ? 0 : 3 * lambda)) *
                  kWarpSize +

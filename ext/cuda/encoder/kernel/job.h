@@ -30,6 +30,9 @@ struct Tools {
   // Whether to try Intra 4x4 in macroblocks that could be inter, and in those that must be intra.
   bool i4x4;
   bool i4x4_when_forced = true;
+  // Whether Intra 8x8 in an IDR picture leaves out the modes that read the macroblock above and to
+  // the right. That shortens the wavefront by a quarter.
+  bool avoids_top_right = false;
   // The spacing, in macroblocks, of the columns in which intra is penalised (see AnalyseIntra).
   // Rows have half of it. Zero is no penalty.
   int intra_grid;

@@ -81,6 +81,13 @@ struct FilterSource {
     }
   };
 
+  // Gives each lane the sum of `value(lane)` over the eight lanes of its quadrant.
+  template <typename Value>
+  static GST_GPU_DEVICE Lanes<int> quadrant_sum(Value value) {
+    const Lanes<int> halves = group_sum<4>(per_lane(value));
+    return per_lane([&](int lane) { return halves[lane] + halves.of(lane ^ 16); });
+  }
+
   static GST_GPU_DEVICE void run(const FilterTask& task, int unit, Shared& /*shared*/) {
     const MbPos pos{
         unit % task.grid.mb_width, unit / task.grid.mb_width, unit, false, false, false};
@@ -107,25 +114,33 @@ struct FilterSource {
     for (int word = 0; word < 3; ++word)
       own[word] =
           per_lane([&](int lane) { return read<uint32_t>(source + offset_of(lane, word)); });
+    // Noise that two frames have alike gives an error of at most twice the block's own variance.
+    // Much more is a real change, such as the first trace of a picture that fades in from black.
+    const Lanes<int> sums =
+        quadrant_sum([&](int lane) { return sad(own[0][lane], 0, sad(own[1][lane], 0, 0)); });
+    const Lanes<int> squares =
+        quadrant_sum([&](int lane) { return ssd(own[0][lane], 0, ssd(own[1][lane], 0, 0)); });
+    const Lanes<int> max_errors =
+        per_lane([&](int lane) { return 4 * (squares[lane] - sums[lane] * sums[lane] / 64) + 16; });
     GST_GPU_LOOP
     for (int i = 0; i < task.count; ++i) {
       const FilterTask::Neighbour& neighbour = task.neighbours[i];
       Lanes<uint32_t> other[3];
-      const Lanes<int> errors = group_sum<4>(per_lane([&](int lane) {
+      const Lanes<int> errors = quadrant_sum([&](int lane) {
         const Mv mv = neighbour.motion[unit].at[lane >> 2 & 3][0];
         const Block luma = luma_block_of<true>(neighbour.picture, task.layout, pos, lane % 16, mv);
         other[0][lane] = lane < 16 ? luma.rows[0] : luma.rows[2];
         other[1][lane] = lane < 16 ? luma.rows[1] : luma.rows[3];
         other[2][lane] = chroma_row_of(neighbour.picture, task.layout, pos, lane, mv);
         return ssd(own[0][lane], other[0][lane], ssd(own[1][lane], other[1][lane], 0));
-      }));
+      });
       // The search sees only luma, so the colours of a good match may still differ.
       const Lanes<int> chroma_errors =
-          group_sum<4>(per_lane([&](int lane) { return ssd(own[2][lane], other[2][lane], 0); }));
+          quadrant_sum([&](int lane) { return ssd(own[2][lane], other[2][lane], 0); });
       for (const int lane : EachLane()) {
-        const int block_error = (errors[lane] + errors.of(lane ^ 16)) >> 5;
-        const int chroma_error =
-            max(block_error, (chroma_errors[lane] + chroma_errors.of(lane ^ 16)) >> 3);
+        if (errors[lane] > max_errors[lane]) continue;
+        const int block_error = errors[lane] >> 5;
+        const int chroma_error = max(block_error, chroma_errors[lane] >> 3);
         GST_GPU_UNROLL
         for (int word = 0; word < 3; ++word)
           means[word][lane].add(
