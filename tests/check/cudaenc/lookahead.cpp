@@ -75,7 +75,7 @@ TEST(CudaLookahead, WeightsAFadeAndNothingElse) {
             0.7 * (plain->total_kbits() - plain->kbits[0]));
 }
 
-// The temporal filter must not take them for noise.
+// The temporal filter must not take a fade or a change of colour for noise.
 TEST(CudaLookahead, LeavesTheBlackFrameBeforeAFadeFlat) {
   const Scene scene{Content::Landscape, {96, 64}};
   HostEncoder encoder(scene.size, with_delay({}));
