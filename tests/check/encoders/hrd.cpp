@@ -232,6 +232,14 @@ class CudaHrd : public testing::Test {
   static void expect_conformance(const EncoderRun& run, double tolerance = 1e-6, size_t first = 0) {
     std::vector<double> shown;
     ASSERT_TRUE(conforms_to_hrd(read_timing(run.output()), shown, first));
+    // A decoder may start at any buffering period (C.1).
+    const TimedStream stream = read_timing(run.output());
+    for (size_t start = first + 1; start < stream.units.size(); ++start) {
+      std::vector<double> unused;
+      if (stream.units[start].period) {
+        ASSERT_TRUE(conforms_to_hrd(stream, unused, start)) << "from access unit " << start;
+      }
+    }
     const auto times = run.dts_and_pts();
     for (size_t n = 0; n < shown.size(); ++n) {
       ASSERT_NEAR(shown[n] - shown[0],

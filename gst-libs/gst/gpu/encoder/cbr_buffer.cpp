@@ -112,9 +112,11 @@ CbrBuffer::Additions CbrBuffer::prepare(const HrdClock::Times& times, bool start
   arriving_ = times.interval * static_cast<double>(current_.bit_rate);
 
   Additions additions;
-  // The margin outweighs the rounding errors of a long stream. The limit matters only if frames are
-  // minutes apart.
-  const double excess = fullness_ + arriving_ - static_cast<double>(current_.cpb_size) + 0.01;
+  // A decoder that starts at a buffering period has its rounded delay, and so may be fuller by a
+  // part of a clock period.
+  const double margin = static_cast<double>(current_.bit_rate) / kHrdClockRate;
+  const double excess = fullness_ + arriving_ - static_cast<double>(current_.cpb_size) + margin;
+  // The limit matters only if frames are minutes apart.
   additions.min_size = static_cast<size_t>(std::ceil(std::clamp(excess / 8, 0.0, 1.0 * (1 << 26))));
   if (is_signalled_) {
     additions.timing_sei = timing_sei(
