@@ -257,6 +257,7 @@ TEST_F(CudaHrd, ConformsWithEverySetting) {
         {"bitrate=300 gop-size=25 b-frames=0 aud=false slices=3", "30/1"},
         {"bitrate=300 gop-size=16 tune=low-latency intra-refresh=true", "30/1"},
         {"bitrate=3000 vbv-buffer-size=1 qp-min=20", "30/1"},
+        {"bitrate=2000 gop-size=6 qp-min=8", "30/1"},
         {"bitrate=40 gop-size=10", "2/1"}}) {
     SCOPED_TRACE(rest);
     EncoderRun run(cbr(rest));
