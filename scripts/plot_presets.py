@@ -72,7 +72,7 @@ def main() -> None:
         x, y = x_of(speed), y_of(percent, ticks)
         parts.append(f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}"/>')
         # Labels alternate above and below, because neighbouring presets lie close together.
-        parts.append(text(x, y + (-9 if index % 2 else 17), name, colour=colour))
+        parts.append(text(x, y + (17 if index % 2 else -9), name, colour=colour))
     start = '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="370"'
     start += ' font-family="sans-serif" font-size="12">'
     (DOCS / "presets.svg").write_text("\n".join([start, *parts, "</svg>\n"]))
