@@ -84,7 +84,8 @@ class Manual(CommandTest):
             for source in (path for path in folder.rglob("*") if path.is_file()):
                 for name in re.findall(r'#include "(.*)"', source.read_text()):
                     with self.subTest(source=source, includes=name):
-                        self.assertFalse(name.startswith(("ext/", "../")))
+                        self.assertFalse(name.startswith("ext/"))
+                        self.assertTrue((source.parent / name).resolve().is_relative_to(folder))
                         if layer := re.match(r"gst/gpu/(\w+)/", name):
                             self.assertIn(layer[1], allowed)
 
