@@ -194,6 +194,29 @@ TEST_P(Stress, LeavesAnElementThatWorks) {
   EXPECT_EQ(play_some(), "") << "with seed " << seed;
 }
 
+TEST_P(Stress, OpensTheDeviceThatWasSetWhenItBegan) {
+  const GParamSpec* device =
+      g_object_class_find_property(G_OBJECT_GET_CLASS(subject.get()), "device");
+  if (!device || device->value_type != G_TYPE_INT) GTEST_SKIP() << "needs a device property";
+  pipeline.set_state(GST_STATE_NULL);
+  // An element on its own has no context from an earlier start.
+  const ElementRef element(
+      GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make(GetParam().name, nullptr))));
+  const ObjectRef<GstBus> bus(gst_bus_new());
+  gst_bus_set_sync_handler(
+      bus.get(),
+      [](GstBus*, GstMessage* message, gpointer opening) {
+        if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_NEED_CONTEXT)
+          g_object_set(opening, "device", 5, nullptr);
+        return GST_BUS_PASS;
+      },
+      element.get(), nullptr);
+  gst_element_set_bus(element.get(), bus.get());
+  EXPECT_EQ(gst_element_set_state(element.get(), GST_STATE_READY), GST_STATE_CHANGE_SUCCESS);
+  gst_element_set_state(element.get(), GST_STATE_NULL);
+  gst_bus_set_flushing(bus.get(), TRUE);
+}
+
 // Upstream stops later than the element, so it may still send an allocation query.
 TEST_P(Stress, OffersNoPoolOnceStopped) {
   const CapsRef caps(gst_caps_from_string("video/x-raw,format=NV12,width=192,height=144"));

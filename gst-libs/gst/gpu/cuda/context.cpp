@@ -147,6 +147,11 @@ void ElementContext::announce_default_context(int device) {
                     ". The GPU is out of memory, or another process has it in exclusive mode; "
                     "nvidia-smi shows both. Free it or choose another with the device property.");
   }
+  {
+    // offer() would refuse the context if `device` had been set again in the meantime.
+    const std::scoped_lock lock(mutex_);
+    if (!context_) context_ = context;
+  }
   MiniRef<GstContext> wrapped(gst_context_new_cuda_context(context.get()));
   gst_element_set_context(element_, wrapped.get());
   gst_element_post_message(element_,
