@@ -36,6 +36,8 @@ std::string factory_name(gpointer object) {
 GstElement* add_decoder(Pipeline& pipeline, std::function<void(GstElement*)> on_decoder,
                         std::function<void(GstPad*)> on_output) {
   GstElement* queue = pipeline.add("queue");
+  // A limit in time would make the video encoder shorten its lookahead. The other limits stay.
+  g_object_set(queue, "max-size-time", guint64{0}, nullptr);
   GstElement* bin = pipeline.add("decodebin");
   link({queue, bin});
   connect<GstElement>(bin, "element-added",

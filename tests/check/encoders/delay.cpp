@@ -132,7 +132,34 @@ TEST_P(CudaDelay, DoesNotStallAMuxerWithAudio) {
                             " name=mux ! fakesink in.video_0 ! queue ! " + subject() +
                             " ! mux. in.audio_0 ! queue ! aacparse ! mux.",
                         frames);
-      EXPECT_EQ(reordering > 0, fps > 5) << fps;
+      EXPECT_EQ(reordering > 0, fps > 12) << fps;
+    }
+  }
+}
+
+// The input's B-frames make the demuxer and the decoder hold video back too.
+TEST_P(CudaDelay, DoesNotStallATranscodeWithAudio) {
+  for (const std::string maker : {"x264enc b-adapt=false bframes=3", "gpucudaenc preset=p1"}) {
+    for (const int fps : {12, 24, 25, 30, 60}) {
+      const TemporaryFile file;
+      const int frames = 5 * fps / 2;
+      ASSERT_EQ(Pipeline(source(frames, fps) + " ! " + maker + " ! mp4mux name=mux ! filesink " +
+                         location(file.path) +
+                         " audiotestsrc num-buffers=110 ! audioconvert ! avenc_aac ! mux.")
+                    .run(),
+                "");
+      for (const auto& [decoder, muxer] : {std::pair{"gpunvdec", "mp4mux"},
+                                           {"gpunvdec", "mpegtsmux"},
+                                           {"avdec_h264 max-threads=6", "mp4mux"}}) {
+        // That decoder's threads alone take half of the queue at this rate.
+        if (fps == 12 && decoder[0] == 'a') continue;
+        const GstClockTimeDiff reordering =
+            reordering_in("filesrc " + location(file.path) + " ! qtdemux name=in " + muxer +
+                              " name=mux ! fakesink in.video_0 ! queue ! h264parse ! " + decoder +
+                              " ! " + subject() + " ! mux. in.audio_0 ! queue ! aacparse ! mux.",
+                          frames);
+        EXPECT_TRUE(reordering > 0 || fps == 12) << maker << " " << decoder << " " << fps;
+      }
     }
   }
 }

@@ -54,6 +54,18 @@ TEST(AutomaticDelay, FollowsTheFrameRate) {
   }
 }
 
+TEST(AutomaticDelay, LeavesRoomInAShortQueue) {
+  for (const auto& [rate, time_used, expected] : {std::tuple{"60/1", 50, "7+16"},
+                                                  {"30/1", 66, "7+8"},
+                                                  {"24/1", 83, "7+2"},
+                                                  {"24/1", 300, "3+1"},
+                                                  {"30/1", 1000, "0+0"}}) {
+    DelayRequest request{.input = std::string("width=640,height=360,framerate=") + rate,
+                         .timing = {.queue_time_used = time_used}};
+    EXPECT_EQ(request.delay(), expected) << rate << " " << time_used;
+  }
+}
+
 TEST(AutomaticDelay, UsesAGuessedFrameRateOnlyIfTheCapsHaveNone) {
   DelayRequest request{.timing = {.guessed_frame_rate = Ratio{5, 1}}};
   EXPECT_EQ(request.delay(), "7+13");

@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "gst/gpu/core/error.h"
-#include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/stream_candidates.h"
 #include "gst/gpu/video/caps_info.h"
@@ -156,7 +155,7 @@ void fit_plan(Plan& plan, const StreamCandidate& candidate, const InputTiming& t
     Plan fitted = plan;
     Warnings own;
     fitted.frame_rate = timing.guessed_frame_rate.value_or(plan.frame_rate);
-    resolve_delay(fitted, device, timing.is_live, max_b_frames);
+    resolve_delay(fitted, device, timing, max_b_frames);
     fitted.frame_rate = plan.frame_rate;
     if (has_single_frames) {
       limit_setting(own, "b-frames", fitted.settings.b_frames, 0,
@@ -177,7 +176,7 @@ void fit_plan(Plan& plan, const StreamCandidate& candidate, const InputTiming& t
 }
 
 Configuration configure(const StreamCandidate& candidate, const Settings& settings,
-                        const GstCaps* caps, const GstVideoInfo& input, const InputTiming& timing,
+                        const GstCaps* caps, const GstVideoInfo& input, InputTiming timing,
                         Warnings& warnings) {
   Configuration result{.plan = {},
                        .device = *candidate.device,
@@ -208,8 +207,8 @@ Configuration configure(const StreamCandidate& candidate, const Settings& settin
                        std::to_string(plan.sampling.depth) + ": no " + name_of(plan.codec) +
                        " profile with more suits both the device and downstream.");
   }
-  fit_plan(plan, candidate,
-           {timing.is_live, input.fps_n == 0 ? timing.guessed_frame_rate : std::nullopt}, warnings);
+  if (input.fps_n != 0) timing.guessed_frame_rate.reset();
+  fit_plan(plan, candidate, timing, warnings);
   return result;
 }
 

@@ -1,6 +1,7 @@
 // Decides what is encoded, from the caps on both sides, the settings and what the device can do.
 #pragma once
 
+#include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/plan.h"
 #include "gst/gpu/packaging/packager.h"
 
@@ -47,13 +48,6 @@ struct Configuration {
   // Returns why a session with this configuration cannot go on with `next`, for the log. Returns
   // null if it can, which may still take Session::change_rate().
   const char* reason_to_restart(const Configuration& next) const;
-};
-
-// What the input's caps do not say about its timing. The automatic delay depends on it.
-struct InputTiming {
-  bool is_live = false;
-  // This stands in if the caps have no frame rate.
-  std::optional<Ratio> guessed_frame_rate;
 };
 
 // Returns the caps of all streams that the offer can encode.

@@ -81,11 +81,17 @@ void SessionManager::post(const Warnings& warnings) {
   }
 }
 
-void SessionManager::ask_if_live() {
+void SessionManager::ask_upstream() {
   if (is_live_ || !leaves_delay_open(settings_)) return;
   const std::optional<bool> answer = query_is_live(element_->sinkpad);
   GPU_INFO(log_, "the input is %s", !answer ? "taken to be live" : *answer ? "live" : "not live");
   is_live_ = answer.value_or(true);
+  queue_time_used_.reset();
+  if (const auto latency = latency_beside_short_queue(element_->sinkpad)) {
+    queue_time_used_ = static_cast<int>(std::min<GstClockTime>(*latency, GST_SECOND) / GST_MSECOND);
+    GPU_INFO(log_, "another track's queue holds a second, of which upstream takes %d ms",
+             *queue_time_used_);
+  }
   stale_ = true;
 }
 
@@ -119,7 +125,7 @@ const Configuration& SessionManager::renegotiate() {
   Warnings warnings;
   Configuration& negotiated = negotiated_.emplace(
       negotiate(backend_.offer(), settings_, input_.get(), downstream_.get(), codec_, warnings,
-                {is_live_.value_or(false), guessed_frame_rate_}));
+                {is_live_.value_or(false), guessed_frame_rate_, queue_time_used_}));
   Plan& plan = negotiated.plan;
   // A level that downstream names was not checked against the guess.
   if (negotiated.input.fps_n == 0 && guessed_frame_rate_ && !plan.level)
@@ -138,7 +144,7 @@ void SessionManager::set_input(CapsRef caps) {
   input_ = std::move(caps);
   downstream_ = {};
   stale_ = true;
-  ask_if_live();
+  ask_upstream();
   renegotiate();
 }
 
@@ -175,7 +181,7 @@ void SessionManager::prepare(BufferRef& buffer) {
   if (!input_) return;
   // An element with several inputs may not have known the answer when it sent its caps.
   if (!codec_) is_live_.reset();
-  ask_if_live();
+  ask_upstream();
   if (renegotiate().input.fps_n == 0) guess_frame_rate(*buffer.get());
   const Plan& plan = renegotiate().plan;
   pts_was_moved_ = false;

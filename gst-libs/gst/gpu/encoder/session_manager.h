@@ -72,7 +72,7 @@ class SessionManager {
   // Returns false if the session cannot change to `rate`.
   bool change_rate(const Rate& rate);
   // Asks upstream whether it is live, if the settings depend on that and it has not said yet.
-  void ask_if_live();
+  void ask_upstream();
   // Returns whether the session's delay is one that must not stall a default queue.
   bool has_automatic_delay() const;
   // Returns why the frames that wait for later ones must be coded now, or null. The
@@ -112,6 +112,7 @@ class SessionManager {
 
   // Upstream's answer holds until the element stops, because a new delay changes the SPS.
   std::optional<bool> is_live_;
+  std::optional<int> queue_time_used_;
   // Whether the next frame is the first since the start or a flush, and also takes another branch.
   bool prerolls_beside_branch_ = false;
   bool has_seen_buffer_ = false;
