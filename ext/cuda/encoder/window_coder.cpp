@@ -208,6 +208,11 @@ void WindowCoder::launch_group(const Group& group, std::span<LaunchedPicture> pi
     int retries = 0;
     for (size_t i = 1; i < group.size(); ++i) {
       if ((group[i].is_reference ? group[i].layer : kMaxHeight) != layer) continue;
+      // A batch has one range of QPs, which the user may have changed inside the group.
+      const RateLimits& limits = pictures[i].limits;
+      if (!batch.empty() &&
+          (batch[0]->limits.qp_min != limits.qp_min || batch[0]->limits.qp_max != limits.qp_max))
+        launch_batch(b_queue, std::exchange(batch, {}), retries, coded);
       batch.push_back(&pictures[i]);
       retries = std::max(retries, budgets[i].retries);
       if (batch.size() == Batch::kMaxPictures)
