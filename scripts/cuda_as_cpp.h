@@ -16,3 +16,4 @@ extern const ThreadIndex blockIdx, threadIdx;
 void __syncthreads();
 int __shfl_sync(unsigned mask, int value, int lane);
 // NOLINTEND(bugprone-reserved-identifier)
+int atomicAdd(int* address, int value);

@@ -1,6 +1,7 @@
 #include "presets.h"
 
 #include <algorithm>
+#include <array>
 
 namespace gstgpu::cudaenc {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 // Each preset adds the tools that gain most for their time.
 
 Effort immediate_effort(int preset) {
-  constexpr int kDecisionPasses[] = {3, 4, 5, 6, 12, 18, 28};
+  constexpr std::array kDecisionPasses = {3, 4, 5, 6, 12, 18, 28};
   return {.tools = {.full_search = true,
                     .search_rounds = preset < 5   ? 1
                                      : preset < 7 ? 2
@@ -32,11 +33,11 @@ Effort immediate_effort(int preset) {
                     .transform_decision = preset >= 4},
           .refine_passes = std::max(preset - 4, 1),
           .sweeps = 0,
-          .decision_passes = kDecisionPasses[preset - 1]};
+          .decision_passes = kDecisionPasses.at(preset - 1)};
 }
 
 Effort anchor_effort(int preset) {
-  constexpr int kDecisionPasses[] = {3, 5, 7, 9, 13, 10, 20};
+  constexpr std::array kDecisionPasses = {3, 5, 7, 9, 13, 10, 20};
   return {.tools = {.full_search = preset >= 2,
                     .search_rounds = std::max(preset - 3, 1),
                     .zero_mv_bits = 4,
@@ -61,11 +62,11 @@ Effort anchor_effort(int preset) {
                            : preset < 7 ? 2
                                         : 3,
           .sweeps = std::max(preset - 5, 0),
-          .decision_passes = kDecisionPasses[preset - 1]};
+          .decision_passes = kDecisionPasses.at(preset - 1)};
 }
 
 Effort b_effort(int preset, bool is_reference) {
-  constexpr int kDecisionPasses[] = {3, 0, 0, 0, 0, 10, 20};
+  constexpr std::array kDecisionPasses = {3, 0, 0, 0, 0, 10, 20};
   // A reference is worth what another B-picture gets two presets later.
   const bool is_thorough = preset >= (is_reference ? 4 : 6);
   return {.tools = {.full_search = is_thorough || preset >= 5,
@@ -91,7 +92,7 @@ Effort b_effort(int preset, bool is_reference) {
           .sweeps = preset < 2   ? 0
                     : preset < 7 ? 1
                                  : 2,
-          .decision_passes = kDecisionPasses[preset - 1],
+          .decision_passes = kDecisionPasses.at(preset - 1),
           .intra = preset >= (is_reference ? 3 : 6)};
 }
 

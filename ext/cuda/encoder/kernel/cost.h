@@ -79,7 +79,8 @@ GST_GPU_DEVICE int cost_of_ssd(int ssd, int qp, int error_cost) {
   const uint32_t inverse = remainder < 2   ? (remainder == 0 ? 167772 : 138654)
                            : remainder < 4 ? (remainder == 2 ? 99273 : 85598)
                                            : (remainder == 4 ? 65536 : 51781);
-  const uint64_t scaled = uint64_t{inverse * error_cost} * ssd >> (16 + 2 * (qp / 6));
+  const uint32_t factor = inverse * error_cost;
+  const uint64_t scaled = uint64_t{factor} * ssd >> (16 + 2 * (qp / 6));
   return scaled < kInfiniteCost / 8 ? static_cast<int>(scaled) : kInfiniteCost / 8;
 }
 

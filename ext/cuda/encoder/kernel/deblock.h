@@ -32,7 +32,7 @@ GST_GPU_TABLE Thresholds kThresholds = {
 
 // Filters one side of an edge with bS 4 (8.7.2.4). `near` is that side's sample at the edge, and
 // `step` leads away from the edge.
-GST_GPU_DEVICE void filter_strong(uint8_t* near, ptrdiff_t step, int other0, int other1,
+GST_GPU_DEVICE void filter_strong(uint8_t* near, std::ptrdiff_t step, int other0, int other1,
                                   bool wide) {
   const int own0 = near[0];
   const int own1 = near[step];
@@ -48,7 +48,7 @@ GST_GPU_DEVICE void filter_strong(uint8_t* near, ptrdiff_t step, int other0, int
 }
 
 // Filters one line of samples across the edge before `q` (8.7.2.3).
-GST_GPU_DEVICE void filter_line(uint8_t* q, ptrdiff_t step, int bs, int qp, bool chroma) {
+GST_GPU_DEVICE void filter_line(uint8_t* q, std::ptrdiff_t step, int bs, int qp, bool chroma) {
   const int alpha = kThresholds.alpha[qp];
   const int beta = kThresholds.beta[qp];
   const int tc0 = kThresholds.tc0[min(bs, 3) - 1][qp];

@@ -36,7 +36,7 @@ struct MbCache {
 // A view of the levels of one residual_block() (7.3.5.3).
 struct ResidualBlock {
   const int16_t* first;
-  ptrdiff_t step;
+  std::ptrdiff_t step;
   // maxNumCoeff, or zero if the block is not in the stream.
   int length;
   BlockCategory category;
@@ -53,11 +53,11 @@ GST_GPU_DEVICE ResidualBlock residual_of(const Macroblock& own, const int16_t* l
   if (part == kLumaDcPart) return {levels, 16, i16x16 ? 16 : 0, kLumaDc, kLumaDcBit};
   if (part < kChromaDcPart) {
     const int block = part - kLumaPart;
-    const int16_t* first = levels + ptrdiff_t{16} * block;
+    const int16_t* first = levels + std::ptrdiff_t{16} * block;
     if (bit(own.cbp, block / 4) == 0) return {};
     if (i16x16) return {first + 1, 1, 15, kLumaAc, block};
     if (!own.transform_8x8) return {first, 1, 16, kLuma4x4, block};
-    if (interleaved) return {first - ptrdiff_t{15} * (block % 4), 4, 16, kLuma4x4, block};
+    if (interleaved) return {first - std::ptrdiff_t{15} * (block % 4), 4, 16, kLuma4x4, block};
     return {first, 1, block % 4 == 0 ? 64 : 0, kLuma8x8, block};
   }
   if (part < kChromaPart) {
@@ -203,7 +203,7 @@ struct MeasureParts {
     const int words = job.entropy.room.words_per_mb;
     for (const int lane : EachLane()) {
       for (int i = lane; i < words; i += kWarpSize)
-        job.entropy.word_sums[ptrdiff_t{unit} * words + i] = 0;
+        job.entropy.word_sums[std::ptrdiff_t{unit} * words + i] = 0;
     }
   }
 };

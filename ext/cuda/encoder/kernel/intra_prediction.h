@@ -18,7 +18,7 @@ struct IntraEdges {
 GST_GPU_DEVICE void load(IntraEdges& edges, const Job& job, const MbPos& pos,
                          const uint8_t* picture) {
   const uint8_t* own = mb_samples_of(picture, pos.index);
-  const ptrdiff_t up = -ptrdiff_t{job.seq.mb_width} * kMbSamples;
+  const std::ptrdiff_t up = -std::ptrdiff_t{job.seq.mb_width} * kMbSamples;
   for (const int lane : EachLane()) {
     const int last_in_row =
         lane < 16 ? 16 * lane + 15 : kLumaSamples + 16 * (lane & 7) + (lane & 8) + 7;

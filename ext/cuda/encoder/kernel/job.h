@@ -366,10 +366,10 @@ struct Job {
   const EntropyBuffers& entropy;
 
   constexpr MbMotion* motion(int field) const {
-    return scratch.motion + ptrdiff_t{field} * seq.macroblocks();
+    return scratch.motion + std::ptrdiff_t{field} * seq.macroblocks();
   }
   constexpr DecisionNote* notes(int field) const {
-    return scratch.notes + ptrdiff_t{field} * seq.macroblocks();
+    return scratch.notes + std::ptrdiff_t{field} * seq.macroblocks();
   }
   constexpr const MbMotion* motion_in() const { return motion(pass.field_in); }
   constexpr MbMotion* motion_out() const { return motion(pass.field_out); }

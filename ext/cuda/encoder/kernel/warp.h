@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <climits>
+#include <cstddef>
 
 #include "grid.h"
 #include "gst/gpu/kernel/basics.h"

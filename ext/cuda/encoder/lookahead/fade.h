@@ -25,7 +25,7 @@ struct EstimateFade {
       return warp_sum([&](int lane) {
                int sum = 0;
                for (int i = lane; i < count; i += kWarpSize)
-                 sum += value(info[ptrdiff_t{i} * step]);
+                 sum += value(info[std::ptrdiff_t{i} * step]);
                return sum;
              }) /
              count;

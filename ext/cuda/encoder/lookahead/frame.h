@@ -75,7 +75,7 @@ struct Frame {
 // Returns a macroblock's samples in a picture that is stored macroblock by macroblock.
 template <typename Sample>
 GST_GPU_DEVICE Sample* mb_samples_of(Sample* picture, int index) {
-  return picture + ptrdiff_t{index} * kMbSamples;
+  return picture + std::ptrdiff_t{index} * kMbSamples;
 }
 
 // The weights of Y, Cb and Cr that turn a reference picture into the picture that it predicts.

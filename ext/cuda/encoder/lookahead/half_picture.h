@@ -20,10 +20,11 @@ struct MakeHalfPicture {
     const int width = 16 * job.grid.mb_width;
     y = clip(y, 0, 16 * job.grid.mb_height - 1);
     const uint8_t* first = mb_samples_of(job.task.frame.samples, y / 16 * job.grid.mb_width) +
-                           ptrdiff_t{16} * (y % 16);
+                           std::ptrdiff_t{16} * (y % 16);
     const auto address_of = [&](int at) { return mb_samples_of(first, at / 16) + at % 16; };
     const uint32_t next = *address_of(clip(x + 8, 0, width - 1));
-    if (x < 0 || x >= width) return {{repeated(next), repeated(next), next}};
+    const uint32_t edge = repeated(static_cast<int>(next));
+    if (x < 0 || x >= width) return {{edge, edge, next}};
     const auto words = read<Words<2>>(address_of(x));
     return {{words.at[0], words.at[1], next}};
   }
@@ -99,7 +100,7 @@ struct EstimateIntra {
       const Edges& own = edges[lane];
       return sad(own.top, 0, own.left[0] + own.left[1] + own.left[2] + own.left[3]);
     }));
-    Lanes<int> best = per_lane([](int) { return int{UINT16_MAX}; });
+    Lanes<int> best = per_lane([](int) { return UINT16_MAX; });
     GST_GPU_UNROLL
     for (int mode = 0; mode < 4; ++mode) {
       const Lanes<int> costs = group_sum<4>(per_lane([&](int lane) {

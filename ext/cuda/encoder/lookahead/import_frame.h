@@ -20,7 +20,7 @@ struct ImportFrame {
     const int width = (input.width + plane) / size;
     const uint8_t* line =
         input.planes[plane] +
-        ptrdiff_t{min(row, (input.height + plane) / size - 1)} * input.pitches[plane];
+        std::ptrdiff_t{min(row, (input.height + plane) / size - 1)} * input.pitches[plane];
     if (first + 8 <= width * size && reinterpret_cast<uintptr_t>(line) % 8 == 0)
       return read<Words<2>>(line + first);
     uint64_t bytes = 0;

@@ -1,5 +1,7 @@
 #include "lookahead.h"
 
+#include <stdexcept>
+
 namespace gstgpu::cudaenc {
 namespace {
 
@@ -153,8 +155,9 @@ void Lookahead::weigh(int fine_qp, bool is_last) {
 
 Lookahead::Seeds Lookahead::seeds_of(const AnalysedPicture& picture, int distance) const {
   const HeldFrame& held = frames_[picture.id];
-  const Search& search = distance > 0 ? held.backward : *forward_search_of(held, -distance);
-  return {search.matches, 256 * std::abs(distance) / search.span};
+  const Search* search = distance > 0 ? &held.backward : forward_search_of(held, -distance);
+  if (!search) throw std::logic_error("An IDR picture has no references.");
+  return {search->matches, 256 * std::abs(distance) / search->span};
 }
 
 std::optional<Lookahead::Seeds> Lookahead::seeds_around(const AnalysedPicture& anchor,

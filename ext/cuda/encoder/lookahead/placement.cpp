@@ -108,7 +108,7 @@ int64_t Placement::b_cost_of(Span span) const {
 }
 
 Placement::Choice Placement::choose(Span span) const {
-  const Choice whole{Costs(forward(span)).inter() + b_cost_of(span), {span}};
+  Choice whole{Costs(forward(span)).inter() + b_cost_of(span), {span}};
   if (span.length() == 1 || !settings_.is_adaptive) return whole;
   Choice split = choose(span.first_half());
   const Choice second = choose(span.second_half());

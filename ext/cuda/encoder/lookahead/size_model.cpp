@@ -29,7 +29,7 @@ SizeModel::SizeModel(const Grid& grid, bool has_arithmetic_coding)
 
 SizeForecast SizeModel::forecast(const AnalysedPicture& picture) const {
   const Kind& kind = kinds_.at(kind_of(picture));
-  return {picture.sizes, std::clamp<int64_t>(1024 * kind.real / kind.predicted, 64, 64 * 1024),
+  return {picture.sizes, std::clamp<int64_t>(1024 * kind.real / kind.predicted, 64, 65536),
           macroblocks_ / 16 + 16};
 }
 
