@@ -71,7 +71,7 @@ class SessionManager {
   GstFlowReturn apply_changes(GstBuffer* buffer);
   // Returns false if the session cannot change to `rate`.
   bool change_rate(const Rate& rate);
-  // Asks upstream whether it is live, if the settings depend on that and it has not said yet.
+  // Finds out whether upstream is live and how much delay it bears, if the settings depend on that.
   void ask_upstream();
   // Returns whether the session's delay is one that must not stall a default queue.
   bool has_automatic_delay() const;
