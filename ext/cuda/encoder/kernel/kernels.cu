@@ -12,8 +12,8 @@ GST_GPU_DEVICE void run_warp(const Argument& argument) {
   const auto& job = argument.job(static_cast<int>(blockIdx.y));
   if constexpr (TakesTurns<Program, decltype(job)>) {
     for (;;) {
-      const int unit =
-          shuffle(threadIdx.x % kWarpSize == 0 ? atomicAdd(Program::next_unit(job), 1) : 0, 0);
+      const int unit = __shfl_sync(
+          ~0U, threadIdx.x % kWarpSize == 0 ? atomicAdd(Program::next_unit(job), 1) : 0, 0);
       if (unit >= argument.units) return;
       Program::run(job, unit, shared[warp]);
     }

@@ -170,8 +170,9 @@ std::optional<Lookahead::Seeds> Lookahead::seeds_around(const AnalysedPicture& a
   const Search* search = nullptr;
   for (int step = 1; step <= distance; ++step) {
     search = forward_search_of(frames_[anchor.id + step], distance);
-    if (!search) return std::nullopt;
+    if (!search) break;
   }
+  if (!search) return std::nullopt;
   return Seeds{search->matches, -256 * distance / search->span};
 }
 

@@ -23,8 +23,8 @@ struct MakeQpMap {
     for (int first = 0, end = 0; first < width; first = end) {
       int low = shared.fine[first];
       int high = low;
-      int sum = 0;
-      for (; end < width; ++end) {
+      int sum = low;
+      for (end = first + 1; end < width; ++end) {
         low = min(low, shared.fine[end]);
         high = max(high, shared.fine[end]);
         if (high - low > kMaxRunRange) break;
