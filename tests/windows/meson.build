@@ -51,10 +51,10 @@ driver_side = {
   'gst-libs/gst/gpu/core': 'library',
   'gst-libs/gst/gpu/d3d': '''adapter api bridge d3d11 device download formats processor queue shared_texture
     stager timeline''',
-  'gst-libs/gst/gpu/encoder': 'fit plan sequence_choice',
+  'gst-libs/gst/gpu/encoder': 'cbr_buffer fit plan sequence_choice',
   'gst-libs/gst/gpu/gop': 'planner',
-  'gst-libs/gst/gpu/headers': '''av1_frame av1_headers av1_picture h264_headers h264_picture h265_headers
-    rules sequence units vui''',
+  'gst-libs/gst/gpu/headers': '''av1_frame av1_headers av1_picture h264_headers h264_hrd h264_picture
+    h265_headers rules sequence units vui''',
 }
 linked = []
 foreach folder, names : driver_side
