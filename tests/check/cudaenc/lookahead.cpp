@@ -107,6 +107,67 @@ TEST(CudaLookahead, KeepsColoursThatChangeOverAStillPicture) {
   }
 }
 
+struct Counter {
+  int x;
+  int y;
+  int contrast;
+  // The samples of the grey ground vary by this much, anew in each frame.
+  int noise;
+
+  static constexpr int kScale = 2;
+
+  // Returns whether a digit of 5x7 dots covers this sample.
+  bool covers(int digit, int column, int row) const {
+    constexpr uint8_t kRows[10][7] = {{14, 17, 17, 17, 17, 17, 14}, {4, 12, 4, 4, 4, 4, 14},
+                                      {14, 17, 1, 2, 4, 8, 31},     {30, 1, 1, 14, 1, 1, 30},
+                                      {2, 6, 10, 18, 31, 2, 2},     {31, 16, 30, 1, 1, 17, 14},
+                                      {6, 8, 16, 30, 17, 17, 14},   {31, 1, 2, 4, 8, 8, 8},
+                                      {14, 17, 17, 14, 17, 17, 14}, {14, 17, 17, 15, 1, 2, 12}};
+    if (column < x || column >= x + 5 * kScale || row < y || row >= y + 7 * kScale) return false;
+    return (kRows[digit][(row - y) / kScale] & 16 >> (column - x) / kScale) != 0;
+  }
+
+  Bytes frame(int number) const {
+    const auto [width, height] = kLookaheadSize;
+    Bytes nv12(size_t{3} * width * height / 2, 128);
+    const Bytes random = Scene{Noise, kLookaheadSize}.frame(number);
+    for (int i = 0; i < width * height; ++i) {
+      nv12[i] +=
+          random[i] % (noise + 1) + (covers(number % 10, i % width, i / width) ? contrast : 0);
+    }
+    return nv12;
+  }
+
+  // Returns the digit that the picture is closest to.
+  int read(const Bytes& picture) const {
+    const auto [width, height] = kLookaheadSize;
+    std::array<int, 10> errors{};
+    for (int digit = 0; digit < 10; ++digit) {
+      for (int i = 0; i < width * height; ++i) {
+        const int error =
+            picture[i] - 128 - noise / 2 - (covers(digit, i % width, i / width) ? contrast : 0);
+        errors.at(digit) += error * error;
+      }
+    }
+    return static_cast<int>(std::ranges::min_element(errors) - errors.begin());
+  }
+};
+
+// The contrast is below the Qstep that a B-picture has by default.
+TEST(CudaLookahead, ShowsEachFramesOwnDigitOfAFaintCounter) {
+  for (const Counter counter :
+       {Counter{51, 49, 10, 0}, Counter{2, 1, -10, 0}, Counter{51, 49, 14, 4}}) {
+    HostEncoder encoder(kLookaheadSize, with_delay({}));
+    for (int number = 0; number < 25; ++number) encoder.encode(counter.frame(number));
+    encoder.flush();
+    const Played played = play(encoder.stream());
+    std::string digits;
+    for (const auto& frame : played.frames)
+      digits += std::to_string(counter.read(planar_bytes(*frame)));
+    EXPECT_EQ(digits, "0123456789012345678901234") << counter.x << " " << counter.noise;
+  }
+}
+
 // Returns how much higher the QP is in the right half of the first two anchors, which is noise,
 // than in the left half, which is still.
 std::array<double, 2> qp_gaps_with(const encoder::Settings& settings) {

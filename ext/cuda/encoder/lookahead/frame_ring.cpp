@@ -50,7 +50,7 @@ void FrameRing::analyse_at_once(uint64_t id, bool idr) {
       {frame, idr ? nullptr : (*this)[id - 1].frame.quarter, nullptr, nullptr}};
   launch<FrameTasks>(Kernel::search_coarse, coarse_search_units(grid_), search);
   if (!spatial_aq_) return;
-  const QpMapTask map[] = {{frame.info, nullptr, nullptr, frame.qp_offsets, 0, nullptr}};
+  const QpMapTask map[] = {{frame.info, nullptr, nullptr, frame.qp_offsets, 0, false, nullptr}};
   launch<QpMapTasks>(Kernel::make_qp_map, grid_.mb_height, map);
 }
 

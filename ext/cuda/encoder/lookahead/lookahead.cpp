@@ -114,12 +114,16 @@ void Lookahead::propagate_anchors(int fine_qp, bool is_last) const {
 
 QpMapTask Lookahead::qp_map_of(const AnalysedPicture& picture) const {
   const HeldFrame& held = frames_[picture.id];
-  QpMapTask task{held.frame.info,       nullptr, matches_of(picture),
-                 held.frame.qp_offsets, 0,       held.rows};
+  QpMapTask task{};
+  task.info = held.frame.info;
+  task.matches = matches_of(picture);
+  task.offsets = held.frame.qp_offsets;
+  task.rows = held.rows;
   if (settings_.offsets == Offsets::ByLayer) {
     task.fine_offset = kFineSteps * offset_by_layer(picture);
   } else if (settings_.offsets == Offsets::ByImportance) {
     task.fine_offset = kUnimportantOffset + (picture.is_intra() ? kIntraOffset : 0);
+    task.spares_lone_changes = !picture.is_intra();
     if (picture.is_reference) task.inheritance = held.inheritance;
   }
   return task;

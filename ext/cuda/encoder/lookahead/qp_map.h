@@ -1,6 +1,7 @@
 // Chooses each macroblock's QP offset, and predicts the picture's size with those offsets.
 #pragma once
 
+#include "lone_change.h"
 #include "propagate.h"
 
 namespace gstgpu::cudaenc {
@@ -55,10 +56,13 @@ struct MakeQpMap {
     for (const int lane : EachLane()) {
       for (int x = lane; x < width; x += kWarpSize) {
         const MbInfo info = task.info[first + x];
-        const int offset = task.inheritance
-                               ? fine_offset_of(info, task.inheritance[first + x].importance)
-                               : info.aq_offset;
-        shared.fine[x] = static_cast<int16_t>(task.fine_offset + offset);
+        int offset =
+            task.fine_offset + (task.inheritance
+                                    ? fine_offset_of(info, task.inheritance[first + x].importance)
+                                    : info.aq_offset);
+        if (task.spares_lone_changes && is_lone_change(job.grid, task, x, unit))
+          offset = min(offset, kLoneChangeOffset + info.aq_offset);
+        shared.fine[x] = static_cast<int16_t>(offset);
       }
     }
     in_one_lane([&] { merge_runs(width, shared); });

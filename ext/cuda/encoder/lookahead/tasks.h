@@ -136,6 +136,8 @@ struct QpMapTask {
   QpOffset* offsets;
   // The fine QP offset that all macroblocks share.
   int fine_offset;
+  // Whether is_lone_change() limits the offsets. It needs `matches`.
+  bool spares_lone_changes;
   // It is in page-locked host memory, or null if nobody reads it.
   RowSums* rows;
 };
