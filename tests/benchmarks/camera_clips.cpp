@@ -75,9 +75,9 @@ double seconds_of(const std::function<void()>& work) {
   return seconds_now() - start;
 }
 
-double rate_of(int threads, const std::function<void(size_t)>& job) {
+double rate_of(int threads, const std::function<void(size_t)>& job, double warm_up_seconds) {
   constexpr double kSeconds = 2;
-  const double start = seconds_now() + 1;
+  const double start = seconds_now() + warm_up_seconds;
   const double end = start + kSeconds;
   std::atomic<size_t> next = 0;
   // A job counts by the part of its time that lies within the measured seconds.

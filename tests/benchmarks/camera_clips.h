@@ -27,8 +27,8 @@ void play_here(const cuda::ContextRef& context, const std::string& description, 
 
 double seconds_of(const std::function<void()>& work);
 // Calls `job` with rising numbers on each thread for some seconds, and returns the calls a second.
-// A first second, in which decoders open, is not counted.
-double rate_of(int threads, const std::function<void(size_t)>& job);
+// The first seconds, in which decoders open, are not counted.
+double rate_of(int threads, const std::function<void(size_t)>& job, double warm_up_seconds = 1);
 
 struct PeerJob {
   const Film* film;

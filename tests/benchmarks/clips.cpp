@@ -7,11 +7,12 @@ namespace {
 using Clips = std::vector<const Film*>;
 
 double clips_a_second(const cuda::ContextRef& context, const Clips& clips, int threads,
-                      const std::string& rest) {
-  return rate_of(threads, [&](size_t number) {
+                      const std::string& rest, double warm_up_seconds = 1) {
+  const auto play = [&](size_t number) {
     const Film& clip = *clips[number % clips.size()];
     play_here(context, source_of(clip) + " ! " + rest, clip.frames());
-  });
+  };
+  return rate_of(threads, play, warm_up_seconds);
 }
 
 // The limit is gpunvdec's own rate on the clips joined into one file, where decoders stay open.
@@ -61,13 +62,16 @@ void decode_clips(const cuda::ContextRef& context) {
 // The peer is what upstream's elements can do on any GPU with NVDEC.
 void transcode_clips(const cuda::ContextRef& context) {
   const Film clip = h264_clip({1280, 720}, 300, 250);
-  const double peer =
-      clips_a_second(context, {&clip}, kThreads,
-                     "nvh264dec ! x264enc speed-preset=veryfast pass=qual ! h264parse");
-  for (const std::string encoder : {"gpucudaenc", "gpuenc"}) {
+  const auto rate_through = [&](const std::string& elements) {
+    // Each thread's first clip opens a decoder and an encoder, and lasts for seconds.
+    constexpr double kWarmUpSeconds = 4;
+    return clips_a_second(context, {&clip}, kThreads, elements + " ! h264parse", kWarmUpSeconds);
+  };
+  const double peer = rate_through("nvh264dec ! x264enc speed-preset=veryfast pass=qual");
+  for (const std::string encoder :
+       {"gpucudaenc", "gpuenc", "gpucudaenc preset=p2", "gpucudaenc b-frames=0"}) {
     report("720p clips through " + encoder + ", beside x264 veryfast", "clips/s", Better::Higher,
-           clips_a_second(context, {&clip}, kThreads, "gpunvdec ! " + encoder + " ! h264parse"),
-           peer);
+           rate_through("gpunvdec ! " + encoder), peer);
   }
 }
 

@@ -141,6 +141,22 @@ TEST_F(Warm, IdleDecodersMakeRoomWhenTheGpuIsFull) {
   EXPECT_TRUE(same_frames(md5s_of(decode("h264.ts")), reference_md5s("h264.ts")));
 }
 
+TEST_F(Warm, WhatIsTooLargeToKeepCrowdsOutNoDecoder) {
+  struct Huge final : cuda::Spare {
+    explicit Huge(std::atomic<bool>& is_gone) : is_gone(is_gone) {}
+    ~Huge() override { is_gone = true; }
+    size_t bytes() const override { return size_t{1} << 40; }
+    std::atomic<bool>& is_gone;
+  };
+  decode("h264.ts");
+  std::atomic<bool> is_gone = false;
+  cuda::keep_spare(shared_context(), std::make_unique<Huge>(is_gone));
+  ASSERT_TRUE(comes_true([&] { return is_gone.load(); }));
+  const LogCount opened("opening a decoder");
+  decode("h264.ts");
+  EXPECT_EQ(opened.lines, 0);
+}
+
 TEST_F(Warm, TheCudaEncoderWritesTheSameBytesWithUsedMemory) {
   const auto encoded = [](const char* pattern) {
     Bytes all;

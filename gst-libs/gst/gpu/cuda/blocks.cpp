@@ -49,6 +49,8 @@ struct Workspace::Blocks final : Spare {
     if (host) driver().cuMemFreeHost(host);
   }
   size_t bytes() const override { return device_bytes + host_bytes; }
+  // With B-frames and a look-ahead, one encoder of 1080p needs over a gigabyte.
+  size_t budget() const override { return size_t{4} << 30; }
 
   size_t device_bytes;
   size_t host_bytes;

@@ -18,9 +18,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kCheckInterval = 40ms;
-// These limits are for each device. The count is for each type of spare.
+// This is for each device and type of spare.
 constexpr size_t kMaxSpares = 16;
-constexpr size_t kMaxSpareBytes = size_t{1} << 30;
 // With less free memory than this, another program could not even create a context.
 constexpr size_t kMinFreeBytes = size_t{512} << 20;
 
@@ -152,19 +151,29 @@ class SpareStore {
     }
   }
 
-  // Only newer spares count against `entry`.
-  bool has_to_go(std::list<Entry>::const_iterator entry, size_t free) const {
-    if (Clock::now() >= entry->expiry || free < kMinFreeBytes) return true;
-    size_t count = 0;
-    size_t bytes = 0;
-    for (auto other = entry; other != idle_.end(); ++other) {
-      if (other->device != entry->device || !other->spare) continue;
-      count += other->type() == entry->type() ? 1 : 0;
-      bytes += other->spare->bytes();
+  // Returns an entry that has to go, or the end. Only newer spares that stay count against one.
+  std::list<Entry>::iterator find_surplus(const std::map<int, size_t>& free) {
+    struct Tally {
+      size_t count = 0;
+      size_t bytes = 0;
+    };
+    std::map<std::pair<int, std::type_index>, Tally> of_type;
+    std::map<int, size_t> of_device;
+    for (auto entry = idle_.end(); entry != idle_.begin();) {
+      --entry;
+      const size_t room = free.at(entry->device);
+      if (Clock::now() >= entry->expiry || room < kMinFreeBytes) return entry;
+      if (!entry->spare) continue;
+      Tally& tally = of_type[{entry->device, entry->type()}];
+      tally.bytes += entry->spare->bytes();
+      of_device[entry->device] += entry->spare->bytes();
+      // As with a decoder's frames, the limit for all is a quarter of what others leave.
+      if (++tally.count > kMaxSpares || tally.bytes > entry->spare->budget() ||
+          of_device[entry->device] > room / 3) {
+        return entry;
+      }
     }
-    // As with a decoder's frames, the limit is a quarter of what others leave.
-    const bool fits = count <= kMaxSpares && bytes <= std::min(kMaxSpareBytes, free / 3);
-    return !fits && entry->spare;
+    return idle_.end();
   }
 
   // Returns whether it has destroyed one.
@@ -178,13 +187,10 @@ class SpareStore {
       in_context(lock, entry->owner, entry->handle, [&] { driver().cuMemGetInfo(&bytes, &total); });
       if (exiting_) return false;
     }
-    for (auto entry = idle_.begin(); entry != idle_.end(); ++entry) {
-      if (has_to_go(entry, free.at(entry->device))) {
-        destroy(lock, entry);
-        return true;
-      }
-    }
-    return false;
+    const auto surplus = find_surplus(free);
+    if (surplus == idle_.end()) return false;
+    destroy(lock, surplus);
+    return true;
   }
 
   // It logs nothing, as it may run after gst_deinit().

@@ -26,6 +26,8 @@ class Spare {
 
   // The GPU memory, or page-locked memory, that it holds.
   virtual size_t bytes() const = 0;
+  // The most bytes that all spares of its type may hold on one device.
+  virtual size_t budget() const { return size_t{1} << 30; }
 };
 
 // Stores `spare`. Another thread destroys it when it has been idle for some seconds, when newer
