@@ -83,9 +83,15 @@ growing_vp9 = executable(
   dependencies: dependency('vpx', include_type: 'system'),
   kwargs: on_request,
 )
+resizing_av1 = executable(
+  'resizing-av1',
+  'fixtures/resizing_av1.cpp',
+  dependencies: dependency('aom', include_type: 'system'),
+  kwargs: on_request,
+)
 test_clips = custom_target(
   output: 'clips',
-  command: [make_clips, 'tests', '@OUTPUT@', growing_vp9],
+  command: [make_clips, 'tests', '@OUTPUT@', growing_vp9, resizing_av1],
 )
 
 suites = {
@@ -202,6 +208,9 @@ suites = {
   },
   'elements': {
     'sources': files(
+      '../ext/nvcodec/nvdec/cuvid.cpp',
+      '../ext/nvcodec/nvdec/parser.cpp',
+      'check/elements/av1_parser.cpp',
       'check/elements/context_sharing.cpp',
       'check/elements/cuda_frames.cpp',
       'check/elements/driver_errors.cpp',
@@ -220,7 +229,7 @@ suites = {
       'check/elements/kernel_targets.cpp',
       'simulators/cuda_model.cpp',
     ),
-    'needs': check_dep,
+    'needs': [check_dep, ffnvcodec_dep],
   },
   # These need software codecs, which are too large for the bundle's first archive.
   'software': {

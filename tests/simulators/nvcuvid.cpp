@@ -19,10 +19,12 @@
 #include <optional>
 #include <utility>
 
+#include "av1_frames.h"
 #include "support/software_decoder.h"
 
 namespace {
 
+using gstgpu::test::Av1Frames;
 using gstgpu::test::SoftwareDecoder;
 
 constexpr int kSurfaces = 18;
@@ -57,6 +59,9 @@ struct Picture {
   // Decoding takes a while, so the first query of a picture that has not been mapped finds no
   // result.
   bool has_status = false;
+  // The rest is for AV1. These are the surfaces that it refers to, and what they should hold.
+  std::vector<std::pair<int, std::weak_ptr<Picture>>> references{};
+  bool is_spoilt = false;
 };
 
 struct Decoder {
@@ -82,6 +87,9 @@ struct Parser {
   std::optional<int> first_field{};
   // The frame_mbs_only_flag of the latest H.264 SPS.
   bool frames_only = true;
+  Av1Frames av1{};
+  std::optional<Av1Frames::Format> av1_format{};
+  std::map<int, std::shared_ptr<Picture>> av1_surfaces{};
 
   void read_h264_sps();
   bool announce_sequence();
@@ -89,6 +97,9 @@ struct Parser {
   bool decode_second_field(int surface);
   bool display(const SoftwareDecoder::Frame& frame);
   int free_surface();
+  bool announce_av1(const Av1Frames::Format& now);
+  bool decode_av1(const Av1Frames::Frame& frame);
+  bool parse_av1(const std::vector<uint8_t>& bytes);
 };
 
 void Parser::read_h264_sps() {
@@ -161,7 +172,7 @@ bool Parser::decode(int surface, bool key) {
   } else if (h264) {
     std::ranges::fill(own.h264.CurrFieldOrderCnt, decoder.poc());
   } else {
-    // The parameters of VP8, VP9 and AV1 all begin with the width and the height.
+    // The parameters of both VP8 and VP9 begin with the width and the height.
     own.vp8.width = context.width;
     own.vp8.height = context.height;
   }
@@ -193,6 +204,49 @@ bool Parser::display(const SoftwareDecoder::Frame& frame) {
                            (frame->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST) != 0, frame->repeat_pict,
                            0};
   undisplayed.erase(found);
+  return params.pfnDisplayPicture(params.pUserData, &info) != 0;
+}
+
+bool Parser::announce_av1(const Av1Frames::Format& now) {
+  if (std::exchange(av1_format, now) == now) return true;
+  CUVIDEOFORMAT format{};
+  format.codec = cudaVideoCodec_AV1;
+  format.progressive_sequence = 1;
+  format.bit_depth_luma_minus8 = format.bit_depth_chroma_minus8 = now.depth - 8;
+  format.min_num_decode_surfaces = now.surfaces;
+  format.display_area.right = static_cast<int>(format.coded_width = now.width);
+  format.display_area.bottom = static_cast<int>(format.coded_height = now.height);
+  format.chroma_format =
+      static_cast<cudaVideoChromaFormat>(now.is_monochrome ? 0 : 3 - now.subsampled_axes);
+  return params.pfnSequenceCallback(params.pUserData, &format) != 0;
+}
+
+bool Parser::decode_av1(const Av1Frames::Frame& frame) {
+  auto picture = std::make_shared<Picture>();
+  for (const int surface : frame.referenced_surfaces)
+    picture->references.emplace_back(surface, av1_surfaces[surface]);
+  av1_surfaces[frame.output_surface] = av1_surfaces[frame.reference_surface] = picture;
+  CUVIDPICPARAMS picture_params{};
+  picture_params.CurrPicIdx = frame.output_surface;
+  picture_params.pBitstreamData = reinterpret_cast<const unsigned char*>(&picture);
+  auto& own = picture_params.CodecSpecific.av1;
+  own.width = frame.format.width;
+  own.height = frame.format.height;
+  own.decodePicIdx = frame.reference_surface;
+  return params.pfnDecodePicture(params.pUserData, &picture_params) != 0;
+}
+
+// libavcodec gives only the frames that are shown, so a picture gets its pixels when it is.
+bool Parser::parse_av1(const std::vector<uint8_t>& bytes) {
+  const Av1Frames::TemporalUnit unit = av1.read(bytes);
+  const std::vector<SoftwareDecoder::Frame> shown = decoder.decode(bytes, 0);
+  for (const Av1Frames::Frame& frame : unit.frames) {
+    if (!announce_av1(frame.format) || !decode_av1(frame)) return false;
+  }
+  const auto found = av1_surfaces.find(unit.displayed_surface.value_or(-1));
+  if (shown.empty() || found == av1_surfaces.end() || !found->second) return true;
+  found->second->frame = shown.back();
+  CUVIDPARSERDISPINFO info{found->first, 1, 0, 0, 0};
   return params.pfnDisplayPicture(params.pUserData, &info) != 0;
 }
 
@@ -295,6 +349,18 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS* params) {
       lost_references) {
     return CUDA_ERROR_INVALID_VALUE;
   }
+  if (decoder.info.CodecType == cudaVideoCodec_AV1) {
+    const auto& own = params->CodecSpecific.av1;
+    if (std::cmp_greater_equal(own.decodePicIdx, decoder.info.ulNumDecodeSurfaces) ||
+        own.width > decoder.info.ulTargetWidth || own.height > decoder.info.ulTargetHeight) {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    for (const auto& [surface, wanted] : picture->references) {
+      const std::shared_ptr<Picture>& held = decoder.surfaces[surface];
+      picture->is_spoilt |= !held || held != wanted.lock() || held->is_spoilt;
+    }
+    decoder.surfaces[own.decodePicIdx] = picture;
+  }
   ++decoder.decoded;
   picture->is_decoded = true;
   decoder.surfaces[params->CurrPicIdx] = picture;
@@ -315,7 +381,7 @@ CUresult cuvidMapVideoFrame64(CUvideodecoder handle, int surface, unsigned long 
   Decoder& decoder = *static_cast<Decoder*>(handle);
   const auto& picture = decoder.surfaces[surface];
   if (decoder.mapped) return CUDA_ERROR_ALREADY_MAPPED;
-  if (!picture || !picture->frame) return CUDA_ERROR_MAP_FAILED;
+  if (!picture || !picture->frame || picture->is_spoilt) return CUDA_ERROR_MAP_FAILED;
   picture->has_status = true;
   const bool is_concealed = picture->frame->decode_error_flags != 0 &&
                             picture->frame->pict_type == AV_PICTURE_TYPE_I && decoder.leftover;
@@ -351,6 +417,11 @@ CUresult cuvidParseVideoData(CUvideoparser handle, CUVIDSOURCEDATAPACKET* packet
   Parser& parser = *static_cast<Parser*>(handle);
   parser.headers.insert(parser.headers.end(), packet->payload,
                         packet->payload + packet->payload_size);
+  if (parser.params.CodecType == cudaVideoCodec_AV1) {
+    const bool is_whole = (packet->flags & CUVID_PKT_ENDOFPICTURE) != 0;
+    return !is_whole || parser.parse_av1(std::exchange(parser.headers, {})) ? CUDA_SUCCESS
+                                                                            : CUDA_ERROR_UNKNOWN;
+  }
   std::vector<SoftwareDecoder::Frame> frames;
   if (packet->flags & CUVID_PKT_ENDOFSTREAM) {
     frames = parser.decoder.decode({}, 0);

@@ -158,9 +158,9 @@ void Session::feed(const Packet& packet) {
       // The driver's parser ignores frames with show_existing_frame.
       if (picture.shown) show_now(vp9_surfaces_.surface_of(*picture.frame_to_show));
     } else {
-      const uint64_t before = pictures_accepted_;
+      parser_took_picture_ = false;
       parser_->feed(ByteSpan(frame.data).subspan(begin, picture.end - begin), true);
-      if (pictures_accepted_ == before) {
+      if (!parser_took_picture_) {
         GPU_DEBUG(log_, "a picture of frame %u was not decoded", packet.id);
         parser_skipped_picture_ = true;
       }
@@ -287,6 +287,7 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
   if (!picture.second_field) check_reference(index);
   const bool accepted = skipped || decoder_->decode(picture);
   if (accepted) ++pictures_accepted_;
+  parser_took_picture_ |= accepted;
   if (picture.second_field) return;
 
   Surface& surface = surfaces_[index];
@@ -329,6 +330,8 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
 }
 
 void Session::on_display(const CUVIDPARSERDISPINFO& display) {
+  // A temporal unit may only show a frame that was decoded earlier.
+  parser_took_picture_ |= codec_ == Codec::Av1;
   if (codec_ != Codec::Vp9) show(display);
 }
 

@@ -101,6 +101,7 @@ class Session final : public DecodeSession, private Parser::Listener {
   // a codec without such headers.
   std::optional<std::shared_ptr<const Bytes>> refused_headers_;
   uint64_t pictures_accepted_ = 0;
+  bool parser_took_picture_ = false;
   // The parser was fed a picture that did not get decoded, so the next IDR gets a new parser.
   bool parser_skipped_picture_ = false;
   // The parser started at the latest key frame.

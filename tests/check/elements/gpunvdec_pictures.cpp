@@ -61,8 +61,9 @@ INSTANTIATE_TEST_SUITE_P(
                     "h265_hdr10.mp4", "h265_12.mp4", "h265_422.mp4", "h265_422_10.mp4",
                     "h265_444.mp4", "h265_444_10.mp4", "h265_444_12.mp4", "h265_rgb.mp4",
                     "h265_changing.h265", "vp8.webm", "vp9.webm", "vp9_10.webm", "vp9_growing.ivf",
-                    "av1.mkv", "mpeg1.mpg", "mpeg2.ts", "mpeg4.mp4", "jpeg.avi", "vp8_hidden.webm",
-                    "vp9_hidden.webm", "h264_undeclared.h264"),
+                    "av1.mkv", "av1_grain.mkv", "av1_scaled.ivf", "av1_layers.ivf", "mpeg1.mpg",
+                    "mpeg2.ts", "mpeg4.mp4", "jpeg.avi", "vp8_hidden.webm", "vp9_hidden.webm",
+                    "h264_undeclared.h264"),
     [](const auto& info) { return identifier(info.param); });
 
 using Describes = GpuTest;
