@@ -136,6 +136,7 @@ suites = {
       'check/encoders/nvenc_d3d12.cpp',
       'check/encoders/nvenc_driver.cpp',
       'check/encoders/nvenc_memory.cpp',
+      'check/encoders/nvenc_versions.cpp',
       'check/encoders/rates.cpp',
       'check/encoders/references.cpp',
       'check/encoders/settings.cpp',

@@ -23,6 +23,7 @@ nvenc_engine = static_library(
     'nvenc/capabilities.cpp',
     'nvenc/diagnostics.cpp',
     'nvenc/engine.cpp',
+    'nvenc/fit.cpp',
     'nvenc/level.cpp',
     'nvenc/parameters.cpp',
   ),

@@ -1,4 +1,5 @@
-// A libnvcuvid on libavcodec, with 7 engines and an H100's size limits, plus AV1 and 4:2:2.
+// A libnvcuvid on libavcodec. By default it has 7 engines and an H100's size limits, plus AV1 and
+// 4:2:2.
 //
 // Like the real one it reuses a surface as soon as it has displayed it, reports no left or top
 // crop, and loses its references with its decoder. It holds H.264 back for as long as the level
@@ -14,9 +15,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <deque>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "av1_frames.h"
@@ -48,6 +51,31 @@ const std::map<cudaVideoCodec, CodecLimits> kCodecs = {
     {cudaVideoCodec_VP9, {"vp9", 12, false, 128, 128, 8192}},
     {cudaVideoCodec_AV1, {"libdav1d", 10, false, 128, 128, 8192}},
 };
+
+struct Model {
+  int engines;
+  bool has_av1, has_vp8, has_deep_vp9, has_422, has_444;
+};
+
+// The values are those of NVIDIA's support matrix.
+const Model& model() {
+  static const std::map<std::string, Model> models = {
+      {"", {7, true, true, true, true, true}},
+      {"gtx1060", {1, false, false, false, false, false}},
+      {"t4", {2, false, true, true, false, true}},
+      {"rtx4070", {1, true, true, true, false, true}}};
+  const char* name = std::getenv("GST_GPU_SIMULATE_MODEL");
+  return models.at(name ? name : "");
+}
+
+bool model_decodes(const CUVIDDECODECAPS& caps) {
+  const Model& own = model();
+  return (own.has_av1 || caps.eCodecType != cudaVideoCodec_AV1) &&
+         (own.has_vp8 || caps.eCodecType != cudaVideoCodec_VP8) &&
+         (own.has_deep_vp9 || caps.eCodecType != cudaVideoCodec_VP9 || caps.nBitDepthMinus8 == 0) &&
+         (own.has_422 || caps.eChromaFormat != cudaVideoChromaFormat_422) &&
+         (own.has_444 || caps.eChromaFormat != cudaVideoChromaFormat_444);
+}
 
 // The parser passes this to the decoder in place of the bitstream. It fills in `frame` at once for
 // H.264, H.265 and VP9, and otherwise when it displays the picture.
@@ -291,17 +319,13 @@ extern "C" {
 
 CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
   const auto found = kCodecs.find(caps->eCodecType);
-  if (found == kCodecs.end()) return CUDA_SUCCESS;
-  // AV1 came with Ampere.
-  int generation = 0;
-  cuDeviceGetAttribute(&generation, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
-  if (caps->eCodecType == cudaVideoCodec_AV1 && generation < 8) return CUDA_SUCCESS;
+  if (found == kCodecs.end() || !model_decodes(*caps)) return CUDA_SUCCESS;
   const CodecLimits& limits = found->second;
   const auto chroma = caps->eChromaFormat;
   caps->bIsSupported = caps->nBitDepthMinus8 + 8 <= limits.max_depth &&
                        (chroma == cudaVideoChromaFormat_420 ||
                         (limits.beyond_420 && chroma != cudaVideoChromaFormat_Monochrome));
-  caps->nNumNVDECs = 7;
+  caps->nNumNVDECs = model().engines;
   caps->nOutputFormatMask = 0x3F;
   caps->nMinWidth = limits.min_width;
   caps->nMinHeight = limits.min_height;

@@ -1,4 +1,4 @@
-// A simulator's settings: an environment variable with a list such as "gpu=old,sessions=2".
+// A simulator's settings: an environment variable with a list such as "gpu=t4,sessions=2".
 // docs/simulators.md has the names.
 #pragma once
 

@@ -1,18 +1,14 @@
 #include "api.h"
 
+#include <algorithm>
 #include <string>
 
+#include "diagnostics.h"
 #include "gst/gpu/core/error.h"
 #include "gst/gpu/core/library.h"
 
 namespace gstgpu::nvenc {
 namespace {
-
-// The oldest driver that supports the API version of our headers.
-constexpr const char* kDriverNeeded = GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0)   ? "570"
-                                      : GST_GPU_NVENC_HEADERS_AT_LEAST(12, 2) ? "550"
-                                      : GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1) ? "530"
-                                                                              : "520";
 
 #ifdef _WIN32
 constexpr const char* kLibrary = "nvEncodeAPI64.dll";
@@ -27,15 +23,33 @@ void check_loading(NVENCSTATUS status) {
                                         "). Check nvidia-smi; reboot after a driver update.");
 }
 
-// The driver packs its version as major << 4 | minor, unlike NVENCAPI_VERSION.
-constexpr uint32_t kHeaderVersion = NVENCAPI_MAJOR_VERSION << 4 | NVENCAPI_MINOR_VERSION;
-
-std::string version_text(uint32_t packed) {
+std::string api_text(ApiVersion version) {
+  const auto packed = static_cast<uint32_t>(version);
   return std::to_string(packed >> 4) + "." + std::to_string(packed & 15);
 }
 
+// Returns the first branch of NVIDIA's driver that has the version.
+const char* first_driver_with(ApiVersion version) {
+  if (version >= ApiVersion::V13_0) return "570";
+  if (version >= ApiVersion::V12_2) return "550";
+  return version >= ApiVersion::V12_1 ? "530" : "520";
+}
+
+// Only the opening of a session refuses a version. NvEncodeAPICreateInstance() takes any.
+ApiVersion choose_version(ApiVersion of_driver) {
+  if (of_driver >= kOldestVersion) return std::min(of_driver, kHeaderVersion);
+  throw Error(Cause::MissingDriver,
+              "The NVIDIA driver is too old: it has NVENC API " + api_text(of_driver) +
+                  ", and this build needs " + api_text(kOldestVersion) + ". " +
+                  (of_driver < ApiVersion::V12_0
+                       ? std::string("Update to driver ") + first_driver_with(ApiVersion::V12_0) +
+                             " or newer."
+                       : "Update the driver, or build with nv-codec-headers 13.0."));
+}
+
 struct LoadedApi {
-  uint32_t version;
+  ApiVersion of_driver;
+  ApiVersion in_use;
   NV_ENCODE_API_FUNCTION_LIST functions;
 };
 
@@ -47,21 +61,11 @@ LoadedApi load() {
   uint32_t version = 0;
   check_loading(library.function<decltype(NvEncodeAPIGetMaxSupportedVersion)>(
       "NvEncodeAPIGetMaxSupportedVersion")(&version));
-  if (version < kHeaderVersion) {
-    throw Error(
-        Cause::MissingDriver,
-        "The NVIDIA driver is too old: it has NVENC API " + version_text(version) +
-            ", and this build needs " + version_text(kHeaderVersion) + ". Update to driver " +
-            kDriverNeeded + " or newer" +
-            (version >= 12 << 4 ? ", or build with nv-codec-headers " + version_text(version)
-                                : "") +
-            ".");
-  }
-  NV_ENCODE_API_FUNCTION_LIST functions{};
-  functions.version = NV_ENCODE_API_FUNCTION_LIST_VER;
+  const ApiVersion in_use = choose_version(ApiVersion{version});
+  Padded<NV_ENCODE_API_FUNCTION_LIST> functions(in_use);
   check_loading(library.function<decltype(NvEncodeAPICreateInstance)>("NvEncodeAPICreateInstance")(
       &functions));
-  return {version, functions};
+  return {ApiVersion{version}, in_use, functions};
 }
 
 const LoadedApi& loaded_api() {
@@ -95,9 +99,19 @@ const NV_ENCODE_API_FUNCTION_LIST& api() {
   return loaded_api().functions;
 }
 
+ApiVersion api_version() {
+  return loaded_api().in_use;
+}
+
 void log_api_version(Log log) {
-  GPU_INFO(log, "the driver has NVENC API %s, and this build uses %s",
-           version_text(loaded_api().version).c_str(), version_text(kHeaderVersion).c_str());
+  GPU_INFO(log, "using NVENC API %s: the driver has %s, and the headers of this build %s",
+           api_text(api_version()).c_str(), api_text(loaded_api().of_driver).c_str(),
+           api_text(kHeaderVersion).c_str());
+}
+
+std::string what_brings(ApiVersion version) {
+  if (kHeaderVersion < version) return "a build with nv-codec-headers " + api_text(version);
+  return std::string("driver ") + first_driver_with(version) + " or newer";
 }
 
 std::string status_name(NVENCSTATUS status) {
@@ -135,9 +149,8 @@ const GUID& guid_of(Codec codec) {
 }
 
 Handle::Handle(NV_ENC_DEVICE_TYPE type, void* device, Log log) : log_(log) {
-  NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS params{};
-  params.version = NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS_VER;
-  params.apiVersion = NVENCAPI_VERSION;
+  auto params = versioned<NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS>();
+  params.apiVersion = api_version_word(api_version());
   params.deviceType = type;
   params.device = device;
   const NVENCSTATUS status = api().nvEncOpenEncodeSessionEx(&params, &handle_);
@@ -171,12 +184,12 @@ void Handle::check(NVENCSTATUS status, const char* action) const {
 }
 
 int Handle::capability(Codec codec, NV_ENC_CAPS which) const {
-  NV_ENC_CAPS_PARAM params{};
-  params.version = NV_ENC_CAPS_PARAM_VER;
+  auto params = versioned<NV_ENC_CAPS_PARAM>();
   params.capsToQuery = which;
   int value = 0;
   check(api().nvEncGetEncodeCaps(handle_, guid_of(codec), &params, &value),
         "tell its capabilities");
+  log_capability(log_, codec, which, value);
   return value;
 }
 

@@ -1,29 +1,32 @@
 // Loads the NVENC driver API at run time, and opens sessions on it. This header needs no GStreamer.
 #pragma once
 
-#if GST_GPU_HAVE_D3D && !defined(_WIN32)
-// Both headers would define GUID.
-#include <wsl/winadapter.h>
-#define GUID_DEFINED
-#endif
-#include <ffnvcodec/nvEncodeAPI.h>
-
 #include <cstring>
 #include <string>
 
 #include "gst/gpu/codec/codec.h"
 #include "gst/gpu/core/log.h"
-
-#define GST_GPU_NVENC_HEADERS_AT_LEAST(major, minor) \
-  (NVENCAPI_MAJOR_VERSION * 16 + NVENCAPI_MINOR_VERSION >= (major) * 16 + (minor))
+#include "versions.h"
 
 namespace gstgpu::nvenc {
 
 // Returns the driver's functions, and loads its library on first use. Throws Cause::MissingDriver
-// if that is missing or older than our headers.
+// if that is missing or too old.
 const NV_ENCODE_API_FUNCTION_LIST& api();
-// Logs the driver's API version and that of our headers. It throws as api() does.
+// Returns the newest version that both the driver and our headers have. These two throw as api()
+// does.
+ApiVersion api_version();
 void log_api_version(Log log);
+
+// Returns an empty struct for the API version in use. Keep its type, because the driver may read
+// beyond the struct of our headers.
+template <typename Struct>
+Padded<Struct> versioned() {
+  return Padded<Struct>(api_version());
+}
+
+// Completes "it needs ...", for a feature that came with `version`.
+std::string what_brings(ApiVersion version);
 
 // Returns the status as the header names it.
 std::string status_name(NVENCSTATUS status);
@@ -50,6 +53,7 @@ class Handle {
   std::string describe(NVENCSTATUS status) const;
   // Throws unless `status` is success. `action` completes "NVENC cannot ...".
   void check(NVENCSTATUS status, const char* action) const;
+  // The API version in use must have `which`.
   int capability(Codec codec, NV_ENC_CAPS which) const;
 
  private:

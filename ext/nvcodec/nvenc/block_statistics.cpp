@@ -11,7 +11,7 @@ BlockStatistics::BlockStatistics(const encoder::Plan& plan, int block_size,
       grid_{divide_up(plan.size.width, block_size), divide_up(plan.size.height, block_size)} {
   if (wanted_ == 0) return;
   NV_ENC_OUTPUT_STATS_BLOCK empty{};
-  empty.version = NV_ENC_OUTPUT_STATS_BLOCK_VER;
+  empty.version = struct_version<NV_ENC_OUTPUT_STATS_BLOCK>(api_version());
   blocks_.assign(static_cast<size_t>(grid_.width) * grid_.height, empty);
   lock.outputStatsPtr = blocks_.data();
   lock.outputStatsPtrSize = blocks_.size() * sizeof(empty);

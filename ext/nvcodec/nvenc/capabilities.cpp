@@ -37,7 +37,8 @@ encoder::EnumSet<Profile> profiles_of(const Handle& handle, Codec codec, int max
                                  api().nvEncGetEncodeProfileGUIDs, guid_of(codec));
   const bool has_444 = handle.capability(codec, NV_ENC_CAPS_SUPPORT_YUV444_ENCODE) != 0;
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0)
-  const bool has_422 = handle.capability(codec, NV_ENC_CAPS_SUPPORT_YUV422_ENCODE) != 0;
+  const bool has_422 = api_version() >= ApiVersion::V13_0 &&
+                       handle.capability(codec, NV_ENC_CAPS_SUPPORT_YUV422_ENCODE) != 0;
 #else
   const bool has_422 = false;
 #endif
@@ -58,7 +59,7 @@ CodecCapabilities codec_capabilities(const Handle& handle, Codec codec) {
   const auto value = [&](NV_ENC_CAPS which) { return handle.capability(codec, which); };
   CodecCapabilities found;
   found.codec = codec;
-  const bool can_ask_for_depth = codec != Codec::H264 || GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0);
+  const bool can_ask_for_depth = codec != Codec::H264 || api_version() >= ApiVersion::V13_0;
   found.max_depth = can_ask_for_depth && value(NV_ENC_CAPS_SUPPORT_10BIT_ENCODE) ? 10 : 8;
   found.profiles = profiles_of(handle, codec, found.max_depth);
   found.min_size = {std::max(value(NV_ENC_CAPS_WIDTH_MIN), 1),
@@ -91,9 +92,9 @@ CodecCapabilities codec_capabilities(const Handle& handle, Codec codec) {
   found.qp_maps = true;
   found.engines = value(NV_ENC_CAPS_NUM_ENCODER_ENGINES);
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1)
-  if (value(NV_ENC_CAPS_OUTPUT_BLOCK_STATS)) {
+  if (api_version() >= ApiVersion::V12_1 && value(NV_ENC_CAPS_OUTPUT_BLOCK_STATS)) {
     found.statistics = encoder::kQpMap | encoder::kBitsMap;
-    if (GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0)) found.statistics |= encoder::kSatdMap;
+    if (api_version() >= ApiVersion::V13_0) found.statistics |= encoder::kSatdMap;
   }
 #endif
   return found;

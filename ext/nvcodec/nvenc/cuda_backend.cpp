@@ -1,10 +1,13 @@
 #include "cuda_backend.h"
 
+#include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "capabilities.h"
 #include "cuda_session.h"
 #include "d3d12_session.h"
+#include "gst/gpu/cuda/kernels.h"
 #include "gst/gpu/encoder/abilities.h"
 #include "probe_cache.h"
 
@@ -25,6 +28,22 @@ Codecs probe(const cuda::ContextRef& context) {
   }
 }
 
+// Adds to a GPU's codecs whether the converter's kernels load on it.
+Codecs with_kernels_of(int device, Codecs codecs) {
+  const bool kernels_load = cuda::Kernels::targets().load_on(device);
+  for (encoder::CodecCapabilities& codec : codecs) codec.converts_depth = kernels_load;
+  return codecs;
+}
+
+// NVENC reads the formats of this list as they are, so at most a copy precedes it.
+bool needs_kernel(GstVideoFormat format) {
+  constexpr std::array kReadByNvenc = {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE,
+                                       GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YV12,
+                                       GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_Y444_16LE,
+                                       GST_VIDEO_FORMAT_GBR,  GST_VIDEO_FORMAT_GBR_16LE};
+  return std::ranges::count(kReadByNvenc, format) == 0;
+}
+
 encoder::Offer offer_of(Codecs codecs) {
   // The first two are the usual formats that NVENC reads without a conversion.
   std::vector<GstVideoFormat> formats = {
@@ -36,6 +55,8 @@ encoder::Offer offer_of(Codecs codecs) {
       GST_VIDEO_FORMAT_P012_LE,   GST_VIDEO_FORMAT_I422_12LE, GST_VIDEO_FORMAT_Y444_12LE,
       GST_VIDEO_FORMAT_GBR_12LE,  GST_VIDEO_FORMAT_RGBA,      GST_VIDEO_FORMAT_BGRA,
       GST_VIDEO_FORMAT_RGBx,      GST_VIDEO_FORMAT_BGRx};
+  if (std::ranges::none_of(codecs, &encoder::CodecCapabilities::converts_depth))
+    std::erase_if(formats, needs_kernel);
   encoder::Offer offer{{{GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY, formats}}, std::move(codecs)};
   std::ranges::copy(texture_inputs(), std::back_inserter(offer.inputs));
   // GStreamer's CUDA memory has no NV16.
@@ -53,7 +74,7 @@ constexpr const char* kNoEncoder =
 
 void describe(info::Device& device) {
   api();
-  Codecs codecs = cache.of(device.index);
+  Codecs codecs = with_kernels_of(device.index, cache.of(device.index));
   if (codecs.empty())
     throw Error(Cause::MissingDevice, std::string("It has no NVENC. ") + kNoEncoder);
   encoder::add_abilities(device, "gpunvenc", offer_of(std::move(codecs)),
@@ -78,7 +99,7 @@ bool load_offer(GstPlugin* plugin, bool has_gpu) {
       if (!cache.is_complete(plugin)) api();
       known_devices = cache.load(plugin);
       for (const auto& [device, codecs] : known_devices)
-        all.insert(all.end(), codecs.begin(), codecs.end());
+        std::ranges::copy(with_kernels_of(device, codecs), std::back_inserter(all));
       // A GPU that was too busy to answer probably has NVENC.
       may_encode =
           !all.empty() || std::cmp_less(known_devices.size(), registered_gpu_count(plugin));
@@ -108,13 +129,16 @@ bool CudaBackend::change_options(const std::function<void(Options&)>& change) {
 }
 
 bool CudaBackend::move_to(const cuda::ContextRef& context) {
-  const Codecs& codecs = cache.of(context);
-  GPU_INFO(log_, "%s GPU %d (%s)", codecs.empty() ? "there is no NVENC on" : "encoding on",
-           cuda::device_of(context), cuda::device_name(cuda::device_of(context)).c_str());
+  const int device = cuda::device_of(context);
+  const Codecs codecs = with_kernels_of(device, cache.of(context));
+  GPU_INFO(log_, "%s GPU %d (%s)", codecs.empty() ? "there is no NVENC on" : "encoding on", device,
+           cuda::device_name(device).c_str());
   if (codecs.empty()) return false;
+  if (!codecs[0].converts_depth)
+    GPU_INFO(log_, "the converter's kernels do not load, so only NVENC's own formats are offered");
   stream_ = cuda::Stream::create_shared(context);
   const std::scoped_lock lock(mutex_);
-  codecs_ = codecs;
+  offer_ = offer_of(codecs);
   return true;
 }
 
@@ -144,12 +168,12 @@ void CudaBackend::close() {
   stream_.reset();
   shared_.close();
   const std::scoped_lock lock(mutex_);
-  codecs_.clear();
+  offer_.reset();
 }
 
 encoder::Offer CudaBackend::offer() const {
   const std::scoped_lock lock(mutex_);
-  return {all_devices.inputs, codecs_.empty() ? all_devices.codecs : codecs_};
+  return offer_.value_or(all_devices);
 }
 
 bool CudaBackend::follow(GstBuffer* buffer) {

@@ -51,7 +51,7 @@ class CudaBackend final : public encoder::Backend {
   // Guards the members below.
   mutable std::mutex mutex_;
   Options options_;
-  std::vector<encoder::CodecCapabilities> codecs_;  // empty when closed
+  std::optional<encoder::Offer> offer_;  // empty when closed
 };
 
 }  // namespace gstgpu::nvenc

@@ -1,5 +1,4 @@
 // The Port for CUDA, where the driver allocates the bitstream buffers and a stream orders the work.
-#include "parameters.h"
 #include "port.h"
 
 namespace gstgpu::nvenc {
@@ -7,9 +6,9 @@ namespace {
 
 class CudaPort final : public Port {
  public:
-  CudaPort(Log log, void* context, void* stream, const encoder::Plan& plan)
+  CudaPort(Log log, void* context, void* stream, NV_ENC_BUFFER_FORMAT input_format)
       : Port(NV_ENC_DEVICE_TYPE_CUDA, context, log), stream_(stream) {
-    format = buffer_format_of(plan.sampling);
+    format = input_format;
   }
 
   void start(const encoder::Plan& /*plan*/, unsigned in_flight_slots) override {
@@ -17,8 +16,7 @@ class CudaPort final : public Port {
                                              static_cast<void*>(&stream_)),
                  "take a CUDA stream");
     while (outputs_.size() < in_flight_slots) {
-      NV_ENC_CREATE_BITSTREAM_BUFFER output{};
-      output.version = NV_ENC_CREATE_BITSTREAM_BUFFER_VER;
+      auto output = versioned<NV_ENC_CREATE_BITSTREAM_BUFFER>();
       handle.check(api().nvEncCreateBitstreamBuffer(handle.get(), &output),
                    "allocate an output buffer");
       outputs_.emplace_back(output.bitstreamBuffer, DestroyOutput{handle.get()});
@@ -52,8 +50,8 @@ class CudaPort final : public Port {
 }  // namespace
 
 std::unique_ptr<Port> make_cuda_port(Log log, void* context, void* stream,
-                                     const encoder::Plan& plan) {
-  return std::make_unique<CudaPort>(log, context, stream, plan);
+                                     NV_ENC_BUFFER_FORMAT format) {
+  return std::make_unique<CudaPort>(log, context, stream, format);
 }
 
 }  // namespace gstgpu::nvenc

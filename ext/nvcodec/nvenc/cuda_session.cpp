@@ -1,11 +1,14 @@
 #include "cuda_session.h"
 
+#include <algorithm>
 #include <map>
-
-#include "level.h"
 
 namespace gstgpu::nvenc {
 namespace {
+
+// A wide decode can bring hundreds of buffers. NVIDIA documents no limit, but FFmpeg and
+// GStreamer's own elements register no more than this, so drivers have met no more.
+constexpr size_t kMaxRegistrations = 64;
 
 // NVENC reads 10-bit samples from the top of 16-bit words. GStreamer's only such format is P010, so
 // this describes the others.
@@ -17,6 +20,10 @@ GstVideoFormatInfo msb_aligned_10_bit(GstVideoFormat like, unsigned chroma_row_s
   return format;
 }
 
+bool has_half_pitch_chroma(const GstVideoFormatInfo& format) {
+  return format.format == GST_VIDEO_FORMAT_I420 || format.format == GST_VIDEO_FORMAT_YV12;
+}
+
 const GstVideoFormatInfo* surface_format(Sampling sampling, const GstVideoFormatInfo& input) {
   static const GstVideoFormatInfo p210 = msb_aligned_10_bit(GST_VIDEO_FORMAT_P010_10LE, 0);
   static const GstVideoFormatInfo yuv = msb_aligned_10_bit(GST_VIDEO_FORMAT_Y444_16LE, 0);
@@ -24,6 +31,7 @@ const GstVideoFormatInfo* surface_format(Sampling sampling, const GstVideoFormat
   const bool deep = sampling.depth > 8;
   const bool rgb = GST_VIDEO_FORMAT_INFO_IS_RGB(&input);
   if (sampling.chroma == Chroma::C420) {
+    if (!deep && has_half_pitch_chroma(input)) return &input;
     return gst_video_format_get_info(deep ? GST_VIDEO_FORMAT_P010_10LE : GST_VIDEO_FORMAT_NV12);
   }
   if (sampling.chroma == Chroma::C422) {
@@ -45,15 +53,26 @@ GstVideoInfo surface_info(const encoder::Configuration& configuration) {
   return info;
 }
 
-// NVENC takes one address and one pitch for all planes, and the pitch must be a multiple of 4.
-bool planes_are_contiguous(const cuda::FrameView& frame) {
+NV_ENC_BUFFER_FORMAT nvenc_format_of(const GstVideoFormatInfo& surface, Sampling sampling) {
+  if (!has_half_pitch_chroma(surface)) return buffer_format_of(sampling);
+  return surface.format == GST_VIDEO_FORMAT_I420 ? NV_ENC_BUFFER_FORMAT_IYUV
+                                                 : NV_ENC_BUFFER_FORMAT_YV12;
+}
+
+// Returns where NVENC expects the planes of `frame`, given only the first one's address and pitch.
+cuda::FrameView as_nvenc_reads(cuda::FrameView frame) {
   for (unsigned plane = 1; plane < frame.format->n_planes; ++plane) {
-    if (frame.strides[plane] != frame.strides[0] ||
-        frame.planes[plane] != frame.planes[plane - 1] + frame.rows(plane - 1) * frame.strides[0]) {
-      return false;
-    }
+    frame.strides[plane] = frame.strides[0] / (has_half_pitch_chroma(*frame.format) ? 2 : 1);
+    frame.planes[plane] =
+        frame.planes[plane - 1] + frame.rows(plane - 1) * frame.strides[plane - 1];
   }
-  return frame.strides[0] % 4 == 0;
+  return frame;
+}
+
+bool has_nvenc_layout(const cuda::FrameView& frame) {
+  const cuda::FrameView expected = as_nvenc_reads(frame);
+  return frame.planes == expected.planes && frame.strides == expected.strides &&
+         frame.strides[0] % 4 == 0;
 }
 
 }  // namespace
@@ -88,9 +107,11 @@ struct CudaSession::Registrations {
 struct CudaSession::Staging {
   Staging(Engine& engine, const cuda::ContextRef& context, const GstVideoInfo& info)
       : surface(context, info),
-        resource(engine, surface.view().planes[0], surface.view().strides[0]) {}
+        view(as_nvenc_reads(surface.view())),
+        resource(engine, view.planes[0], view.strides[0]) {}
 
   cuda::Surface surface;
+  cuda::FrameView view;
   Engine::Resource resource;
 };
 
@@ -108,9 +129,8 @@ CudaSession::CudaSession(Log log, std::shared_ptr<cuda::Stream> stream, gint64 t
   const cuda::ContextScope scope(stream_->context());
   engine_ = std::make_unique<Engine>(
       make_cuda_port(log, gst_cuda_context_get_handle(stream_->context().get()), stream_->handle(),
-                     configuration.plan),
-      with_level(configuration.plan, configuration.device), configuration.device.block_size,
-      options, warnings);
+                     nvenc_format_of(*surface_.finfo, configuration.plan.sampling)),
+      configuration.plan, configuration.device, options, warnings);
 }
 
 CudaSession::~CudaSession() {
@@ -142,6 +162,9 @@ Engine::Resource* CudaSession::register_once(GstCudaMemory* memory, const cuda::
         return must_copy("its memory is registered with another offset or pitch");
       return entry.resource ? entry.resource.get() : must_copy("NVENC has refused its memory");
     }
+    // Each picture in flight may need a staging surface, which is registered too.
+    if (registrations_->entries.size() + pacing().capacity >= kMaxRegistrations)
+      return must_copy("NVENC has too many other buffers registered");
   }
   Registrations::Entry entry{frame.planes[0], frame.strides[0], nullptr};
   try {
@@ -164,8 +187,8 @@ Engine::Resource* CudaSession::resource_in_place(GstBuffer* buffer) {
     return must_copy(converter_.is_copy() ? "it is not in CUDA memory of our context, or is cropped"
                                           : "NVENC does not read its format");
   }
-  if (!planes_are_contiguous(*frame))
-    return must_copy("its planes are not contiguous at one pitch that is a multiple of 4");
+  if (!has_nvenc_layout(*frame))
+    return must_copy("its planes are not contiguous, or NVENC does not take their pitches");
   return register_once(cuda::cuda_memory_of(buffer), *frame);
 }
 
@@ -178,7 +201,7 @@ std::shared_ptr<CudaSession::Staging> CudaSession::stage(GstBuffer* buffer) {
     padded.height = coded_size_.height;
     free = staging_.insert(free, std::make_shared<Staging>(*engine_, stream_->context(), padded));
   }
-  const cuda::FrameView& whole = (*free)->surface.view();
+  const cuda::FrameView& whole = (*free)->view;
   cuda::FrameView picture = whole;
   picture.width = input_.width;
   picture.height = input_.height;

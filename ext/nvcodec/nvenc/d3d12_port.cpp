@@ -10,7 +10,7 @@ namespace gstgpu::nvenc {
 namespace {
 
 NV_ENC_FENCE_POINT_D3D12 fence_point(ID3D12Fence* fence) {
-  return {.version = NV_ENC_FENCE_POINT_D3D12_VER, .pFence = fence};
+  return {.version = struct_version<NV_ENC_FENCE_POINT_D3D12>(api_version()), .pFence = fence};
 }
 
 // A readback buffer into which NVENC writes a coded picture. On D3D12 the driver allocates none.
@@ -18,13 +18,14 @@ class BitstreamBuffer {
  public:
   BitstreamBuffer(const Handle& handle, d3d::Buffer buffer)
       : handle_(handle), buffer_(std::move(buffer)) {
-    NV_ENC_REGISTER_RESOURCE params{.version = NV_ENC_REGISTER_RESOURCE_VER,
-                                    .resourceType = NV_ENC_INPUT_RESOURCE_TYPE_DIRECTX,
-                                    .width = static_cast<uint32_t>(buffer_.bytes.size()),
-                                    .height = 1,
-                                    .resourceToRegister = buffer_.resource.Get(),
-                                    .bufferFormat = NV_ENC_BUFFER_FORMAT_U8,
-                                    .bufferUsage = NV_ENC_OUTPUT_BITSTREAM};
+    NV_ENC_REGISTER_RESOURCE params{
+        .version = struct_version<NV_ENC_REGISTER_RESOURCE>(api_version()),
+        .resourceType = NV_ENC_INPUT_RESOURCE_TYPE_DIRECTX,
+        .width = static_cast<uint32_t>(buffer_.bytes.size()),
+        .height = 1,
+        .resourceToRegister = buffer_.resource.Get(),
+        .bufferFormat = NV_ENC_BUFFER_FORMAT_U8,
+        .bufferUsage = NV_ENC_OUTPUT_BITSTREAM};
     handle.check(api().nvEncRegisterResource(handle.get(), &params), "register an output buffer");
     registered_ = params.registeredResource;
   }
@@ -36,8 +37,9 @@ class BitstreamBuffer {
   }
 
   void map() {
-    NV_ENC_MAP_INPUT_RESOURCE params{.version = NV_ENC_MAP_INPUT_RESOURCE_VER,
-                                     .registeredResource = registered_};
+    NV_ENC_MAP_INPUT_RESOURCE params{
+        .version = struct_version<NV_ENC_MAP_INPUT_RESOURCE>(api_version()),
+        .registeredResource = registered_};
     handle_.check(functions_.nvEncMapInputResource(handle_.get(), &params), "map an output buffer");
     wrapper.pOutputBuffer = params.mappedResource;
   }
@@ -47,7 +49,8 @@ class BitstreamBuffer {
   }
 
   // The driver takes the address of this struct to encode, lock and unlock, so it must not move.
-  NV_ENC_OUTPUT_RESOURCE_D3D12 wrapper{.version = NV_ENC_OUTPUT_RESOURCE_D3D12_VER};
+  NV_ENC_OUTPUT_RESOURCE_D3D12 wrapper{
+      .version = struct_version<NV_ENC_OUTPUT_RESOURCE_D3D12>(api_version())};
 
  private:
   const NV_ENCODE_API_FUNCTION_LIST& functions_ = api();
@@ -127,7 +130,7 @@ class D3d12Port final : private Fences, public Port {
   void bind(uint64_t submission, const Fence& written, NV_ENC_PIC_PARAMS& params) override {
     ID3D12Fence* fence = d3d::d3d12_fence_of(written);
     NV_ENC_INPUT_RESOURCE_D3D12& input = inputs_[submission % inputs_.size()];
-    input = {.version = NV_ENC_INPUT_RESOURCE_D3D12_VER,
+    input = {.version = struct_version<NV_ENC_INPUT_RESOURCE_D3D12>(api_version()),
              .pInputBuffer = params.inputBuffer,
              .inputFencePoint = fence_point(fence ? fence : registered.get())};
     input.inputFencePoint.waitValue = fence ? written.value() : registrations_;

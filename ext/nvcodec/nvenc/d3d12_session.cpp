@@ -7,7 +7,6 @@
 #include "gst/gpu/d3d/adapter.h"
 #include "gst/gpu/d3d/frame_input.h"
 #include "gst/gpu/d3d/upstream.h"
-#include "level.h"
 
 namespace gstgpu::nvenc {
 namespace {
@@ -24,8 +23,7 @@ class D3d12Session final : public encoder::Session {
         new Resources{{device, configuration.input,
                        as_rgb ? configuration.input : configuration.semi_planar_input(),
                        plan.colour, plan.size, log},
-                      {std::move(port), with_level(plan, configuration.device),
-                       configuration.device.block_size, options, warnings}});
+                      {std::move(port), plan, configuration.device, options, warnings}});
     if (as_rgb) {
       warnings.emplace_back(
           "NVENC takes only RGB from D3D12, and does not say with which matrix it converts it. The "

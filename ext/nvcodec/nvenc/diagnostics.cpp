@@ -31,7 +31,8 @@ std::string common_config_text(const CodecConfig& params) {
        GST_GPU_MEMBER(useBFramesAsRef), GST_GPU_MEMBER(enableIntraRefresh),
        GST_GPU_MEMBER(intraRefreshPeriod), GST_GPU_MEMBER(intraRefreshCnt)});
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(12, 2)
-  text += values_text({GST_GPU_MEMBER(inputBitDepth), GST_GPU_MEMBER(outputBitDepth)});
+  if (api_version() >= ApiVersion::V12_2)
+    text += values_text({GST_GPU_MEMBER(inputBitDepth), GST_GPU_MEMBER(outputBitDepth)});
 #endif
   return text;
 }
@@ -40,7 +41,8 @@ template <typename CodecConfig>
 std::string h26x_config_text(const CodecConfig& params) {
   return common_config_text(params) +
          values_text({GST_GPU_MEMBER(numRefL0), GST_GPU_MEMBER(numRefL1), GST_GPU_MEMBER(sliceMode),
-                      GST_GPU_MEMBER(sliceModeData), GST_GPU_MEMBER(singleSliceIntraRefresh)});
+                      GST_GPU_MEMBER(sliceModeData), GST_GPU_MEMBER(singleSliceIntraRefresh),
+                      GST_GPU_MEMBER(enableFillerDataInsertion)});
 }
 
 std::string config_text(const NV_ENC_CONFIG_H264& params) {
@@ -60,7 +62,8 @@ std::string config_text(const NV_ENC_CONFIG_AV1& params) {
   return common_config_text(params) +
          values_text({GST_GPU_MEMBER(tier), GST_GPU_MEMBER(maxNumRefFramesInDPB),
                       GST_GPU_MEMBER(numFwdRefs), GST_GPU_MEMBER(numBwdRefs),
-                      GST_GPU_MEMBER(numTileColumns), GST_GPU_MEMBER(numTileRows)});
+                      GST_GPU_MEMBER(numTileColumns), GST_GPU_MEMBER(numTileRows),
+                      GST_GPU_MEMBER(enableBitstreamPadding)});
 }
 
 std::string config_text(const NV_ENC_CONFIG& params, Codec codec) {
@@ -74,46 +77,37 @@ std::string config_text(const NV_ENC_CONFIG& params, Codec codec) {
 
 }  // namespace
 
-void log_driver_capabilities(const Handle& handle, Codec codec) {
-  if (!handle.log().is_enabled(Log::Level::Debug)) return;
-  std::string text;
-  const auto add = [&](const char* name, NV_ENC_CAPS which) {
-    text += std::string(" ") + name + "=";
-    try {
-      text += std::to_string(handle.capability(codec, which));
-    } catch (const std::exception& error) {
-      text += error.what();
-    }
-  };
-#define GST_GPU_ADD(name) add(#name, NV_ENC_CAPS_##name)
-  GST_GPU_ADD(NUM_ENCODER_ENGINES);
-  GST_GPU_ADD(WIDTH_MIN);
-  GST_GPU_ADD(HEIGHT_MIN);
-  GST_GPU_ADD(WIDTH_MAX);
-  GST_GPU_ADD(HEIGHT_MAX);
-  GST_GPU_ADD(MB_NUM_MAX);
-  GST_GPU_ADD(LEVEL_MAX);
-  GST_GPU_ADD(SUPPORTED_RATECONTROL_MODES);
-  GST_GPU_ADD(NUM_MAX_BFRAMES);
-  GST_GPU_ADD(SUPPORT_BFRAME_REF_MODE);
-  GST_GPU_ADD(SUPPORT_MULTIPLE_REF_FRAMES);
-  GST_GPU_ADD(SUPPORT_10BIT_ENCODE);
-  GST_GPU_ADD(SUPPORT_YUV444_ENCODE);
-  GST_GPU_ADD(SUPPORT_LOSSLESS_ENCODE);
-  GST_GPU_ADD(SUPPORT_INTRA_REFRESH);
-  GST_GPU_ADD(SINGLE_SLICE_INTRA_REFRESH);
-  GST_GPU_ADD(SUPPORT_CUSTOM_VBV_BUF_SIZE);
-  GST_GPU_ADD(SUPPORT_DYN_BITRATE_CHANGE);
-  GST_GPU_ADD(SUPPORT_LOOKAHEAD);
-  GST_GPU_ADD(SUPPORT_TEMPORAL_AQ);
+void log_capability(Log log, Codec codec, NV_ENC_CAPS which, int value) {
+  std::string name = std::to_string(which);
+#define GST_GPU_NAME(own) \
+  if (which == NV_ENC_CAPS_##own) name = #own
+  GST_GPU_NAME(NUM_ENCODER_ENGINES);
+  GST_GPU_NAME(WIDTH_MIN);
+  GST_GPU_NAME(HEIGHT_MIN);
+  GST_GPU_NAME(WIDTH_MAX);
+  GST_GPU_NAME(HEIGHT_MAX);
+  GST_GPU_NAME(LEVEL_MAX);
+  GST_GPU_NAME(SUPPORTED_RATECONTROL_MODES);
+  GST_GPU_NAME(NUM_MAX_BFRAMES);
+  GST_GPU_NAME(SUPPORT_BFRAME_REF_MODE);
+  GST_GPU_NAME(SUPPORT_MULTIPLE_REF_FRAMES);
+  GST_GPU_NAME(SUPPORT_10BIT_ENCODE);
+  GST_GPU_NAME(SUPPORT_YUV444_ENCODE);
+  GST_GPU_NAME(SUPPORT_LOSSLESS_ENCODE);
+  GST_GPU_NAME(SUPPORT_INTRA_REFRESH);
+  GST_GPU_NAME(SINGLE_SLICE_INTRA_REFRESH);
+  GST_GPU_NAME(SUPPORT_CUSTOM_VBV_BUF_SIZE);
+  GST_GPU_NAME(SUPPORT_DYN_BITRATE_CHANGE);
+  GST_GPU_NAME(SUPPORT_LOOKAHEAD);
+  GST_GPU_NAME(SUPPORT_TEMPORAL_AQ);
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1)
-  GST_GPU_ADD(OUTPUT_BLOCK_STATS);
+  GST_GPU_NAME(OUTPUT_BLOCK_STATS);
 #endif
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0)
-  GST_GPU_ADD(SUPPORT_YUV422_ENCODE);
+  GST_GPU_NAME(SUPPORT_YUV422_ENCODE);
 #endif
-#undef GST_GPU_ADD
-  GPU_DEBUG(handle.log(), "NV_ENC_CAPS for %s:%s", name_of(codec), text.c_str());
+#undef GST_GPU_NAME
+  GPU_DEBUG(log, "NV_ENC_CAPS_%s for %s: %d", name.c_str(), name_of(codec), value);
 }
 
 void log_initialize_params(Log log, Codec codec, const NV_ENC_INITIALIZE_PARAMS& params) {

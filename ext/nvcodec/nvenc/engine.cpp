@@ -7,6 +7,7 @@
 
 #include "block_statistics.h"
 #include "diagnostics.h"
+#include "fit.h"
 #include "level.h"
 
 namespace gstgpu::nvenc {
@@ -22,16 +23,14 @@ PictureType type_of(NV_ENC_PIC_TYPE type) {
   }
 }
 
-NV_ENC_LOCK_BITSTREAM lock_params(NV_ENC_OUTPUT_PTR output) {
-  NV_ENC_LOCK_BITSTREAM params{};
-  params.version = NV_ENC_LOCK_BITSTREAM_VER;
+Padded<NV_ENC_LOCK_BITSTREAM> lock_params(NV_ENC_OUTPUT_PTR output) {
+  auto params = versioned<NV_ENC_LOCK_BITSTREAM>();
   params.outputBitstream = output;
   return params;
 }
 
-NV_ENC_PIC_PARAMS end_of_stream() {
-  NV_ENC_PIC_PARAMS params{};
-  params.version = NV_ENC_PIC_PARAMS_VER;
+Padded<NV_ENC_PIC_PARAMS> end_of_stream() {
+  auto params = versioned<NV_ENC_PIC_PARAMS>();
   params.encodePicFlags = NV_ENC_PIC_FLAG_EOS;
   return params;
 }
@@ -40,8 +39,7 @@ NV_ENC_PIC_PARAMS end_of_stream() {
 
 Engine::Resource::Resource(Engine& engine, void* frame, int pitch, const Fence& written)
     : engine_(engine), pitch_(pitch) {
-  NV_ENC_REGISTER_RESOURCE params{};
-  params.version = NV_ENC_REGISTER_RESOURCE_VER;
+  auto params = versioned<NV_ENC_REGISTER_RESOURCE>();
   params.resourceToRegister = frame;
   params.width = engine.plan_.size.width;
   params.height = engine.plan_.size.height;
@@ -72,32 +70,33 @@ encoder::Pacing Engine::pacing_of(const encoder::Plan& plan, unsigned lookahead)
   return {.delay = b_frames + lookahead,
           .reorder_depth = plan.codec == Codec::Av1 ? 0 : b_frames,
           .capacity = 2 * b_frames + lookahead + kOverlap,
-          // NVIDIA does not document how a lookahead refills after the end of a stream.
+          // NVIDIA's guide calls the end of a stream a flush, which a session may repeat. It does
+          // not say how a lookahead refills after one.
           .resumes = lookahead == 0};
 }
 
-Engine::Engine(std::unique_ptr<Port> port, const encoder::Plan& plan, int block_size,
-               const Options& options, encoder::Warnings& warnings)
-    : plan_(plan),
-      block_size_(block_size),
+Engine::Engine(std::unique_ptr<Port> port, const encoder::Plan& plan,
+               const encoder::CodecCapabilities& device, const Options& options,
+               encoder::Warnings& warnings)
+    : plan_(with_level(with_safe_preset(plan, warnings), device)),
+      block_size_(device.block_size),
       port_(std::move(port)),
       handle_(port_->handle),
       log_(handle_.log()),
-      options_(fit_options(options, handle_, plan, warnings)),
+      options_(fit_options(options, handle_, plan_, warnings)),
       pacing_(pacing_of(plan, options_.lookahead)),
-      config_(make_config(handle_, plan, options_)),
-      rate_(driver_rate_of(plan.settings.rate, plan)) {
-  log_driver_capabilities(handle_, plan.codec);
+      config_(make_config(handle_, plan_, options_)),
+      rate_(driver_rate_of(plan.settings.rate, plan_)) {
   set_rate(config_.rcParams, plan.codec, rate_, warnings);
-  NV_ENC_INITIALIZE_PARAMS params = initialize_params();
+  auto params = initialize_params();
   log_initialize_params(log_, plan.codec, params);
   log_rc_params(log_, config_.rcParams);
   handle_.check(api().nvEncInitializeEncoder(handle_.get(), &params), "start with these settings");
   port_->start(plan, pacing_.capacity);
 }
 
-NV_ENC_INITIALIZE_PARAMS Engine::initialize_params() {
-  NV_ENC_INITIALIZE_PARAMS params = make_initialize_params(plan_, options_, config_);
+Padded<NV_ENC_INITIALIZE_PARAMS> Engine::initialize_params() {
+  auto params = make_initialize_params(plan_, options_, config_);
   port_->prepare(params);
   return params;
 }
@@ -124,15 +123,15 @@ bool Engine::abandon() noexcept {
     return false;
   // Freeing an input may unregister it, which takes the mutex. So `released` must outlive the lock.
   std::deque<InFlightInput> released;
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (collected_ < submitted_)
     GPU_DEBUG(log_, "discarding %" PRIu64 " pictures in flight", submitted_ - collected_);
-  NV_ENC_PIC_PARAMS end = end_of_stream();
-  if (std::exchange(flushed_, true) || encode(end) == NV_ENC_SUCCESS) ready_ = submitted_;
+  auto end = end_of_stream();
+  if (std::exchange(flushed_, true) || encode(end, lock) == NV_ENC_SUCCESS) ready_ = submitted_;
   // Only a successful lock shows that the hardware has finished with an input.
   while (collected_ < ready_) {
     if (!port_->completion_of(collected_).try_wait()) return false;
-    NV_ENC_LOCK_BITSTREAM params = lock_params(port_->output_of(collected_++));
+    auto params = lock_params(port_->output_of(collected_++));
     const BlockStatistics statistics(plan_, block_size_, params);
     if (api().nvEncLockBitstream(handle_.get(), &params) != NV_ENC_SUCCESS) break;
     api().nvEncUnlockBitstream(handle_.get(), params.outputBitstream);
@@ -143,9 +142,10 @@ bool Engine::abandon() noexcept {
   return true;
 }
 
-// Retries while the driver is busy, for about a second. The API offers nothing to wait on.
-NVENCSTATUS Engine::encode(NV_ENC_PIC_PARAMS& params) {
-  constexpr int kAttempts = 500;
+// Retries while the driver is busy, for about five seconds. The API offers nothing to wait on.
+// `lock` is released meanwhile, because the driver may be waiting for outputs to be collected.
+NVENCSTATUS Engine::encode(NV_ENC_PIC_PARAMS& params, std::unique_lock<std::mutex>& lock) {
+  constexpr int kAttempts = 2500;
   for (int attempt = 1;; ++attempt) {
     const NVENCSTATUS status = api().nvEncEncodePicture(handle_.get(), &params);
     if (status != NV_ENC_ERR_ENCODER_BUSY || attempt == kAttempts) {
@@ -153,14 +153,15 @@ NVENCSTATUS Engine::encode(NV_ENC_PIC_PARAMS& params) {
         GPU_INFO(log_, "the driver was busy, so submitting took %d attempts", attempt);
       return status;
     }
+    lock.unlock();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    lock.lock();
   }
 }
 
 void Engine::map(Resource& resource) {
   if (resource.uses_ == 0) {
-    NV_ENC_MAP_INPUT_RESOURCE params{};
-    params.version = NV_ENC_MAP_INPUT_RESOURCE_VER;
+    auto params = versioned<NV_ENC_MAP_INPUT_RESOURCE>();
     params.registeredResource = resource.registered_;
     handle_.check(api().nvEncMapInputResource(handle_.get(), &params), "map a frame");
     resource.mapped_ = params.mappedResource;
@@ -178,13 +179,12 @@ unsigned Engine::submit(Input input) {
   for (int8_t& offset : input.qp_offsets) {
     offset = static_cast<int8_t>(std::clamp(offset * scale, INT8_MIN, INT8_MAX));
   }
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   map(*input.resource);
   // From here on abandon() cleans up.
   Input& held = in_flight_.emplace_back(InFlightInput{std::move(input), submitted_}).input;
 
-  NV_ENC_PIC_PARAMS params{};
-  params.version = NV_ENC_PIC_PARAMS_VER;
+  auto params = versioned<NV_ENC_PIC_PARAMS>();
   params.inputWidth = plan_.size.width;
   params.inputHeight = plan_.size.height;
   params.inputPitch = held.resource->pitch_;
@@ -200,7 +200,7 @@ unsigned Engine::submit(Input input) {
     params.qpDeltaMapSize = held.qp_offsets.size();
   }
   flushed_ = false;
-  const NVENCSTATUS status = encode(params);
+  const NVENCSTATUS status = encode(params, lock);
   GPU_LOG(log_, "submission %" PRIu64 ": %s", submitted_, status_name(status).c_str());
   if (status != NV_ENC_ERR_NEED_MORE_INPUT) handle_.check(status, "encode a frame");
   ++submitted_;
@@ -212,14 +212,14 @@ unsigned Engine::submit(Input input) {
 }
 
 unsigned Engine::flush() {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   // If the driver holds no picture back, the end of the stream is not sent until abandon().
   if (ready_ == submitted_) return 0;
   GPU_DEBUG(log_,
             "sending the end of the stream, for %" PRIu64 " pictures that the driver holds back",
             submitted_ - ready_);
-  NV_ENC_PIC_PARAMS end = end_of_stream();
-  handle_.check(encode(end), "finish the stream");
+  auto end = end_of_stream();
+  handle_.check(encode(end, lock), "finish the stream");
   flushed_ = true;
   return submitted_ - std::exchange(ready_, submitted_);
 }
@@ -227,7 +227,7 @@ unsigned Engine::flush() {
 void Engine::collect(const std::function<void(const encoder::EncodedPicture&)>& receive) {
   await_inputs(collected_ + pacing_.delay);
   port_->completion_of(collected_).wait();
-  NV_ENC_LOCK_BITSTREAM params = lock_params(port_->output_of(collected_));
+  auto params = lock_params(port_->output_of(collected_));
   const BlockStatistics statistics(plan_, block_size_, params);
   handle_.check(api().nvEncLockBitstream(handle_.get(), &params), "deliver a frame");
   GPU_LOG(log_,
@@ -283,8 +283,7 @@ bool Engine::change_rate(const encoder::Rate& rate, encoder::Warnings& warnings)
   }
   rate_ = driver_rate_of(rate, plan_);
   set_rate(config_.rcParams, plan_.codec, rate_, warnings);
-  NV_ENC_RECONFIGURE_PARAMS params{};
-  params.version = NV_ENC_RECONFIGURE_PARAMS_VER;
+  auto params = versioned<NV_ENC_RECONFIGURE_PARAMS>();
   params.reInitEncodeParams = initialize_params();
   log_rc_params(log_, config_.rcParams);
   const NVENCSTATUS status = api().nvEncReconfigureEncoder(handle_.get(), &params);

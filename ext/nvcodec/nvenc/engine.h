@@ -20,8 +20,8 @@ class Engine {
   // The registration of a frame's memory with NVENC. It must not outlive the engine or the memory.
   class Resource {
    public:
-    // `frame` is CUDA memory with contiguous planes at `pitch` bytes a row, or an ID3D12Resource
-    // with a pitch of zero.
+    // `frame` is CUDA memory with contiguous planes and `pitch` bytes to a row of luma, or an
+    // ID3D12Resource with a pitch of zero.
     Resource(Engine& engine, void* frame, int pitch, const Fence& written = {});
     Resource(const Resource&) = delete;
     Resource& operator=(const Resource&) = delete;
@@ -49,8 +49,9 @@ class Engine {
     Fence written{};
   };
 
-  Engine(std::unique_ptr<Port> port, const encoder::Plan& plan, int block_size,
-         const Options& options, encoder::Warnings& warnings);
+  Engine(std::unique_ptr<Port> port, const encoder::Plan& plan,
+         const encoder::CodecCapabilities& device, const Options& options,
+         encoder::Warnings& warnings);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
@@ -78,9 +79,9 @@ class Engine {
     bool picture_is_collected = false;
   };
 
-  NV_ENC_INITIALIZE_PARAMS initialize_params();
+  Padded<NV_ENC_INITIALIZE_PARAMS> initialize_params();
   void await_inputs(uint64_t last_submission);
-  NVENCSTATUS encode(NV_ENC_PIC_PARAMS& params);
+  NVENCSTATUS encode(NV_ENC_PIC_PARAMS& params, std::unique_lock<std::mutex>& lock);
   void map(Resource& resource);
   NVENCSTATUS unmap(Resource& resource);
   void release_inputs(uint64_t collected_id);

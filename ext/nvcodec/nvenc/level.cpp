@@ -33,12 +33,17 @@ unsigned usable_bitrate_of(const encoder::Plan& plan) {
 encoder::Rate driver_rate_of(encoder::Rate rate, const encoder::Plan& plan) {
   const unsigned usable = usable_bitrate_of(plan);
   if (rate.is_open_ended() && plan.level) rate.max_bitrate = usable;
-  if (rate.frame_rate.numerator == 0) return rate;
-  const double factor = 1.0 * plan.frame_rate.numerator / plan.frame_rate.denominator *
-                        rate.frame_rate.denominator / rate.frame_rate.numerator;
-  for (unsigned* kbits : {&rate.bitrate, &rate.max_bitrate})
-    *kbits = static_cast<unsigned>(std::min<double>(std::ceil(*kbits * factor), usable));
-  rate.frame_rate = {};
+  if (rate.frame_rate.numerator != 0) {
+    const double factor = 1.0 * plan.frame_rate.numerator / plan.frame_rate.denominator *
+                          rate.frame_rate.denominator / rate.frame_rate.numerator;
+    for (unsigned* kbits : {&rate.bitrate, &rate.max_bitrate})
+      *kbits = static_cast<unsigned>(std::min<double>(std::ceil(*kbits * factor), usable));
+    rate.frame_rate = {};
+  }
+  // With a higher peak, the driver is reported to ignore the quality of AV1.
+  constexpr unsigned kMaxAv1Peak = 624'000;
+  if (plan.codec == Codec::Av1 && rate.mode == encoder::RateControl::ConstantQuality)
+    rate.max_bitrate = std::min(rate.max_bitrate, kMaxAv1Peak);
   return rate;
 }
 

@@ -1,7 +1,6 @@
 #include "parameters.h"
 
-#include <array>
-#include <numeric>
+#include <algorithm>
 #include <tuple>
 
 #include "capabilities.h"
@@ -9,8 +8,6 @@
 namespace gstgpu::nvenc {
 namespace {
 
-using encoder::disable_setting;
-using encoder::limit_setting;
 using encoder::Plan;
 using encoder::RateControl;
 using encoder::Settings;
@@ -28,27 +25,6 @@ NV_ENC_TUNING_INFO tuning_of(const Settings& settings) {
   if (settings.tune == Tune::Lossless) return NV_ENC_TUNING_INFO_LOSSLESS;
   return settings.tune == Tune::LowLatency ? NV_ENC_TUNING_INFO_LOW_LATENCY
                                            : NV_ENC_TUNING_INFO_HIGH_QUALITY;
-}
-
-void fit_split_frame(SplitFrame& split, const Handle& handle, Codec codec,
-                     encoder::Warnings& warnings) {
-  if (split == SplitFrame::Auto || split == SplitFrame::Off) return;
-  const int strips = std::max(static_cast<int>(split), 2);
-  std::string why;
-  if (codec == Codec::H264) {
-    why = "NVENC does not split H.264";
-  } else if (strips > (GST_GPU_NVENC_HEADERS_AT_LEAST(13, 0)   ? 4
-                       : GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1) ? 3
-                                                               : 1)) {
-    why = "it needs a build with newer nv-codec-headers";
-  } else if (const int engines = handle.capability(codec, NV_ENC_CAPS_NUM_ENCODER_ENGINES);
-             engines < strips) {
-    why = "the number of encoding engines is " + std::to_string(engines);
-  }
-  if (why.empty()) return;
-  constexpr std::array kNicks = {"auto", "on", "two", "three", "four"};
-  encoder::warn_of_change(warnings, "split-frame", kNicks.at(static_cast<int>(split)), "auto", why);
-  split = SplitFrame::Auto;
 }
 
 void set_gop(NV_ENC_CONFIG& config, const Settings& settings) {
@@ -104,22 +80,13 @@ void set_common(CodecConfig& codec, const Plan& plan, uint32_t gop_length) {
     codec.intraRefreshPeriod = settings.gop_size;
     codec.intraRefreshCnt = settings.gop_size - 1;
   }
-#if GST_GPU_NVENC_HEADERS_AT_LEAST(12, 2)
-  codec.inputBitDepth = codec.outputBitDepth = static_cast<NV_ENC_BIT_DEPTH>(plan.sampling.depth);
-#else
-  if constexpr (requires { codec.pixelBitDepthMinus8; }) {
-    codec.pixelBitDepthMinus8 = plan.sampling.depth - 8;
-  }
-  if constexpr (requires { codec.inputPixelBitDepthMinus8; }) {
-    codec.inputPixelBitDepthMinus8 = plan.sampling.depth - 8;
-  }
-#endif
+  set_bit_depth(codec, plan.sampling.depth, api_version());
 }
 
 // NVENC writes parameter sets with every IDR, and no delimiters. The Packager then applies the
 // repeat-headers and aud properties.
 template <typename CodecConfig>
-void set_h26x(CodecConfig& codec, const Plan& plan) {
+void set_h26x(CodecConfig& codec, const Plan& plan, const Options& options) {
   constexpr uint32_t kSlicesInPicture = 3;
   codec.level = plan.level.value_or(NV_ENC_LEVEL_AUTOSELECT);
   codec.disableSPSPPS = 0;
@@ -127,11 +94,10 @@ void set_h26x(CodecConfig& codec, const Plan& plan) {
   codec.outputAUD = 0;
   codec.sliceMode = kSlicesInPicture;
   codec.sliceModeData = plan.settings.slices;
-  // Without this flag, the pictures of an intra refresh have three slices.
-  codec.singleSliceIntraRefresh = plan.settings.intra_refresh && plan.settings.slices == 1;
-  if constexpr (requires { codec.outputRecoveryPointSEI; }) {
-    codec.outputRecoveryPointSEI = plan.settings.intra_refresh;
-  }
+  codec.singleSliceIntraRefresh = options.single_slice_refresh;
+  codec.outputRecoveryPointSEI = plan.settings.intra_refresh;
+  // Without filler data, still pictures fall far below a constant rate.
+  codec.enableFillerDataInsertion = plan.settings.rate.mode == RateControl::Cbr;
 }
 
 // With B-frames the DPB size is left to the driver, which knows how many more pictures it needs.
@@ -146,7 +112,6 @@ void set_references(NV_ENC_NUM_REF_FRAMES& list_size, uint32_t& dpb_size, const 
 }
 
 void set_h264(NV_ENC_CONFIG_H264& h264, const Handle& handle, const Plan& plan) {
-  set_h26x(h264, plan);
   set_references(h264.numRefL0, h264.maxNumRefFrames, handle, plan);
   set_vui(h264.h264VUIParameters, plan.colour);
   // This signals max_num_reorder_frames. Without it, some decoders output nothing until the DPB is
@@ -165,7 +130,6 @@ void set_h264(NV_ENC_CONFIG_H264& h264, const Handle& handle, const Plan& plan) 
 }
 
 void set_h265(NV_ENC_CONFIG_HEVC& h265, const Handle& handle, const Plan& plan) {
-  set_h26x(h265, plan);
   set_references(h265.numRefL0, h265.maxNumRefFramesInDPB, handle, plan);
   set_vui(h265.hevcVUIParameters, plan.colour);
   h265.tier = plan.high_tier ? NV_ENC_TIER_HEVC_HIGH : NV_ENC_TIER_HEVC_MAIN;
@@ -180,6 +144,7 @@ void set_av1(NV_ENC_CONFIG_AV1& av1, const Handle& handle, const Plan& plan) {
   av1.outputAnnexBFormat = 0;
   av1.disableSeqHdr = 0;
   av1.repeatSeqHdr = 1;
+  av1.enableBitstreamPadding = plan.settings.rate.mode == RateControl::Cbr;
   if (plan.settings.slices > 1) av1.numTileRows = plan.settings.slices;
   const Colour& colour = plan.colour;
   av1.colorPrimaries = static_cast<NV_ENC_VUI_COLOR_PRIMARIES>(colour.primaries);
@@ -202,33 +167,6 @@ std::pair<uint32_t, uint32_t> display_aspect(const Plan& plan) {
 }
 
 }  // namespace
-
-Options fit_options(Options options, const Handle& handle, const Plan& plan,
-                    encoder::Warnings& warnings) {
-  const Settings& settings = plan.settings;
-  const auto lacks = [&](NV_ENC_CAPS which) { return handle.capability(plan.codec, which) == 0; };
-  const std::string unsupported = std::string("the device lacks it for ") + name_of(plan.codec);
-  if (settings.tune == Tune::LowLatency) {
-    limit_setting(warnings, "lookahead", options.lookahead, 0, "tune is low-latency");
-  }
-  if (options.lookahead > 0 && lacks(NV_ENC_CAPS_SUPPORT_LOOKAHEAD)) {
-    limit_setting(warnings, "lookahead", options.lookahead, 0, unsupported);
-  }
-  limit_setting(warnings, "lookahead", options.lookahead, 31 - settings.b_frames,
-                "with b-frames it may come to 31");
-  if (settings.tune == Tune::Lossless) {
-    disable_setting(warnings, "spatial-aq", options.spatial_aq, "tune is lossless");
-    disable_setting(warnings, "temporal-aq", options.temporal_aq, "tune is lossless");
-  }
-  if (options.temporal_aq && lacks(NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ)) {
-    disable_setting(warnings, "temporal-aq", options.temporal_aq, unsupported);
-  }
-  if (!options.spatial_aq) {
-    limit_setting(warnings, "aq-strength", options.aq_strength, 0, "spatial-aq is off");
-  }
-  fit_split_frame(options.split_frame, handle, plan.codec, warnings);
-  return options;
-}
 
 NV_ENC_BUFFER_FORMAT buffer_format_of(Sampling sampling) {
   const bool deep = sampling.depth > 8;
@@ -273,15 +211,14 @@ void set_rate(NV_ENC_RC_PARAMS& params, Codec codec, const encoder::Rate& rate,
 }
 
 NV_ENC_CONFIG make_config(const Handle& handle, const Plan& plan, const Options& options) {
-  NV_ENC_PRESET_CONFIG preset{};
-  preset.version = NV_ENC_PRESET_CONFIG_VER;
-  preset.presetCfg.version = NV_ENC_CONFIG_VER;
+  auto preset = versioned<NV_ENC_PRESET_CONFIG>();
+  preset.presetCfg.version = struct_version<NV_ENC_CONFIG>(api_version());
   handle.check(api().nvEncGetEncodePresetConfigEx(handle.get(), guid_of(plan.codec),
                                                   preset_of(plan.settings),
                                                   tuning_of(plan.settings), &preset),
                "give the preset's settings");
   NV_ENC_CONFIG config = preset.presetCfg;
-  config.version = NV_ENC_CONFIG_VER;
+  config.version = struct_version<NV_ENC_CONFIG>(api_version());
   // Lossless 4:2:0 H.264 gets the high 4:4:4 profile by itself, and may fail when asked for it.
   const bool implied = plan.profile == Profile::H264High444 && plan.sampling.chroma != Chroma::C444;
   config.profileGUID = implied ? NV_ENC_CODEC_PROFILE_AUTOSELECT_GUID : *guid_of(plan.profile);
@@ -292,9 +229,11 @@ NV_ENC_CONFIG make_config(const Handle& handle, const Plan& plan, const Options&
   NV_ENC_CODEC_CONFIG& codec = config.encodeCodecConfig;
   if (plan.codec == Codec::H264) {
     set_common(codec.h264Config, plan, config.gopLength);
+    set_h26x(codec.h264Config, plan, options);
     set_h264(codec.h264Config, handle, plan);
   } else if (plan.codec == Codec::H265) {
     set_common(codec.hevcConfig, plan, config.gopLength);
+    set_h26x(codec.hevcConfig, plan, options);
     set_h265(codec.hevcConfig, handle, plan);
   } else {
     set_common(codec.av1Config, plan, config.gopLength);
@@ -303,11 +242,10 @@ NV_ENC_CONFIG make_config(const Handle& handle, const Plan& plan, const Options&
   return config;
 }
 
-NV_ENC_INITIALIZE_PARAMS make_initialize_params(const Plan& plan,
-                                                [[maybe_unused]] const Options& options,
-                                                NV_ENC_CONFIG& config) {
-  NV_ENC_INITIALIZE_PARAMS params{};
-  params.version = NV_ENC_INITIALIZE_PARAMS_VER;
+Padded<NV_ENC_INITIALIZE_PARAMS> make_initialize_params(const Plan& plan,
+                                                        [[maybe_unused]] const Options& options,
+                                                        NV_ENC_CONFIG& config) {
+  auto params = versioned<NV_ENC_INITIALIZE_PARAMS>();
   params.encodeGUID = guid_of(plan.codec);
   params.presetGUID = preset_of(plan.settings);
   params.tuningInfo = tuning_of(plan.settings);
@@ -319,7 +257,8 @@ NV_ENC_INITIALIZE_PARAMS make_initialize_params(const Plan& plan,
   params.enablePTD = 1;
   params.encodeConfig = &config;
 #if GST_GPU_NVENC_HEADERS_AT_LEAST(12, 1)
-  if (plan.codec != Codec::H264)
+  // In API 12.0, these bits mean other things.
+  if (plan.codec != Codec::H264 && api_version() >= ApiVersion::V12_1)
     params.splitEncodeMode = static_cast<uint32_t>(options.split_frame);
   if (plan.settings.statistics != 0) {
     params.enableOutputStats = 1;

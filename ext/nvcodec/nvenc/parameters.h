@@ -18,13 +18,12 @@ struct Options {
   bool temporal_aq = false;
   Multipass multipass = Multipass::Auto;
   SplitFrame split_frame = SplitFrame::Auto;
+  // This is no property: fit_options() sets it.
+  bool single_slice_refresh = false;
   bool operator==(const Options&) const = default;
 };
 
-// Returns the nearest options that the device and the plan allow, with a warning for each change.
-Options fit_options(Options options, const Handle& handle, const encoder::Plan& plan,
-                    encoder::Warnings& warnings);
-
+// Returns the format with interleaved chroma, or for 4:4:4 the planar one.
 NV_ENC_BUFFER_FORMAT buffer_format_of(Sampling sampling);
 
 // Returns the preset's own configuration with the plan written over it. set_rate() completes it.
@@ -32,7 +31,8 @@ NV_ENC_CONFIG make_config(const Handle& handle, const encoder::Plan& plan, const
 void set_rate(NV_ENC_RC_PARAMS& params, Codec codec, const encoder::Rate& rate,
               encoder::Warnings& warnings);
 // The result points to `config`.
-NV_ENC_INITIALIZE_PARAMS make_initialize_params(const encoder::Plan& plan, const Options& options,
-                                                NV_ENC_CONFIG& config);
+Padded<NV_ENC_INITIALIZE_PARAMS> make_initialize_params(const encoder::Plan& plan,
+                                                        const Options& options,
+                                                        NV_ENC_CONFIG& config);
 
 }  // namespace gstgpu::nvenc

@@ -44,6 +44,6 @@ class Port {
 
 // `context` is a CUcontext, and `stream` a CUstream whose work finishes before NVENC reads a frame.
 std::unique_ptr<Port> make_cuda_port(Log log, void* context, void* stream,
-                                     const encoder::Plan& plan);
+                                     NV_ENC_BUFFER_FORMAT format);
 
 }  // namespace gstgpu::nvenc

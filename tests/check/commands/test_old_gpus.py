@@ -7,6 +7,7 @@ from commands import PROGRAMS, CommandTest, quoted
 
 MAXWELL = "GST_GPU_SIMULATE_CUDA=capability=52"
 REFUSING = "GST_GPU_SIMULATE_CUDA=refuse-kernels"
+ONE_GPU = "GST_GPU_SIMULATE_GPUS=1"
 CUDA = "'video/x-raw(memory:CUDAMemory)'"
 
 
@@ -100,8 +101,62 @@ class OldGpus(CommandTest):
                 self.assertNotIn("WARNING", self.output_of(on(variables, line, "vulkan")))
             self.output_of(f"test -s {pixels}.cuda && cmp {pixels}.host {pixels}.cuda")
 
+    def test_each_model_plays_every_clip_on_its_engines_or_in_software(self):
+        clips = ["h264.mp4", "h265_12.mp4", "vp9.webm", "h265_444.mp4", "h265_422.mp4"]
+        for name, serving, on_nvdec in [
+            ("gtx1060", ["60", "61"], 3),
+            ("t4", ["70", "75"], 4),
+            ("rtx4070", [], 4),
+        ]:
+            for index, clip in enumerate(clips):
+                path = PROGRAMS / "clips" / clip
+                line = f"gst-launch-1.0 -v filesrc location={quoted(path)} ! decodebin"
+                line += " ! video/x-raw ! fakesink silent=false"
+                log = self.output_of(on(self.model(name, *serving), line))
+                self.assertEqual("gpunvdec" in log.lower(), index < on_nvdec, (name, clip))
+                self.assertEqual(log.count("last-message = chain"), self.frames_in(path))
+
+    def nvenc_report(self, variables):
+        """Returns each codec's depths, once the self-test has passed for all of them."""
+        command = "gst-gpu-info --selftest --json nvenc 2>/dev/null"
+        report = json.loads(self.output_of(on(f"{ONE_GPU} {variables}", command, "nvenc")))
+        self.assertEqual({test["result"] for test in report["tests"]}, {"pass"})
+        return sorted(f"{test['codec']} {test['depth']}" for test in report["tests"])
+
+    # The expected codecs are those of NVIDIA's support matrix.
+    def test_one_build_of_gpunvenc_serves_each_driver(self):
+        before_ada = ["h264 8", "h265 10", "h265 8"]
+        for name, serving, api, expected in [
+            ("gtx1060", ["60", "61"], "12.1", before_ada),
+            ("t4", ["70", "75"], "12.2", before_ada),
+            ("rtx4070", [], "13.0", ["av1 10", "av1 8", *before_ada]),
+        ]:
+            model = self.model(name, *serving)
+            self.assertEqual(self.nvenc_report(model), expected)
+            line = f"gst-launch-1.0 {source('NV12')} ! gpunvenc ! fakesink"
+            log = self.output_of(on(f"{ONE_GPU} {model} GST_DEBUG=gpunvenc:4", line, "nvenc"))
+            used, in_headers = re.search(
+                rf"API ([\d.]+): the driver has {api}.* ([\d.]+)", log
+            ).groups()
+            self.assertEqual(used, min(api, in_headers))
+
+    def test_without_kernels_gpunvenc_encodes_every_format_that_it_offers(self):
+        variables = f"{ONE_GPU} {MAXWELL}"
+        caps = self.output_of(on(variables, "gst-inspect-1.0 gpunvenc", "nvenc"))
+        lists = " ".join(re.findall(r" format: \{(.*)\}", caps))
+        formats = set(re.findall(r"\(string\)(\w+)", lists))
+        self.assertLessEqual({"NV12", "I420", "P010_10LE"}, formats)
+        self.assertNotIn("BGRx", formats)
+        for pixels in formats:
+            odd = source(pixels).replace("250", "249")
+            line = f"gst-launch-1.0 {odd} ! gpunvenc ! matroskamux ! filesink location=o.mkv"
+            self.output_of(on(variables, line, "nvenc"))
+            self.assertEqual(self.frames_in("o.mkv"), 3, pixels)
+        for pixels in ["I420", "BGRx"]:
+            self.assertNotEqual(self.encoder_for(variables, source(pixels), "nvenc"), "gpucudaenc")
+
     def test_the_trial_and_the_self_test_notice_a_driver_that_refuses_kernels(self):
-        variables = f"GST_GPU_SIMULATE_GPUS=1 {REFUSING}"
+        variables = f"{ONE_GPU} {REFUSING}"
         self.assertNotIn("gpu", self.encoder_for(variables, source("BGRx"), "nvenc"))
         _, tests = self.selftest(variables, 1, "nvenc", "nvenc")
         self.assertRegex(tests["encode"], "^fail .* whose driver refuses them")

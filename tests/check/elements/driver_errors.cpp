@@ -108,8 +108,8 @@ class NvencMachine : public Machine {
 };
 
 TEST_F(NvencMachine, ShowsWhatItsGpuCanDo) {
-  expect_with("gpu=old", "gst-inspect-1.0 gpunvenc", {kUsableRank, "width: [ 129, 4096 ]"});
-  EXPECT_EQ(run("GST_GPU_SIMULATE_NVENC=gpu=old gst-inspect-1.0 gpunvenc").find("x-av1"),
+  expect_with("gpu=gtx1060", "gst-inspect-1.0 gpunvenc", {kUsableRank, "width: [ 33, 4096 ]"});
+  EXPECT_EQ(run("GST_GPU_SIMULATE_NVENC=gpu=gtx1060 gst-inspect-1.0 gpunvenc").find("x-av1"),
             std::string::npos);
 }
 

@@ -204,7 +204,8 @@ bool EncoderCase::on_full_simulator() const {
 
 bool on_full_simulated_nvenc() {
   const char* options = g_getenv("GST_GPU_SIMULATE_NVENC");
-  return on_simulated_nvenc() && !(options && std::strstr(options, "gpu="));
+  return on_simulated_nvenc() && !g_getenv("GST_GPU_SIMULATE_MODEL") &&
+         !(options && (std::strstr(options, "gpu=") || std::strstr(options, "api=")));
 }
 
 std::vector<int> unit_types(const CodedStream& stream, size_t index) {

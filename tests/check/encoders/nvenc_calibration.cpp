@@ -76,9 +76,15 @@ TEST_F(Calibration, WithFfmpeg) {
            "ffmpeg -version | grep -q '^ffmpeg version 8' && ffmpeg -encoders | grep -q h264_nvenc")
            .first)
     GTEST_SKIP() << "needs FFmpeg 8 with h264_nvenc";
-  const std::set<std::string> explained = {
-      "qpMapMode",         "outputPictureTimingSEI", "enableTimeCode", "videoFormat",
-      "enableInitialRCQP", "disableIadapt",          "level",          "maxBitRate"};
+  const std::set<std::string> explained = {"qpMapMode",
+                                           "outputPictureTimingSEI",
+                                           "enableTimeCode",
+                                           "videoFormat",
+                                           "enableInitialRCQP",
+                                           "disableIadapt",
+                                           "level",
+                                           "maxBitRate",
+                                           "enableFillerDataInsertion"};
   write_frames(raw_.path);
   for (const Comparison& comparison : kComparisons) {
     const std::string command =
@@ -95,11 +101,13 @@ TEST_F(Calibration, WithFfmpeg) {
 TEST_F(Calibration, WithUpstream) {
   if (!run_shell("gst-inspect-1.0 nvh264enc | grep -q num-slices").first)
     GTEST_SKIP() << "needs the nvh264enc of GStreamer 1.28";
-  const std::set<std::string> explained = {
-      "qpMapMode",         "outputAUD",      "repeatSPSPPS",      "bitstreamRestrictionFlag",
-      "entropyCodingMode", "maxEncodeWidth", "maxEncodeHeight",   "sliceMode",
-      "sliceModeData",     "disableBadapt",  "profileGUID.Data1", "level",
-      "maxBitRate"};
+  const std::set<std::string> explained = {"qpMapMode",         "outputAUD",
+                                           "repeatSPSPPS",      "bitstreamRestrictionFlag",
+                                           "entropyCodingMode", "maxEncodeWidth",
+                                           "maxEncodeHeight",   "sliceMode",
+                                           "sliceModeData",     "disableBadapt",
+                                           "profileGUID.Data1", "level",
+                                           "maxBitRate",        "enableFillerDataInsertion"};
   write_frames(raw_.path);
   for (bool upload = false; const Comparison& comparison : kComparisons) {
     upload = !upload;

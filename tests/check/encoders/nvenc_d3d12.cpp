@@ -74,7 +74,10 @@ struct NvencClient {
     auto made = nvenc::make_d3d12_port(renderer.device, plan, DXGI_FORMAT_UNKNOWN);
     port = made.get();
     encoder::Warnings warnings;
-    engine = std::make_unique<nvenc::Engine>(std::move(made), plan, 16, nvenc::Options(), warnings);
+    encoder::CodecCapabilities device;
+    device.block_size = 16;
+    engine =
+        std::make_unique<nvenc::Engine>(std::move(made), plan, device, nvenc::Options(), warnings);
     NV_ENC_REGISTER_RESOURCE input{.version = NV_ENC_REGISTER_RESOURCE_VER,
                                    .width = 256,
                                    .height = 144,

@@ -140,6 +140,60 @@ TEST_F(SimulatedNvenc, ThatIsBusyOrLateLosesNoFrame) {
   EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 20)));
 }
 
+TEST_F(SimulatedNvenc, ThatIsBusyUntilItsOutputIsCollectedLosesNoFrame) {
+  simulate("busy=3,until-idle,late=2");
+  EncoderRun run("gpunvenc name=encoder b-frames=2");
+  ASSERT_EQ(run.encode(20), "");
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 20)));
+}
+
+TEST_F(SimulatedNvenc, KeepsAConstantRateOnStillPictures) {
+  for (const std::string codec : {"h264", "h265", "av1"}) {
+    EncoderRun run("gpunvenc name=encoder rate-control=cbr bitrate=3000 ! video/x-" + codec);
+    ASSERT_TRUE(run.start());
+    const BufferRef still = run.next_frame();
+    for (int i = 0; i < 60; ++i) {
+      BufferRef again(gst_buffer_copy(still.get()));
+      again->pts = i * GST_SECOND / 30;
+      ASSERT_EQ(run.push(std::move(again)), GST_FLOW_OK);
+    }
+    ASSERT_EQ(run.finish(), "");
+    EXPECT_NEAR(kbits_per_second(run.output(), 30, 60), 3000, 150) << codec;
+    EXPECT_TRUE(play(run.output()).show(run.pattern, std::vector<int>(60, 0))) << codec;
+  }
+}
+
+TEST_F(SimulatedNvenc, KeepsTheQualityOfAv1UnderAnyPeak) {
+  std::vector<double> rates;
+  for (const std::string peak : {"100000", "2000000"}) {
+    EncoderRun run("gpunvenc name=encoder quality=30 max-bitrate=" + peak + " ! video/x-av1");
+    ASSERT_EQ(run.encode(4), "");
+    rates.push_back(kbits_per_second(run.output(), 0, 4));
+  }
+  EXPECT_NEAR(rates[1], rates[0], rates[0] / 20);
+}
+
+TEST_F(SimulatedNvenc, AvoidsSlowPresetsWithLongRunsOfPlainBFrames) {
+  for (const auto& [properties, preset] : {std::pair{"b-frames=3 b-pyramid=false", "4"},
+                                           {"b-frames=2 b-pyramid=false", "7"},
+                                           {"b-frames=3", "7"}}) {
+    simulate("");
+    EncoderRun run(std::string("gpunvenc name=encoder preset=p7 ") + properties);
+    ASSERT_EQ(run.encode(9), "");
+    EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 9))) << properties;
+    EXPECT_EQ(traced("initialize").at(0).at("preset"), preset);
+    EXPECT_EQ(run.warnings().find("preset=p7 becomes p4") != std::string::npos, preset[0] == '4');
+  }
+}
+
+TEST_F(SimulatedNvenc, ThatRefreshesInThreeSlicesSaysSo) {
+  simulate("no-single-slice");
+  EncoderRun run("gpunvenc name=encoder intra-refresh=true gop-size=4");
+  ASSERT_EQ(run.encode(6), "");
+  EXPECT_TRUE(says(run.warnings(), "slices=1 becomes 3"));
+  EXPECT_EQ(traced("initialize").at(0).at("singleSliceIntraRefresh"), "0");
+}
+
 TEST_F(SimulatedNvenc, ThatRefusesANewRateGetsANewSession) {
   simulate("fail=nvEncReconfigureEncoder:1,status=8,sessions=1");
   EncoderRun run("gpunvenc name=encoder bitrate=500");

@@ -187,6 +187,19 @@ TEST_F(SimulatedNvenc, RegistersEachFrameOfAPoolOnce) {
   for (const Call& call : traced("register")) EXPECT_TRUE(addresses.contains(call.at("address")));
 }
 
+// The simulator aborts at the 65th registration.
+TEST_F(SimulatedNvenc, CopiesTheFramesOfAPoolThatAreTooManyToRegister) {
+  EncoderRun run("gpunvenc name=encoder");
+  ASSERT_TRUE(run.start(kUsualInput, kCuda));
+  Producer producer(shared_context(), run.info);
+  std::vector<BufferRef> held;
+  for (int i = 0; i < 70; ++i)
+    ASSERT_EQ(run.push(held.emplace_back(producer.frame(run))), GST_FLOW_OK);
+  ASSERT_EQ(run.finish(), "");
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 70)));
+  EXPECT_EQ(run.statistic("copied-frames"), 10);
+}
+
 // The simulator aborts if a frame is freed while it is registered.
 TEST_F(SimulatedNvenc, ForgetsFramesThatAreFreed) {
   EncoderRun run("gpunvenc name=encoder");

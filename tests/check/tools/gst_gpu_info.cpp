@@ -110,8 +110,8 @@ class SimulatedGpuInfo : public testing::Test {
 };
 
 TEST_F(SimulatedGpuInfo, KeepsTheDocumentedShape) {
-  const Json device =
-      json_from("GST_GPU_SIMULATE_NVENC=gpu=old" + on("nvenc", "nvenc"))["apis"][0]["devices"][0];
+  const Json device = json_from("GST_GPU_SIMULATE_NVENC=gpu=gtx1060" +
+                                on("nvenc", "nvenc"))["apis"][0]["devices"][0];
   EXPECT_EQ(keys_of(device),
             (Words{"index", "name", "path", "driver", "version", "abilities", "problems"}));
   Json ability = device["abilities"][0];
@@ -120,7 +120,7 @@ TEST_F(SimulatedGpuInfo, KeepsTheDocumentedShape) {
   EXPECT_EQ(ability,
             Json::parse(
                 R"({"task": "encode", "codec": "h264", "element": "gpunvenc", "profiles": ["high"],
-      "chroma": ["4:2:0"], "depths": [8], "min-width": 145, "min-height": 49, "max-width": 4096, "max-height": 4096,
+      "chroma": ["4:2:0"], "depths": [8], "min-width": 33, "min-height": 17, "max-width": 4096, "max-height": 4096,
       "engines": 1, "memory": ["memory:CUDAMemory", "memory:SystemMemory"], "formats": null,
       "rate-controls": ["cqp", "cq", "cbr", "vbr"]})"));
   EXPECT_EQ(device["problems"], Json::parse(R"([{"cause": "unsupported",
@@ -153,7 +153,7 @@ TEST_F(SimulatedGpuInfo, DecodesEachStoredClipAndConverts) {
 }
 
 TEST_F(SimulatedGpuInfo, EncodesOnEachApi) {
-  for (const auto& [api, options] : {std::pair{"nvenc", "GST_GPU_SIMULATE_NVENC=gpu=old"},
+  for (const auto& [api, options] : {std::pair{"nvenc", "GST_GPU_SIMULATE_NVENC=gpu=gtx1060"},
                                      {"vulkan", "GST_GPU_SIMULATE_VULKAN=gpu=anv"},
                                      {"d3d12", "GST_GPU_SIMULATE_D3D12=gpu=none/old"}}) {
     if (!std::filesystem::exists(test_file(std::string("simulators/") + api))) continue;

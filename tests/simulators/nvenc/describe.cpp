@@ -85,7 +85,7 @@ std::string describe(const NV_ENC_INITIALIZE_PARAMS& p, Codec codec) {
                        p.maxEncodeHeight, p.darWidth, p.darHeight, p.frameRateNum, p.frameRateDen,
                        p.enableWeightedPrediction, p.reportSliceOffsets, c.profileGUID.Data1,
                        c.gopLength, c.frameIntervalP, c.mvPrecision) +
-#if NVENCAPI_MAJOR_VERSION >= 13
+#if GST_GPU_HEADERS_HAVE_12_1
          GST_GPU_WORDS(p.splitEncodeMode) +
 #endif
          describe_rate(c.rcParams) + describe_codec(c.encodeCodecConfig, codec);

@@ -1,6 +1,7 @@
 // A libnvidia-encode on x264, x265 and libaom. This file has its entry points, and fails them on
 // request. It works on a real libcuda as on the simulated one.
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <set>
 
@@ -90,8 +91,14 @@ NVENCSTATUS call(void* handle, std::string_view name, Body body) {
   return fails ? failure : status;
 }
 
+// This variable picks the model and its driver for all the simulated NVIDIA libraries.
+const Model& machine_model() {
+  const char* name = std::getenv("GST_GPU_SIMULATE_MODEL");
+  return model_named(name && *name ? name : "full");
+}
+
 uint32_t newest_version(const Options& options) {
-  if (!options.has("api")) return ApiVersion(NVENCAPI_VERSION).ordered();
+  if (!options.has("api")) return machine_model().api;
   return options.number("api") << 4 | (options.text("api").back() - '0');
 }
 
@@ -101,7 +108,7 @@ std::string model_of(const Options& options, CUcontext context) {
   CUdevice device = 0;
   require(cuCtxGetDevice(&device) == CUDA_SUCCESS, "the device is no CUDA context",
           NV_ENC_ERR_INVALID_DEVICE);
-  std::string models = options.text("gpu", "full");
+  std::string models = options.text("gpu", machine_model().name);
   for (; device > 0; --device) models.erase(0, models.find('/') + 1);
   return models.substr(0, models.find('/'));
 }
@@ -122,10 +129,12 @@ NVENCSTATUS open_session(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS* params, void** ha
     if (model == "none") return NV_ENC_ERR_UNSUPPORTED_DEVICE;
     if (is_to_fail(options, "nvEncOpenEncodeSessionEx")) return NV_ENC_ERR_GENERIC;
     const std::scoped_lock lock(driver.mutex);
-    if (std::ssize(driver.sessions) >= options.number("sessions", 1000)) {
+    if (std::ssize(driver.sessions) >= options.number("sessions", machine_model().sessions)) {
       return static_cast<NVENCSTATUS>(options.number("status", NV_ENC_ERR_INCOMPATIBLE_CLIENT_KEY));
     }
-    driver.sessions.insert(*handle = new Session(options, version, context, Gpu{model == "old"}));
+    const Gpu gpu{on_cuda ? model_named(model) : machine_model(), version,
+                  !options.has("no-single-slice")};
+    driver.sessions.insert(*handle = new Session(options, version, context, gpu));
     return NV_ENC_SUCCESS;
   });
   // Other clients do not destroy it, although the header says to, so it is made only on request.
@@ -244,8 +253,8 @@ NvEncodeAPICreateInstance(NV_ENCODE_API_FUNCTION_LIST* list) {
   if (is_to_fail(options, __func__)) return NV_ENC_ERR_GENERIC;
   return status_of([&] {
     const ApiVersion version(list->version & 0x0F0000FF);
-    if (version.ordered() > newest_version(options)) return NV_ENC_ERR_INVALID_VERSION;
-    version.check(list);
+    // Drivers 535 and 550 take a list of any version, and refuse only to open a session with it.
+    if (version.ordered() >= 0xC0) version.check(list);
     set_queries(*list);
     set_methods(*list);
     return NV_ENC_SUCCESS;

@@ -1,11 +1,28 @@
 #include "gpu.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace nvenc_simulator {
 
+const Model& model_named(const std::string& name) {
+  constexpr int kUnlimited = 1000;
+  // The drivers are 535 for the GTX 1060, 550 for the T4, and 570 or later for the others.
+  static constexpr Model kModels[] = {{"full", Generation::Blackwell, 2, 0xD0, kUnlimited},
+                                      {"gtx1060", Generation::Pascal, 1, 0xC1, 5},
+                                      {"t4", Generation::Turing, 1, 0xC2, kUnlimited},
+                                      {"rtx4070", Generation::Ada, 1, 0xD0, 8}};
+  const auto* found = std::ranges::find(kModels, name, &Model::name);
+  assert_rule(found != std::end(kModels), "the model is full, gtx1060, t4 or rtx4070");
+  return *found;
+}
+
+bool Gpu::has_newest_formats() const {
+  return is_at_least(Generation::Blackwell) && version.ordered() >= 0xD0;
+}
+
 std::vector<GUID> Gpu::codecs() const {
-  if (old) return {NV_ENC_CODEC_H264_GUID, NV_ENC_CODEC_HEVC_GUID};
+  if (!is_at_least(Generation::Ada)) return {NV_ENC_CODEC_H264_GUID, NV_ENC_CODEC_HEVC_GUID};
   return {NV_ENC_CODEC_H264_GUID, NV_ENC_CODEC_HEVC_GUID, NV_ENC_CODEC_AV1_GUID};
 }
 
@@ -25,68 +42,72 @@ std::vector<GUID> Gpu::profiles(Codec codec) const {
     return {any, NV_ENC_HEVC_PROFILE_MAIN_GUID, NV_ENC_HEVC_PROFILE_MAIN10_GUID,
             NV_ENC_HEVC_PROFILE_FREXT_GUID};
   }
-  return {
-      any,
-      NV_ENC_H264_PROFILE_BASELINE_GUID,
-      NV_ENC_H264_PROFILE_MAIN_GUID,
-      NV_ENC_H264_PROFILE_HIGH_GUID,
-      NV_ENC_H264_PROFILE_HIGH_444_GUID,
+  std::vector all = {any, NV_ENC_H264_PROFILE_BASELINE_GUID, NV_ENC_H264_PROFILE_MAIN_GUID,
+                     NV_ENC_H264_PROFILE_HIGH_GUID, NV_ENC_H264_PROFILE_HIGH_444_GUID};
 #if NVENCAPI_MAJOR_VERSION >= 13
-      NV_ENC_H264_PROFILE_HIGH_10_GUID,
-      NV_ENC_H264_PROFILE_HIGH_422_GUID,
+  if (version.ordered() >= 0xD0)
+    all.insert(all.end(), {NV_ENC_H264_PROFILE_HIGH_10_GUID, NV_ENC_H264_PROFILE_HIGH_422_GUID});
 #endif
-  };
+  return all;
 }
 
 std::vector<NV_ENC_BUFFER_FORMAT> Gpu::input_formats(Codec codec) const {
   std::vector formats = {NV_ENC_BUFFER_FORMAT_NV12, NV_ENC_BUFFER_FORMAT_YV12,
                          NV_ENC_BUFFER_FORMAT_IYUV};
-  if (old) return formats;
-  formats.push_back(NV_ENC_BUFFER_FORMAT_YUV420_10BIT);
+  const bool deep = codec != Codec::H264 || has_newest_formats();
+  if (deep) formats.push_back(NV_ENC_BUFFER_FORMAT_YUV420_10BIT);
   if (codec == Codec::Av1) return formats;
-  formats.insert(formats.end(), {NV_ENC_BUFFER_FORMAT_YUV444, NV_ENC_BUFFER_FORMAT_YUV444_10BIT});
+  formats.push_back(NV_ENC_BUFFER_FORMAT_YUV444);
+  if (deep) formats.push_back(NV_ENC_BUFFER_FORMAT_YUV444_10BIT);
 #if NVENCAPI_MAJOR_VERSION >= 13
-  formats.insert(formats.end(), {NV_ENC_BUFFER_FORMAT_NV16, NV_ENC_BUFFER_FORMAT_P210});
+  if (has_newest_formats())
+    formats.insert(formats.end(), {NV_ENC_BUFFER_FORMAT_NV16, NV_ENC_BUFFER_FORMAT_P210});
 #endif
   return formats;
 }
 
+// The values are those of NVIDIA's support matrix and guide, and those that real drivers report on
+// GPUs of each generation.
 int Gpu::capability(Codec codec, NV_ENC_CAPS which) const {
-  require(which < NV_ENC_CAPS_EXPOSED_COUNT, "there is no such capability");
+  require(std::cmp_less(static_cast<int>(which), version.of(layouts::kCapabilities)),
+          "this API version has no such capability");
   const auto by_codec = [&](int h264, int h265, int av1) {
     return codec == Codec::H264 ? h264 : codec == Codec::H265 ? h265 : av1;
   };
+  const bool pascal = model.generation == Generation::Pascal;
+  const bool blackwell = is_at_least(Generation::Blackwell);
   switch (which) {
-    case NV_ENC_CAPS_WIDTH_MIN: return by_codec(145, 129, 192);
-    case NV_ENC_CAPS_HEIGHT_MIN: return by_codec(49, 65, 128);
+    case NV_ENC_CAPS_WIDTH_MIN: return pascal ? by_codec(33, 65, 0) : by_codec(145, 129, 192);
+    case NV_ENC_CAPS_HEIGHT_MIN: return by_codec(pascal ? 17 : 49, 33, 128);
     case NV_ENC_CAPS_WIDTH_MAX:
-    case NV_ENC_CAPS_HEIGHT_MAX: return old ? 4096 : by_codec(4096, 8192, 8192);
-    case NV_ENC_CAPS_MB_NUM_MAX: return old ? 65536 : by_codec(65536, 262144, 262144);
+    case NV_ENC_CAPS_HEIGHT_MAX: return by_codec(4096, 8192, 8192);
+    case NV_ENC_CAPS_MB_NUM_MAX: return by_codec(65536, 262144, 262144);
     case NV_ENC_CAPS_LEVEL_MIN: return by_codec(10, 30, 0);
-    case NV_ENC_CAPS_LEVEL_MAX: return old ? by_codec(51, 153, 0) : by_codec(62, 186, 23);
-    case NV_ENC_CAPS_NUM_MAX_BFRAMES: return old ? by_codec(4, 0, 0) : by_codec(4, 5, 31);
-    case NV_ENC_CAPS_SUPPORTED_RATECONTROL_MODES:
-      return NV_ENC_PARAMS_RC_VBR | NV_ENC_PARAMS_RC_CBR;
-    case NV_ENC_CAPS_NUM_ENCODER_ENGINES: return old ? 1 : 2;
-    case NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE: return old ? 0 : NV_ENC_BFRAME_REF_MODE_MIDDLE;
+    case NV_ENC_CAPS_LEVEL_MAX: return by_codec(62, 186, 23);
+    case NV_ENC_CAPS_NUM_MAX_BFRAMES: return by_codec(4, pascal ? 0 : 5, blackwell ? 31 : 7);
+    // The upper bits stand for modes that the headers no longer have.
+    case NV_ENC_CAPS_SUPPORTED_RATECONTROL_MODES: return by_codec(63, 63, 3);
+    case NV_ENC_CAPS_NUM_ENCODER_ENGINES: return model.engines;
+    case NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE: return pascal ? by_codec(2, 0, 0) : 3;
     case NV_ENC_CAPS_SUPPORT_CABAC:
     case NV_ENC_CAPS_SUPPORT_ADAPTIVE_TRANSFORM:
-    case NV_ENC_CAPS_SUPPORT_DYNAMIC_SLICE_MODE: return 1;
+    case NV_ENC_CAPS_SUPPORT_DYNAMIC_SLICE_MODE:
     case NV_ENC_CAPS_SUPPORT_DYN_BITRATE_CHANGE:
     case NV_ENC_CAPS_SUPPORT_INTRA_REFRESH:
     case NV_ENC_CAPS_SUPPORT_CUSTOM_VBV_BUF_SIZE:
-    case NV_ENC_CAPS_SUPPORT_LOOKAHEAD:
-    case NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ:
-    case NV_ENC_CAPS_SUPPORT_10BIT_ENCODE:
-#if NVENCAPI_MAJOR_VERSION >= 13
-    case NV_ENC_CAPS_OUTPUT_BLOCK_STATS:
-#endif
-    case NV_ENC_CAPS_SUPPORT_MULTIPLE_REF_FRAMES: return !old;
-#if NVENCAPI_MAJOR_VERSION >= 13
-    case NV_ENC_CAPS_SUPPORT_YUV422_ENCODE:
-#endif
+    case NV_ENC_CAPS_SUPPORT_LOOKAHEAD: return 1;
+    case NV_ENC_CAPS_SINGLE_SLICE_INTRA_REFRESH: return single_slice_refresh;
+    case NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ: return !pascal || codec == Codec::H264;
+    case NV_ENC_CAPS_SUPPORT_10BIT_ENCODE: return blackwell || codec != Codec::H264;
+    case NV_ENC_CAPS_SUPPORT_MULTIPLE_REF_FRAMES: return !pascal;
     case NV_ENC_CAPS_SUPPORT_YUV444_ENCODE:
-    case NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE: return !old && codec != Codec::Av1;
+    case NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE: return codec != Codec::Av1;
+#if GST_GPU_HEADERS_HAVE_12_1
+    case NV_ENC_CAPS_OUTPUT_BLOCK_STATS: return is_at_least(Generation::Ada);
+#endif
+#if NVENCAPI_MAJOR_VERSION >= 13
+    case NV_ENC_CAPS_SUPPORT_YUV422_ENCODE: return blackwell && codec != Codec::Av1;
+#endif
     default: return 0;
   }
 }
@@ -125,7 +146,7 @@ NV_ENC_CONFIG Gpu::preset(Codec codec, const GUID& preset, NV_ENC_TUNING_INFO tu
   if (tuning == NV_ENC_TUNING_INFO_LOSSLESS) {
     rate.rateControlMode = NV_ENC_PARAMS_RC_CONSTQP;
     rate.constQP = {};
-  } else if (!low_latency && !old && number >= 6) {
+  } else if (!low_latency && number >= 6) {
     rate.enableLookahead = 1;
     rate.lookaheadDepth = 16;
   }

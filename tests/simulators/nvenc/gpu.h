@@ -1,18 +1,36 @@
 // The simulated GPU's codecs, capabilities and presets.
 #pragma once
 
+#include <string>
 #include <vector>
 
-#include "options.h"
+#include "versions.h"
 
 namespace nvenc_simulator {
 
-enum class Codec { H264, H265, Av1 };
+enum class Generation { Pascal, Turing, Ada, Blackwell };
 
+struct Model {
+  const char* name;
+  Generation generation;
+  int engines;
+  // These two belong to the driver that goes with the model. `api` is major << 4 | minor.
+  uint32_t api;
+  int sessions;
+};
+
+// Aborts unless the name is full, gtx1060, t4 or rtx4070.
+const Model& model_named(const std::string& name);
+
+// A GPU as a client of one API version sees it.
 struct Gpu {
-  // An old GPU is like a Maxwell: it has no AV1, 10 bits, 4:2:2, 4:4:4, lossless, B-frames in H.265
-  // or as references. Otherwise it has all that the headers know.
-  bool old = false;
+  const Model& model;
+  ApiVersion version;
+  bool single_slice_refresh;
+
+  bool is_at_least(Generation generation) const { return model.generation >= generation; }
+  // Whether it offers 4:2:2 and 10-bit H.264, which came with Blackwell and API 13.0.
+  bool has_newest_formats() const;
 
   std::vector<GUID> codecs() const;
   Codec codec_of(const GUID& guid) const;

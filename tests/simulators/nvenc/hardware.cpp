@@ -1,6 +1,24 @@
 #include "hardware.h"
 
 namespace nvenc_simulator {
+namespace {
+
+// Appends a filler data NAL unit or a padding OBU, with `size` bytes before its trailing bits.
+void append_filler(Bytes& data, Codec codec, size_t size) {
+  if (size == 0) return;
+  if (codec == Codec::Av1) {
+    data.push_back(15 << 3 | 2);
+    for (size_t rest = size + 1; rest > 0; rest >>= 7)
+      data.push_back((rest & 0x7F) | (rest > 0x7F ? 0x80 : 0));
+  } else {
+    const Bytes start = codec == Codec::H264 ? Bytes{0, 0, 1, 12} : Bytes{0, 0, 1, 38 << 1, 1};
+    data.insert(data.end(), start.begin(), start.end());
+  }
+  data.insert(data.end(), size, 0xFF);
+  data.push_back(0x80);
+}
+
+}  // namespace
 
 Hardware::Hardware(const Setup& setup, bool idle, bool on_cuda)
     : setup_(setup),
@@ -34,6 +52,8 @@ std::vector<Packet> Hardware::encode(const std::vector<Picture>& group) {
       picture.await();
       frame.planes = picture.input->read(setup_, stream_);
     }
+    if (setup_.spoils_b_frames && picture.type == NV_ENC_PIC_TYPE_B)
+      frame.planes[0] = frames.front().planes[0];
     in_coder_[picture.index] = {
         picture, {}, frame.qp * (setup_.codec == Codec::Av1 ? 5 : 1), frame.qp_offsets};
   }
@@ -60,6 +80,10 @@ Result Hardware::take() {
   packets_.pop_front();
   Result result = std::move(in_coder_.extract(packet.index).mapped());
   result.data = std::move(packet.data);
+  if (setup_.filler && !idle_) {
+    append_filler(result.data, setup_.codec,
+                  rate_.filler_after(result.data.size(), result.picture.rate));
+  }
   if (setup_.codec == Codec::Av1) return result;
 
   const Picture& picture = result.picture;

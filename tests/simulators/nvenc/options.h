@@ -9,6 +9,8 @@
 
 #include "../options.h"
 
+#define GST_GPU_HEADERS_HAVE_12_1 (NVENCAPI_MAJOR_VERSION > 12 || NVENCAPI_MINOR_VERSION >= 1)
+
 namespace nvenc_simulator {
 
 using simulator::Options;

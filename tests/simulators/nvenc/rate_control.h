@@ -33,10 +33,22 @@ class RateControl {
 
   void spent(size_t bytes) { steering_.spent(bytes); }
 
+  // Returns how many bytes of filler keep the VBV of a constant rate, which starts half full, from
+  // overflowing after a picture of `bytes`.
+  size_t filler_after(size_t bytes, const NV_ENC_RC_PARAMS& rate) {
+    if (rate.rateControlMode != NV_ENC_PARAMS_RC_CBR) return 0;
+    const double room = (rate.vbvBufferSize > 0 ? rate.vbvBufferSize : rate.averageBitRate) / 2.0;
+    saved_bits_ += rate.averageBitRate * frame_time_ - 8.0 * static_cast<double>(bytes);
+    const double excess = std::max(saved_bits_ - room, 0.0);
+    saved_bits_ -= excess;
+    return static_cast<size_t>(excess / 8);
+  }
+
  private:
   const bool av1_;
   const double frame_time_;
   simulator::QpSteering steering_;
+  double saved_bits_ = 0;
 };
 
 }  // namespace nvenc_simulator

@@ -153,6 +153,7 @@ void Session::register_resource(NV_ENC_REGISTER_RESOURCE* params) {
           NV_ENC_ERR_RESOURCE_REGISTER_FAILED);
   assert_rule(std::ranges::count(inputs_, input.device, &Input::device) == 0,
               "memory is registered once");
+  assert_rule(inputs_.size() < 64, "at most 64 inputs are registered, as by other clients");
   options.trace("register address=" + std::to_string(input.device));
   params->registeredResource = &inputs_.emplace_back(std::move(input));
 }
@@ -196,7 +197,7 @@ void Session::report(const Result& result, NV_ENC_LOCK_BITSTREAM& params) const 
   params.pictureType = result.picture.type;
   params.pictureStruct = NV_ENC_PIC_STRUCT_FRAME;
   params.frameAvgQP = result.qp;
-#if NVENCAPI_MAJOR_VERSION >= 13
+#if GST_GPU_HEADERS_HAVE_12_1
   if (!setup_->block_statistics) return;
   const size_t count = setup_->blocks();
   assert_rule(params.outputStatsPtr &&
@@ -207,7 +208,10 @@ void Session::report(const Result& result, NV_ENC_LOCK_BITSTREAM& params) const 
     // The software encoders report no bits or SATD by block, so the frame's bits are spread evenly.
     blocks[block].QP =
         std::max(result.qp + (result.qp_offsets.empty() ? 0 : result.qp_offsets[block]), 0);
-    blocks[block].bitcount = blocks[block].satdCost = result.data.size() * 8 / count;
+    blocks[block].bitcount = result.data.size() * 8 / count;
+#if NVENCAPI_MAJOR_VERSION >= 13
+    if (version.ordered() >= 0xD0) blocks[block].satdCost = blocks[block].bitcount;
+#endif
   }
 #endif
 }
@@ -324,12 +328,17 @@ bool Session::decide_type(Picture picture) {
   return true;
 }
 
+bool Session::is_busy() {
+  const int every = options.number("busy");
+  if (every == 0) return false;
+  if (attempts_ % every == 0 && ready_ > 0 && options.has("until-idle")) return true;
+  return ++attempts_ % every == 0;
+}
+
 NVENCSTATUS Session::encode(const NV_ENC_PIC_PARAMS* params) {
   const auto lock = enter();
   version.check(params);
-  if (const int every = options.number("busy"); every > 0 && ++attempts_ % every == 0) {
-    return NV_ENC_ERR_ENCODER_BUSY;
-  }
+  if (is_busy()) return NV_ENC_ERR_ENCODER_BUSY;
   flushed_ = (params->encodePicFlags & NV_ENC_PIC_FLAG_EOS) != 0;
   if (!flushed_) lookahead_.push_back(accept(*params));
   bool complete = false;

@@ -65,6 +65,7 @@ class Session {
   Input& input_at(const void* handle, bool registered, bool by_mapping = false);
   BitstreamBuffer& output_at(const void* handle);
   Picture accept(const NV_ENC_PIC_PARAMS& given);
+  bool is_busy();
   bool decide_type(Picture picture);
   void close_group();
   void report(const Result& result, NV_ENC_LOCK_BITSTREAM& params) const;

@@ -9,7 +9,8 @@ std::vector<NV_ENC_BUFFER_FORMAT> Session::input_formats(Codec codec) const {
   std::vector formats = {NV_ENC_BUFFER_FORMAT_ARGB};
   if (options.text("d3d12") == "rgb") return formats;
   formats.push_back(NV_ENC_BUFFER_FORMAT_NV12);
-  if (!gpu.old) formats.push_back(NV_ENC_BUFFER_FORMAT_YUV420_10BIT);
+  if (gpu.capability(codec, NV_ENC_CAPS_SUPPORT_10BIT_ENCODE) != 0)
+    formats.push_back(NV_ENC_BUFFER_FORMAT_YUV420_10BIT);
   return formats;
 }
 

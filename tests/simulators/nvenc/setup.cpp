@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "level_limit.h"
+
 namespace nvenc_simulator {
 namespace {
 
@@ -25,6 +27,7 @@ void read_h26x(Setup& setup, const CodecConfig& own) {
   setup.headers = !own.disableSPSPPS;
   setup.repeat_headers = own.repeatSPSPPS;
   setup.references = own.numRefL0;
+  setup.filler = own.enableFillerDataInsertion;
   if (own.sliceMode == 3) setup.slices = static_cast<int>(own.sliceModeData);
   require(setup.slices >= 1 && setup.slices * setup.block_columns() <= setup.blocks(),
           "the number of slices does not suit the picture");
@@ -35,6 +38,8 @@ void read_h264(Setup& setup, const NV_ENC_CONFIG& config) {
   read_common(setup, h264, config);
   read_h26x(setup, h264);
   setup.vui = h264.h264VUIParameters;
+  require(!setup.b_pyramid || h264.maxNumRefFrames == 0 || h264.maxNumRefFrames >= 3,
+          "B-frames as references need a DPB of three");
   const auto is = [&](const GUID& profile) { return same(config.profileGUID, profile); };
   const bool any = is(NV_ENC_CODEC_PROFILE_AUTOSELECT_GUID);
   const bool baseline = is(NV_ENC_H264_PROFILE_BASELINE_GUID);
@@ -78,6 +83,7 @@ void read_av1(Setup& setup, const NV_ENC_CONFIG& config) {
   require(av1.numFwdRefs <= 4 && av1.numBwdRefs <= 3, "AV1 has fewer references");
   setup.high_tier = av1.tier == NV_ENC_TIER_AV1_1;
   setup.references = av1.numFwdRefs;
+  setup.filler = av1.enableBitstreamPadding;
   setup.slices = std::max(static_cast<int>(av1.numTileRows), 1);
   setup.vui.colourPrimaries = av1.colorPrimaries;
   setup.vui.transferCharacteristics = av1.transferCharacteristics;
@@ -130,12 +136,34 @@ void check_capabilities(const Setup& setup, const Gpu& gpu) {
   needs(setup.b_pyramid, NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE, "no B-frames as references");
   needs(setup.depth > 8, NV_ENC_CAPS_SUPPORT_10BIT_ENCODE, "no 10 bits");
   needs(setup.chroma > 1, NV_ENC_CAPS_SUPPORT_YUV444_ENCODE, "only 4:2:0");
+  require(gpu.has_newest_formats() ||
+              (setup.chroma != 2 && (setup.codec != Codec::H264 || setup.depth == 8)),
+          "no 4:2:2 or 10-bit H.264", NV_ENC_ERR_UNSUPPORTED_PARAM);
   needs(setup.lossless, NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE, "no lossless");
   needs(setup.lookahead > 0, NV_ENC_CAPS_SUPPORT_LOOKAHEAD, "no lookahead");
   needs(setup.rate.enableTemporalAQ, NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ, "no temporal AQ");
   needs(setup.intra_refresh_period > 0, NV_ENC_CAPS_SUPPORT_INTRA_REFRESH, "no intra refresh");
   needs(setup.references > 0, NV_ENC_CAPS_SUPPORT_MULTIPLE_REF_FRAMES, "no choice of references");
   needs(setup.rate.vbvBufferSize > 0, NV_ENC_CAPS_SUPPORT_CUSTOM_VBV_BUF_SIZE, "no choice of VBV");
+}
+
+// Under API 12.0, the lowest bit of splitEncodeMode is enableOutputInVidmem, and the rest of these
+// members are reserved.
+void read_newer_members([[maybe_unused]] Setup& setup,
+                        [[maybe_unused]] const NV_ENC_INITIALIZE_PARAMS& params,
+                        [[maybe_unused]] const Gpu& gpu) {
+#if GST_GPU_HEADERS_HAVE_12_1
+  setup.block_statistics = params.enableOutputStats;
+  require(!params.enableOutputStats ||
+              (gpu.capability(setup.codec, NV_ENC_CAPS_OUTPUT_BLOCK_STATS) != 0 &&
+               params.outputStatsLevel == NV_ENC_OUTPUT_STATS_BLOCK_LEVEL),
+          "no such statistics", NV_ENC_ERR_UNSUPPORTED_PARAM);
+  const uint32_t split = params.splitEncodeMode;
+  require(split == 0 || (setup.codec != Codec::H264 && gpu.version.ordered() >= 0xC1),
+          "neither H.264 nor API 12.0 has split frames");
+  require(split <= gpu.version.of({0, 3, 3, 4}) || split == NV_ENC_SPLIT_DISABLE_MODE,
+          "this API version has no such split");
+#endif
 }
 
 }  // namespace
@@ -148,12 +176,11 @@ Setup read_setup(const NV_ENC_INITIALIZE_PARAMS& params, const Gpu& gpu, ApiVers
           "only enablePTD with an encodeConfig is simulated", NV_ENC_ERR_UNIMPLEMENTED);
   const NV_ENC_CONFIG& config = *params.encodeConfig;
   version.check(&config);
-  require(!params.privData && params.privDataSize == 0 &&
-              std::ranges::count(config.reserved, 0U) == std::ssize(config.reserved),
-          "a reserved member is not zero");
+  require(!params.privData && params.privDataSize == 0, "a reserved member is not zero");
 
   Setup setup;
   setup.codec = gpu.codec_of(params.encodeGUID);
+  version.check(setup.codec, config.encodeCodecConfig);
   gpu.preset(setup.codec, params.presetGUID, params.tuningInfo);
   require(std::ranges::any_of(gpu.profiles(setup.codec),
                               [&](const GUID& one) { return same(one, config.profileGUID); }),
@@ -179,18 +206,15 @@ Setup read_setup(const NV_ENC_INITIALIZE_PARAMS& params, const Gpu& gpu, ApiVers
   setup.rate = config.rcParams;
   setup.lookahead = setup.rate.enableLookahead ? setup.rate.lookaheadDepth : 0;
   setup.lossless = params.tuningInfo == NV_ENC_TUNING_INFO_LOSSLESS;
-#if NVENCAPI_MAJOR_VERSION >= 13
-  setup.block_statistics = params.enableOutputStats;
-  require(!params.enableOutputStats ||
-              (!gpu.old && params.outputStatsLevel == NV_ENC_OUTPUT_STATS_BLOCK_LEVEL),
-          "no such statistics", NV_ENC_ERR_UNSUPPORTED_PARAM);
-  require(setup.codec != Codec::H264 || params.splitEncodeMode == 0, "H.264 is not split");
-#endif
+  read_newer_members(setup, params, gpu);
   if (setup.codec == Codec::H264) read_h264(setup, config);
   if (setup.codec == Codec::H265) read_h265(setup, config);
   if (setup.codec == Codec::Av1) read_av1(setup, config);
   check_rate(setup);
   check_capabilities(setup, gpu);
+  apply_level(setup);
+  setup.spoils_b_frames =
+      setup.b_frames >= 3 && !setup.b_pyramid && preset_number(params.presetGUID) >= 5;
   return setup;
 }
 

@@ -1,7 +1,7 @@
 // Initialisation parameters, checked against the header's rules and the GPU's capabilities.
 #pragma once
 
-#include "versions.h"
+#include "gpu.h"
 
 namespace nvenc_simulator {
 
@@ -33,6 +33,9 @@ struct Setup {
   bool headers = true;
   bool repeat_headers = false;
   bool block_statistics = false;
+  bool filler = false;
+  // The slow presets leave remnants of earlier frames in long runs of B-frames without a reference.
+  bool spoils_b_frames = false;
   NV_ENC_RC_PARAMS rate{};
 
   int block_size() const { return codec == Codec::H264 ? 16 : codec == Codec::H265 ? 32 : 64; }

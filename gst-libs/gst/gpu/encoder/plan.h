@@ -27,6 +27,8 @@ struct CodecCapabilities {
   Codec codec{};
   EnumSet<Profile> profiles;
   int max_depth = 8;  // bits per sample
+  // Whether the back end can widen 8-bit input, and round deeper input to 8 bits.
+  bool converts_depth = true;
   Size min_size;
   Size max_size;
   int max_level = 0;  // a Level::code

@@ -102,6 +102,7 @@ bool is_packed_rgb(const GstVideoFormatInfo& format) {
 }
 
 bool StreamCandidate::takes(const GstVideoFormatInfo& input, const Settings& settings) const {
+  if (!device->converts_depth && (input.depth[0] > 8) != (sampling.depth > 8)) return false;
   if (settings.tune == Tune::Lossless) {
     return sampling.chroma == chroma_of(input) &&
            std::cmp_greater_equal(sampling.depth, input.depth[0]);
