@@ -1,6 +1,9 @@
 #include "parser.h"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "../driver_version.h"
 
 namespace gstgpu::nvdec {
 
@@ -22,10 +25,13 @@ int CUDAAPI Parser::call(void* self, Argument* argument) {
 }
 
 bool Parser::uses_lowest_surfaces(Codec codec) {
-  constexpr int kDriverOfSdk13 = 12080;
-  int version = 0;
-  cuda::driver().cuDriverGetVersion(&version);
-  return NVDECAPI_MAJOR_VERSION >= 13 && version >= kDriverOfSdk13 && codec == Codec::H265;
+  static const bool has_sdk_13 = [] {
+    int cuda_version = 0;
+    cuda::driver().cuDriverGetVersion(&cuda_version);
+    const long driver = std::strtol(nvidia_driver_version().c_str(), nullptr, 10);
+    return driver > 0 ? driver >= 570 : cuda_version >= 12080;
+  }();
+  return NVDECAPI_MAJOR_VERSION >= 13 && has_sdk_13 && codec == Codec::H265;
 }
 
 Parser::Parser(Codec codec, const CodedFrame& first, Listener& listener, Log log)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "diagnostics.h"
 #include "gst/gpu/core/error.h"
@@ -148,25 +149,31 @@ const GUID& guid_of(Codec codec) {
   return codec == Codec::H265 ? NV_ENC_CODEC_HEVC_GUID : NV_ENC_CODEC_AV1_GUID;
 }
 
-Handle::Handle(NV_ENC_DEVICE_TYPE type, void* device, Log log) : log_(log) {
-  auto params = versioned<NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS>();
-  params.apiVersion = api_version_word(api_version());
-  params.deviceType = type;
-  params.device = device;
-  const NVENCSTATUS status = api().nvEncOpenEncodeSessionEx(&params, &handle_);
-  GPU_DEBUG(log_, "opening a session on %s device %p: %s",
-            type == NV_ENC_DEVICE_TYPE_CUDA ? "CUDA" : "D3D12", device,
-            status_name(status).c_str());
-  if (status == NV_ENC_SUCCESS) return;
-  // A failed attempt may leave a handle, which has to be destroyed too.
-  if (handle_) destroy_(handle_);
-  // Another vendor's D3D12 device gets INVALID_DEVICE, which then means that it has no NVENC.
-  const bool foreign = type == NV_ENC_DEVICE_TYPE_DIRECTX && status == NV_ENC_ERR_INVALID_DEVICE;
-  throw open_error(foreign ? NV_ENC_ERR_UNSUPPORTED_DEVICE : status);
+Handle::Handle(NV_ENC_DEVICE_TYPE type, void* device, Log log)
+    : type_(type), device_(device), log_(log) {
+  reopen();
 }
 
 Handle::~Handle() {
-  destroy_(handle_);
+  if (handle_) destroy_(handle_);
+}
+
+void Handle::reopen() {
+  if (handle_) destroy_(std::exchange(handle_, nullptr));
+  auto params = versioned<NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS>();
+  params.apiVersion = api_version_word(api_version());
+  params.deviceType = type_;
+  params.device = device_;
+  const NVENCSTATUS status = api().nvEncOpenEncodeSessionEx(&params, &handle_);
+  GPU_DEBUG(log_, "opening a session on %s device %p: %s",
+            type_ == NV_ENC_DEVICE_TYPE_CUDA ? "CUDA" : "D3D12", device_,
+            status_name(status).c_str());
+  if (status == NV_ENC_SUCCESS) return;
+  // A failed attempt may leave a handle, which has to be destroyed too.
+  if (handle_) destroy_(std::exchange(handle_, nullptr));
+  // Another vendor's D3D12 device gets INVALID_DEVICE, which then means that it has no NVENC.
+  const bool foreign = type_ == NV_ENC_DEVICE_TYPE_DIRECTX && status == NV_ENC_ERR_INVALID_DEVICE;
+  throw open_error(foreign ? NV_ENC_ERR_UNSUPPORTED_DEVICE : status);
 }
 
 std::string Handle::describe(NVENCSTATUS status) const {

@@ -46,6 +46,9 @@ class Handle {
   Handle& operator=(const Handle&) = delete;
   ~Handle();
 
+  // Replaces the session with a new one. Other clients do so after a failed initialisation too.
+  void reopen();
+
   void* get() const { return handle_; }
   Log log() const { return log_; }
 
@@ -59,6 +62,8 @@ class Handle {
  private:
   // The destructor must not call api(), which may throw.
   const PNVENCDESTROYENCODER destroy_ = api().nvEncDestroyEncoder;
+  const NV_ENC_DEVICE_TYPE type_;
+  void* const device_;
   const Log log_;
   void* handle_ = nullptr;
 };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
+#include "../driver_version.h"
 #include "capabilities.h"
 #include "cuda_session.h"
 #include "d3d12_session.h"
@@ -81,13 +81,6 @@ void describe(info::Device& device) {
                          "That takes a newer GPU: for AV1, an Ada or later.");
 }
 
-// CUDA reports only its own version. On Linux the driver's, such as 580.65, is in a file.
-std::string kernel_driver_version() {
-  std::string version = "unknown";
-  std::getline(std::ifstream("/sys/module/nvidia/version"), version);
-  return version;
-}
-
 }  // namespace
 
 bool load_offer(GstPlugin* plugin, bool has_gpu) {
@@ -144,7 +137,7 @@ bool CudaBackend::move_to(const cuda::ContextRef& context) {
 
 void CudaBackend::open() {
   cuda::driver();
-  GPU_INFO(log_, "NVIDIA driver version: %s", kernel_driver_version().c_str());
+  GPU_INFO(log_, "NVIDIA driver version: %s", nvidia_driver_version().c_str());
   api();
   log_api_version(log_);
   shared_.open();

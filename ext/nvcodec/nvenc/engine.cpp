@@ -84,15 +84,33 @@ Engine::Engine(std::unique_ptr<Port> port, const encoder::Plan& plan,
       handle_(port_->handle),
       log_(handle_.log()),
       options_(fit_options(options, handle_, plan_, warnings)),
-      pacing_(pacing_of(plan, options_.lookahead)),
-      config_(make_config(handle_, plan_, options_)),
-      rate_(driver_rate_of(plan.settings.rate, plan_)) {
-  set_rate(config_.rcParams, plan.codec, rate_, warnings);
-  auto params = initialize_params();
-  log_initialize_params(log_, plan.codec, params);
-  log_rc_params(log_, config_.rcParams);
-  handle_.check(api().nvEncInitializeEncoder(handle_.get(), &params), "start with these settings");
+      pacing_(pacing_of(plan, options_.lookahead)) {
+  encoder::Warnings of_attempt;
+  NVENCSTATUS status = initialize(of_attempt);
+  // Drivers are reported to refuse levels for reasons that no document gives. One that the caps did
+  // not ask for must not end the stream.
+  if (status == NV_ENC_ERR_INVALID_PARAM && plan_.level != plan.level) {
+    of_attempt = {"NVENC refuses these settings at the level chosen for them (" +
+                  handle_.describe(status) +
+                  "), so the driver chooses the level. It may then limit the bit rate."};
+    plan_.level = plan.level;
+    plan_.high_tier = plan.high_tier;
+    port_->handle.reopen();
+    status = initialize(of_attempt);
+  }
+  handle_.check(status, "start with these settings");
+  warnings.insert(warnings.end(), of_attempt.begin(), of_attempt.end());
   port_->start(plan, pacing_.capacity);
+}
+
+NVENCSTATUS Engine::initialize(encoder::Warnings& warnings) {
+  config_ = make_config(handle_, plan_, options_);
+  rate_ = driver_rate_of(plan_.settings.rate, plan_);
+  set_rate(config_.rcParams, plan_.codec, rate_, warnings);
+  auto params = initialize_params();
+  log_initialize_params(log_, plan_.codec, params);
+  log_rc_params(log_, config_.rcParams);
+  return api().nvEncInitializeEncoder(handle_.get(), &params);
 }
 
 Padded<NV_ENC_INITIALIZE_PARAMS> Engine::initialize_params() {

@@ -79,6 +79,7 @@ class Engine {
     bool picture_is_collected = false;
   };
 
+  NVENCSTATUS initialize(encoder::Warnings& warnings);
   Padded<NV_ENC_INITIALIZE_PARAMS> initialize_params();
   void await_inputs(uint64_t last_submission);
   NVENCSTATUS encode(NV_ENC_PIC_PARAMS& params, std::unique_lock<std::mutex>& lock);
@@ -86,14 +87,14 @@ class Engine {
   NVENCSTATUS unmap(Resource& resource);
   void release_inputs(uint64_t collected_id);
 
-  const encoder::Plan plan_;
+  encoder::Plan plan_;
   const int block_size_;
   const std::unique_ptr<Port> port_;
   const Handle& handle_;
   const Log log_;
   const Options options_;
   const encoder::Pacing pacing_;
-  NV_ENC_CONFIG config_;
+  NV_ENC_CONFIG config_{};
   // What driver_rate_of() gave for the rate in `config_`.
   encoder::Rate rate_;
 

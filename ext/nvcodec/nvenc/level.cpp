@@ -38,6 +38,8 @@ encoder::Rate driver_rate_of(encoder::Rate rate, const encoder::Plan& plan) {
                           rate.frame_rate.denominator / rate.frame_rate.numerator;
     for (unsigned* kbits : {&rate.bitrate, &rate.max_bitrate})
       *kbits = static_cast<unsigned>(std::min<double>(std::ceil(*kbits * factor), usable));
+    // The base class widens the VBV to hold one of the slower frames.
+    rate.vbv_size = std::min(rate.vbv_size, std::max(usable, plan.settings.rate.vbv_size));
     rate.frame_rate = {};
   }
   // With a higher peak, the driver is reported to ignore the quality of AV1.

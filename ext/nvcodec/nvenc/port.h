@@ -19,7 +19,7 @@ class Port {
   Port& operator=(const Port&) = delete;
   virtual ~Port() = default;
 
-  const Handle handle;
+  Handle handle;
   // The format in which NVENC reads the input. A subclass sets it in its constructor.
   NV_ENC_BUFFER_FORMAT format = NV_ENC_BUFFER_FORMAT_UNDEFINED;
 

@@ -87,9 +87,10 @@ constexpr uint32_t struct_version(ApiVersion api) {
   return own | kMarker | api_version_word(api);
 }
 
-// A struct that is all zeros but for its version, with room for any API's form of it. In API 12.1,
-// NV_ENC_INITIALIZE_PARAMS, NV_ENC_RECONFIGURE_PARAMS and NV_ENC_LOCK_BITSTREAM are 8 bytes longer
-// than later. That driver reads its flags resetEncoder and forceIDR from those bytes.
+// A struct that is all zeros but for its version, with room for any API's form of it. Up to
+// API 12.1, NV_ENC_INITIALIZE_PARAMS and NV_ENC_RECONFIGURE_PARAMS are 8 bytes longer than later,
+// and in 12.1 so is NV_ENC_LOCK_BITSTREAM. Such a driver reads its flags resetEncoder and forceIDR
+// from those bytes.
 template <typename Struct>
 struct Padded : Struct {
   explicit Padded(ApiVersion api) {

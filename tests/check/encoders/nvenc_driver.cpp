@@ -194,6 +194,36 @@ TEST_F(SimulatedNvenc, ThatRefreshesInThreeSlicesSaysSo) {
   EXPECT_EQ(traced("initialize").at(0).at("singleSliceIntraRefresh"), "0");
 }
 
+TEST_F(SimulatedNvenc, ThatRefusesOurLevelChoosesItsOwn) {
+  simulate("fail=nvEncInitializeEncoder:1,status=8,sessions=1");
+  EncoderRun run("gpunvenc name=encoder ! video/x-h265");
+  ASSERT_EQ(run.encode(3), "");
+  EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 3)));
+  EXPECT_TRUE(says(run.warnings(), "so the driver chooses the level"));
+  EXPECT_EQ(traced("initialize").back().at("level"), "0");
+  EXPECT_EQ(traced("initialize").back().at("maxBitRate"), "0");
+}
+
+TEST_F(SimulatedNvenc, ThatRefusesTheLevelOfTheCapsEndsTheStream) {
+  simulate("fail=nvEncInitializeEncoder:all,status=8");
+  EXPECT_TRUE(says(EncoderRun("gpunvenc name=encoder ! video/x-h265,level=(string)4").encode(1),
+                   "NVENC cannot start with these settings"));
+  EXPECT_EQ(traced("failed").size(), 1U);
+}
+
+TEST_F(SimulatedNvenc, KeepsTheVbvOfSlowFramesWithinTheLevel) {
+  EncoderRun run("gpunvenc name=encoder bitrate=4000 ! video/x-h264,level=(string)3");
+  ASSERT_TRUE(run.start());
+  for (int i = 0; i < 12; ++i) {
+    BufferRef frame = run.next_frame();
+    frame->pts = 10 * GST_SECOND * i;
+    ASSERT_EQ(run.push(std::move(frame)), GST_FLOW_OK);
+  }
+  ASSERT_EQ(run.finish(), "");
+  // By table A-1 of H.264, level 3 has a CPB of 12.5 Mbit in the high profile. We use 96% of it.
+  EXPECT_EQ(traced("reconfigure").back().at("vbvBufferSize"), "12000000");
+}
+
 TEST_F(SimulatedNvenc, ThatRefusesANewRateGetsANewSession) {
   simulate("fail=nvEncReconfigureEncoder:1,status=8,sessions=1");
   EncoderRun run("gpunvenc name=encoder bitrate=500");
