@@ -1,8 +1,6 @@
 // What the functions of the module share: references, the GIL, capsules and errors.
 #pragma once
 
-// Before Python 3.13, sizes in format strings are Py_ssize_t only with this.
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <memory>
@@ -24,6 +22,7 @@ inline Object checked(PyObject* result) {
   return Object(result);
 }
 
+// No format of these two may have a '#': built with Python 3.13, it would fail on older versions.
 template <typename... Places>
 void parse(PyObject* tuple, const char* format, Places... places) {
   if (!PyArg_ParseTuple(tuple, format, places...)) throw PythonError();

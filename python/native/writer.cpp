@@ -110,7 +110,10 @@ Object finish_writer(PyObject* arguments) {
   });
   gsize size = 0;
   const void* data = file ? g_bytes_get_data(file.get(), &size) : nullptr;
-  return build("(y#sO)", data, static_cast<Py_ssize_t>(size), encoder.c_str(), warnings.get());
+  const Object bytes = data ? checked(PyBytes_FromStringAndSize(static_cast<const char*>(data),
+                                                                static_cast<Py_ssize_t>(size)))
+                            : build("");
+  return build("(OsO)", bytes.get(), encoder.c_str(), warnings.get());
 }
 
 }  // namespace
