@@ -245,12 +245,14 @@ if have_cuda
     'gst/gpu/converter/properties.cpp',
   )
   parts += {'converter': {'sources': converter_sources, 'needs': cuda_dep}}
+  # With a sanitizer's checks in them, the kernels take many minutes to optimise fully.
+  host_kernel_optimisation = get_option('b_sanitize') == 'none' ? '-O3' : '-O1'
   host_convert_kernels = static_library(
     'host-convert-kernels',
     'gst/gpu/convert/host_kernels.cpp',
     include_directories: gpu_include,
     # The kernels read and write their arrays in whole words, and must round alike on every CPU.
-    cpp_args: ['-O3', '-fno-strict-aliasing', '-ffp-contract=off', '-fno-math-errno'],
+    cpp_args: [host_kernel_optimisation, '-fno-strict-aliasing', '-ffp-contract=off', '-fno-math-errno'],
     override_options: 'unity=off',
   )
   reader_sources = files(

@@ -5,7 +5,7 @@ host_kernels = static_library(
   'host_kernels.cpp',
   include_directories: [gpu_include, test_include],
   # The kernels read and write their arrays in whole words.
-  cpp_args: ['-O3', '-fno-strict-aliasing', '-ftls-model=initial-exec'],
+  cpp_args: [host_kernel_optimisation, '-fno-strict-aliasing', '-ftls-model=initial-exec'],
   link_with: host_convert_kernels,
   override_options: apart,
 )
