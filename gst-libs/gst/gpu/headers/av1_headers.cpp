@@ -1,7 +1,6 @@
 #include "gst/gpu/headers/av1_headers.h"
 
 #include "gst/gpu/core/error.h"
-#include "gst/gpu/headers/bit_writer.h"
 #include "gst/gpu/headers/rules.h"
 #include "gst/gpu/headers/units.h"
 
@@ -49,12 +48,17 @@ void check(const Av1Headers& h) {
   check(h.colour, rules);
 }
 
-Bytes write_sequence_header(const Av1Headers& h) {
+BitWriter start_sequence_header(const Av1Headers& h) {
   BitWriter out;
   out.bits(0, 6);           // seq_profile, two flags about still pictures, timing information
   out.bits(0, 1 + 5 + 12);  // no display delay; one operating point, with all layers
   out.bits(h.seq_level_idx, 5);
   if (h.seq_level_idx > 7) out.flag(h.seq_tier);
+  return out;
+}
+
+Bytes write_sequence_header(const Av1Headers& h) {
+  BitWriter out = start_sequence_header(h);
   const Size bits = h.size_bits();
   out.bits(bits.width - 1, 4);
   out.bits(bits.height - 1, 4);
@@ -79,7 +83,10 @@ Bytes write_sequence_header(const Av1Headers& h) {
   out.flag(h.enable_superres);
   out.flag(h.enable_cdef);
   out.flag(h.enable_restoration);
+  return finish_sequence_header(h, std::move(out));
+}
 
+Bytes finish_sequence_header(const Av1Headers& h, BitWriter out) {
   out.flag(h.bit_depth > 8);
   out.flag(false);  // mono_chrome
   out.flag(h.colour.is_described());

@@ -3,6 +3,7 @@
 // with which ANV writes no frame headers.
 #pragma once
 
+#include "gst/gpu/headers/bit_writer.h"
 #include "gst/gpu/headers/sequence.h"
 
 namespace gstgpu {
@@ -51,5 +52,9 @@ Av1Headers av1_headers(const Sequence& sequence, const Av1Tools& tools);
 void check(const Av1Headers& headers);
 
 Bytes write_sequence_header(const Av1Headers& headers);
+// These write what comes before and after the size and the coding tools, which are the fields from
+// frame_width_bits_minus_1 to enable_restoration.
+BitWriter start_sequence_header(const Av1Headers& headers);
+Bytes finish_sequence_header(const Av1Headers& headers, BitWriter out);
 
 }  // namespace gstgpu

@@ -115,9 +115,14 @@ std::string to_string(const H264Headers& h) {
          (h.transform_8x8_mode_flag ? ", 8x8 transform" : "");
 }
 
-Bytes write_sps(const H264Headers& h) {
+BitWriter start_sps(const H264Headers& h) {
   BitWriter out;
   for (const int byte : {h.profile_idc, h.constraint_flags, h.level_idc}) out.bits(byte, 8);
+  return out;
+}
+
+Bytes write_sps(const H264Headers& h) {
+  BitWriter out = start_sps(h);
   out.ue(0);  // seq_parameter_set_id
   if (h.profile_idc == H264Headers::kHigh) {
     for (const int chroma_and_depths : {1, 0, 0}) out.ue(chroma_and_depths);
@@ -132,8 +137,11 @@ Bytes write_sps(const H264Headers& h) {
   out.ue(h.size_in_mbs.height - 1);
   out.flag(true);  // frame_mbs_only_flag
   out.flag(h.direct_8x8_inference_flag);
-  write_crop(h.crop, out);
+  return finish_sps(h, std::move(out));
+}
 
+Bytes finish_sps(const H264Headers& h, BitWriter out) {
+  write_crop(h.crop, out);
   out.flag(true);  // vui_parameters_present_flag
   write_picture_description(h.vui, out);
   out.flag(h.vui.time_scale > 0);

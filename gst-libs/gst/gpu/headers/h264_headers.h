@@ -63,5 +63,9 @@ std::string to_string(const H264Headers& headers);
 // Each returns a NAL unit with its start code.
 Bytes write_sps(const H264Headers& headers);
 Bytes write_pps(const H264Headers& headers);
+// These write what comes before and after the fields on which slices depend, which are those from
+// seq_parameter_set_id to direct_8x8_inference_flag.
+BitWriter start_sps(const H264Headers& headers);
+Bytes finish_sps(const H264Headers& headers, BitWriter out);
 
 }  // namespace gstgpu

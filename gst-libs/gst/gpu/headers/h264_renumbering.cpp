@@ -9,16 +9,6 @@
 namespace gstgpu {
 namespace {
 
-Bytes without_emulation_prevention(ByteSpan payload) {
-  Bytes rbsp;
-  rbsp.reserve(payload.size());
-  for (int zeros = 0; const uint8_t byte : payload) {
-    if (zeros < 2 || byte != 3) rbsp.push_back(byte);
-    zeros = byte == 0 ? zeros + 1 : 0;
-  }
-  return rbsp;
-}
-
 // Returns the bits of a slice header that come before frame_num (7.3.3).
 size_t frame_num_position(const GstH264SliceHdr& slice) {
   const auto ue_bits = [](unsigned value) { return size_t{2} * std::bit_width(value + 1) - 1; };

@@ -137,7 +137,7 @@ Bytes write_vps(const H265Headers& h) {
   return h265_nal_unit(32, out.bytes());
 }
 
-Bytes write_sps(const H265Headers& h) {
+BitWriter start_sps(const H265Headers& h) {
   BitWriter out;
   out.bits(0, 7);  // sps_video_parameter_set_id, one sub-layer
   out.flag(true);  // sps_temporal_id_nesting_flag
@@ -151,6 +151,11 @@ Bytes write_sps(const H265Headers& h) {
   out.ue(h.bit_depth - 8);
   out.ue(h.log2_max_pic_order_cnt_lsb - 4);
   write_buffering(h, out);
+  return out;
+}
+
+Bytes write_sps(const H265Headers& h) {
+  BitWriter out = start_sps(h);
   out.ue(h.min_coding_block - 3);
   out.ue(h.coding_tree_block - h.min_coding_block);
   out.ue(h.min_transform_block - 2);
@@ -171,7 +176,10 @@ Bytes write_sps(const H265Headers& h) {
   out.ue(0);       // num_short_term_ref_pic_sets
   out.bits(0, 2);  // long-term references, temporal motion vector prediction
   out.flag(h.strong_intra_smoothing_enabled_flag);
+  return finish_sps(h, std::move(out));
+}
 
+Bytes finish_sps(const H265Headers& h, BitWriter out) {
   out.flag(true);  // vui_parameters_present_flag
   write_picture_description(h.vui, out);
   out.bits(0, 4);  // neutral chroma, two flags about fields, default display window

@@ -76,5 +76,9 @@ std::string to_string(const H265Headers& headers);
 Bytes write_vps(const H265Headers& headers);
 Bytes write_sps(const H265Headers& headers);
 Bytes write_pps(const H265Headers& headers);
+// These write what comes before and after the coding tools, which are the fields from
+// log2_min_luma_coding_block_size_minus3 to strong_intra_smoothing_enabled_flag.
+BitWriter start_sps(const H265Headers& headers);
+Bytes finish_sps(const H265Headers& headers, BitWriter out);
 
 }  // namespace gstgpu

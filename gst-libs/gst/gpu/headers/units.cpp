@@ -19,6 +19,16 @@ void append_with_emulation_prevention(Bytes& unit, ByteSpan bytes) {
   }
 }
 
+Bytes without_emulation_prevention(ByteSpan unit) {
+  Bytes bytes;
+  int zeros = 0;
+  for (const uint8_t byte : unit) {
+    if (zeros < 2 || byte != 3) bytes.push_back(byte);
+    zeros = byte == 0 ? zeros + 1 : 0;
+  }
+  return bytes;
+}
+
 Bytes h264_nal_unit(int type, int nal_ref_idc, ByteSpan payload) {
   Bytes unit = {0, 0, 0, 1, static_cast<uint8_t>(nal_ref_idc << 5 | type)};
   append_with_emulation_prevention(unit, payload);

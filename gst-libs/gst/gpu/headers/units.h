@@ -7,6 +7,7 @@ namespace gstgpu {
 
 // Appends `bytes` with the emulation prevention bytes that keep start codes out of a NAL unit.
 void append_with_emulation_prevention(Bytes& unit, ByteSpan bytes);
+Bytes without_emulation_prevention(ByteSpan unit);
 
 // These two return a NAL unit with its start code. The payload is an RBSP.
 Bytes h264_nal_unit(int type, int nal_ref_idc, ByteSpan payload);

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "gst/gpu/headers/units.h"
 #include "gst/gpu/packaging/nal_units.h"
 #include "gst/gpu/packaging/packager.h"
 #include "gst/gpu/parse/start_codes.h"

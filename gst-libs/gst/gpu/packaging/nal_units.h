@@ -1,4 +1,4 @@
-// Tells the NAL units of H.264 and H.265 apart, and reads their payload.
+// Tells the NAL units of H.264 and H.265 apart.
 #pragma once
 
 #include "gst/gpu/codec/codec.h"
@@ -23,16 +23,6 @@ inline NalKind nal_kind_of(Codec codec, uint8_t header) {
   if (type < 32) return kSlice;
   if (type == 39) return kSei;
   return type <= 35 ? static_cast<NalKind>(type - 32) : kOther;
-}
-
-inline Bytes without_emulation_prevention(ByteSpan unit) {
-  Bytes bytes;
-  int zeros = 0;
-  for (const uint8_t byte : unit) {
-    if (zeros < 2 || byte != 3) bytes.push_back(byte);
-    zeros = byte == 0 ? zeros + 1 : 0;
-  }
-  return bytes;
 }
 
 }  // namespace gstgpu
