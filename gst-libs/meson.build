@@ -64,6 +64,8 @@ base_sources = files(
   'gst/gpu/headers/h264_picture.cpp',
   'gst/gpu/headers/h264_renumbering.cpp',
   'gst/gpu/headers/h265_headers.cpp',
+  'gst/gpu/headers/header_copier.cpp',
+  'gst/gpu/headers/repair.cpp',
   'gst/gpu/headers/rules.cpp',
   'gst/gpu/headers/sequence.cpp',
   'gst/gpu/headers/units.cpp',
