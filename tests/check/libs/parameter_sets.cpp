@@ -10,6 +10,7 @@
 #include "gst/gpu/headers/av1_headers.h"
 #include "gst/gpu/headers/h264_headers.h"
 #include "gst/gpu/headers/h265_headers.h"
+#include "gst/gpu/headers/repair.h"
 #include "gst/gpu/parse/av1_sequence.h"
 
 namespace gstgpu {
@@ -99,6 +100,43 @@ TEST_F(ParameterSets, OfH264HaveOnlyWhatProfileAndDeviceBothAllow) {
     EXPECT_EQ(pps.entropy_coding_mode_flag != 0, tools.cabac && sps.profile_idc > 66);
     EXPECT_EQ(pps.transform_8x8_mode_flag != 0, tools.transform_8x8 && sps.profile_idc == 100);
     EXPECT_EQ(pps.num_ref_idx_l0_active_minus1 + 1, sequence.gop.p_references);
+  }
+}
+
+// Right parameter sets stay as they are. Damaged ones are repaired, or blamed on the driver.
+void expect_repairs(const auto& headers, const std::vector<Bytes>& units) {
+  Bytes right;
+  for (const Bytes& unit : units) append(right, unit);
+  const auto repair = [&](ByteSpan written) -> std::optional<Bytes> {
+    auto adopted = headers;
+    try {
+      return repair_parameter_sets(written, adopted);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.cause(), Cause::Driver);
+      return std::nullopt;
+    }
+  };
+  EXPECT_EQ(repair(right), right);
+  for (size_t size = 0; size < right.size() - units.back().size() + 6; ++size) {
+    EXPECT_EQ(repair(ByteSpan(right).first(size)), std::nullopt) << size;
+  }
+  for (size_t bit = 0; bit < 8 * right.size(); ++bit) {
+    Bytes damaged = right;
+    damaged[bit / 8] ^= 1 << bit % 8;
+    if (const auto repaired = repair(damaged)) {
+      EXPECT_EQ(repair(*repaired), repaired) << bit;
+    }
+  }
+}
+
+TEST_F(ParameterSets, FromADriverAreRepairedOrRefused) {
+  for (int round = 0; round < 5; ++round) {
+    const H264Headers h264 = h264_headers(random_sequence(H264High, {16, 16}), {true, true});
+    expect_repairs(h264, {write_sps(h264), write_pps(h264)});
+    const H265Headers h265 = h265_headers(random_sequence(H265Main10, {64, 32}), {3, 6, 2, 5});
+    expect_repairs(h265, {write_vps(h265), write_sps(h265), write_pps(h265)});
+    const Av1Headers av1 = av1_headers(random_sequence(Av1Main, {8, 8}), {});
+    expect_repairs(av1, {write_sequence_header(av1)});
   }
 }
 

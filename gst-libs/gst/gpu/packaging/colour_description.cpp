@@ -1,72 +1,11 @@
 // The syntax is that of H.264 7.3.2.1.1, H.265 7.3.2.2 and AV1 5.5.
 #include "gst/gpu/packaging/colour_description.h"
 
-#include <utility>
-
 #include "gst/gpu/core/error.h"
-#include "gst/gpu/headers/bit_writer.h"
+#include "gst/gpu/headers/header_copier.h"
 
 namespace gstgpu {
 namespace {
-
-// Copies a header element by element, so that some can be replaced on the way.
-class HeaderCopier {
- public:
-  explicit HeaderCopier(ByteSpan header) : header_(header), end_(8 * header.size()) {
-    // The syntax elements end before the last one bit.
-    while (end_ > 0 && !bit_at(end_ - 1)) --end_;
-    if (end_ > 0) --end_;
-  }
-
-  // Reads a flag without copying it.
-  bool take_flag() {
-    if (position_ >= end_) throw Error(Cause::Damaged, "The header ends early.");
-    return bit_at(position_++);
-  }
-  bool flag() {
-    const bool value = take_flag();
-    output.flag(value);
-    return value;
-  }
-  // Returns the low 32 bits of the value.
-  uint32_t bits(uint32_t count) {
-    uint32_t value = 0;
-    while (count-- > 0) value = value << 1 | static_cast<uint32_t>(flag());
-    return value;
-  }
-  uint32_t ue() {
-    uint32_t zeros = 0;
-    while (!flag()) ++zeros;
-    if (zeros > 31) throw Error(Cause::Damaged, "The header has an overlong code.");
-    return (1U << zeros) - 1 + bits(zeros);
-  }
-  // Copies `count` codes of ue(v) or se(v), which have the same lengths.
-  void codes(uint32_t count) {
-    while (count-- > 0) ue();
-  }
-  Bytes finish() {
-    while (position_ < end_) flag();
-    output.trailing_bits();
-    return output.bytes();
-  }
-
-  BitWriter output;
-
- private:
-  bool bit_at(size_t at) const { return (header_[at / 8] >> (7 - at % 8) & 1) != 0; }
-
-  ByteSpan header_;
-  size_t end_;
-  size_t position_ = 0;
-};
-
-void copy_h264_scaling_list(HeaderCopier& sps, int size) {
-  // The list ends early when its value, which wraps at 256, becomes zero.
-  for (uint8_t scale = 8; size > 0 && scale != 0; --size) {
-    const uint32_t code = sps.ue();
-    scale += code % 2 != 0 ? code / 2 + 1 : -(code / 2);
-  }
-}
 
 void copy_h264_up_to_vui(HeaderCopier& sps) {
   const uint32_t profile = sps.bits(8);
@@ -78,10 +17,7 @@ void copy_h264_up_to_vui(HeaderCopier& sps) {
     if (is_444) sps.flag();  // separate_colour_plane_flag
     sps.codes(2);            // the bit depths
     sps.flag();              // qpprime_y_zero_transform_bypass_flag
-    const int lists = !sps.flag() ? 0 : is_444 ? 12 : 8;
-    for (int list = 0; list < lists; ++list) {
-      if (sps.flag()) copy_h264_scaling_list(sps, list < 6 ? 16 : 64);
-    }
+    copy_h264_scaling_matrix(sps, is_444 ? 12 : 8);
   }
   sps.ue();  // log2_max_frame_num_minus4
   const uint32_t poc_type = sps.ue();
@@ -109,37 +45,6 @@ void copy_h265_profile_tier_level(HeaderCopier& sps, uint32_t sub_layers) {
   sps.bits(more);
 }
 
-void copy_h265_scaling_lists(HeaderCopier& sps) {
-  for (int size = 0; size < 4; ++size) {
-    // From 16x16 on, a list also has a DC coefficient.
-    const uint32_t coefficients = size == 0 ? 16 : size == 1 ? 64 : 65;
-    for (int matrix = 0; matrix < (size == 3 ? 2 : 6); ++matrix)
-      sps.codes(sps.flag() ? coefficients : 1);
-  }
-}
-
-void copy_h265_short_term_sets(HeaderCopier& sps) {
-  uint32_t pictures = 0;
-  for (uint32_t set = 0, sets = sps.ue(); set < sets; ++set) {
-    if (set > 0 && sps.flag()) {  // inter_ref_pic_set_prediction_flag
-      sps.flag();
-      sps.ue();
-      const uint32_t previous = std::exchange(pictures, 0);
-      for (uint32_t picture = 0; picture <= previous; ++picture) {
-        const bool is_used = sps.flag();
-        if (is_used || sps.flag()) ++pictures;
-      }
-      continue;
-    }
-    pictures = sps.ue();
-    pictures += sps.ue();
-    for (uint32_t picture = 0; picture < pictures; ++picture) {
-      sps.ue();
-      sps.flag();
-    }
-  }
-}
-
 void copy_h265_up_to_vui(HeaderCopier& sps) {
   sps.bits(4);  // sps_video_parameter_set_id
   const uint32_t sub_layers = sps.bits(3);
@@ -153,37 +58,7 @@ void copy_h265_up_to_vui(HeaderCopier& sps) {
   const uint32_t poc_bits = sps.ue() + 4;
   sps.codes(sps.flag() ? 3 * (sub_layers + 1) : 3);  // the DPB sizes
   sps.codes(6);                                      // the block sizes
-  const bool has_scaling = sps.flag();
-  if (has_scaling && sps.flag()) copy_h265_scaling_lists(sps);
-  sps.bits(2);       // amp_enabled_flag and sample_adaptive_offset_enabled_flag
-  if (sps.flag()) {  // pcm_enabled_flag
-    sps.bits(8);
-    sps.codes(2);
-    sps.flag();
-  }
-  copy_h265_short_term_sets(sps);
-  for (uint32_t long_term = sps.flag() ? sps.ue() : 0; long_term > 0; --long_term)
-    sps.bits(poc_bits + 1);
-  sps.bits(2);  // sps_temporal_mvp_enabled_flag and strong_intra_smoothing_enabled_flag
-}
-
-void copy_av1_operating_points(HeaderCopier& header) {
-  uint32_t delay_bits = 0;
-  if (header.flag()) {  // timing_info_present_flag
-    header.bits(64);
-    if (header.flag()) header.ue();
-    if (header.flag()) {  // decoder_model_info_present_flag
-      delay_bits = header.bits(5) + 1;
-      header.bits(42);
-    }
-  }
-  const bool has_display_delays = header.flag();
-  for (uint32_t points = header.bits(5) + 1; points > 0; --points) {
-    header.bits(12);                        // operating_point_idc
-    if (header.bits(5) > 7) header.flag();  // seq_level_idx and seq_tier
-    if (delay_bits > 0 && header.flag()) header.bits(2 * delay_bits + 1);
-    if (has_display_delays && header.flag()) header.bits(4);
-  }
+  copy_h265_tools(sps, poc_bits);
 }
 
 void copy_av1_up_to_colour(HeaderCopier& header) {
@@ -195,20 +70,7 @@ void copy_av1_up_to_colour(HeaderCopier& header) {
   } else {
     copy_av1_operating_points(header);
   }
-  const uint32_t width_bits = header.bits(4) + 1;
-  header.bits(width_bits + header.bits(4) + 1);
-  if (!is_reduced && header.flag()) header.bits(7);  // the lengths of frame ids
-  header.bits(3);                                    // the superblock size and the intra tools
-  if (!is_reduced) {
-    header.bits(4);  // the inter tools
-    const bool has_order_hints = header.flag();
-    if (has_order_hints) header.bits(2);
-    const bool chooses_screen_tools = header.flag();
-    const bool has_screen_tools = chooses_screen_tools || header.flag();
-    if (has_screen_tools && !header.flag()) header.flag();  // seq_force_integer_mv
-    if (has_order_hints) header.bits(3);
-  }
-  header.bits(3);                                    // the filters
+  copy_av1_tools(header, is_reduced);
   if (header.flag() && profile == 2) header.flag();  // high_bitdepth and twelve_bit
   if (profile != 1) header.flag();                   // mono_chrome
 }
