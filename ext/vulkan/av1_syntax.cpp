@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "gst/gpu/headers/av1_picture.h"
+#include "gst/gpu/headers/repair.h"
 #include "syntax.h"
 
 namespace gstgpu::vulkan {
@@ -69,13 +70,14 @@ class Av1Syntax final : public Syntax {
             {setup.limits.block_size,
              componentwise_max(size_of(setup.limits.av1.codedPictureAlignment), {8, 8})})),
         capabilities_(setup.limits.av1),
-        render_size_(av1_render_size(setup.sequence.size, setup.sequence.pixel_aspect)),
+        render_size_(av1_render_size(setup.picture_size, setup.sequence.pixel_aspect)),
         intra_refresh_(setup.intra_refresh),
         references_(headers_) {
     describe_sequence();
     // With one slice the driver chooses the tiles that the size needs.
     unsigned rows = setup.slices;
     while (rows > 1 && !(tiles_ = tiles_of(headers_.max_frame_size, rows, setup.limits))) rows /= 2;
+    if (tiles_ && setup.limits.miswrites_uniform_tiles) list_single_rows(*tiles_, setup.limits);
     GPU_DEBUG(setup.log,
               "AV1 sequence header: %s superblocks, %s tiles, render size %s, %u operating points",
               headers_.use_128x128_superblock ? "128x128" : "64x64",
@@ -90,8 +92,10 @@ class Av1Syntax final : public Syntax {
   Size coded_size() const override { return headers_.max_frame_size; }
   const void* parameter_sets() const override { return &create_; }
   const void* request_for_all() const override { return nullptr; }
+  Bytes adopt(ByteSpan written) override { return repair_parameter_sets(written, headers_); }
 
-  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned, int qp) override {
+  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& planned,
+                                          std::optional<int> qp) override {
     const bool key = planned.type == PictureType::Idr;
     const bool bidirectional = planned.type == PictureType::B;
     const Av1Picture frame = references_.next(
@@ -100,7 +104,7 @@ class Av1Syntax final : public Syntax {
 
     auto out = std::make_unique<Av1PictureSyntax>();
     constexpr int kDefaultQIndex = 128;
-    out->describe_filters(qp > 0 ? qp : kDefaultQIndex);
+    out->describe_filters(qp.value_or(kDefaultQIndex));
     describe_frame(*out, planned, frame);
     out->describe_dpb_slot(planned, frame.order_hint);
     for (const DpbPicture& reference : planned.dpb) {
@@ -116,7 +120,7 @@ class Av1Syntax final : public Syntax {
                             : bidirectional
                                 ? VK_VIDEO_ENCODE_AV1_RATE_CONTROL_GROUP_BIPREDICTIVE_KHR
                                 : VK_VIDEO_ENCODE_AV1_RATE_CONTROL_GROUP_PREDICTIVE_KHR;
-    head.constantQIndex = qp;
+    head.constantQIndex = qp.value_or(0);
     head.pStdPictureInfo = &out->info;
     for (int ref = 0; ref < kAv1RefsPerFrame; ++ref) {
       head.referenceNameSlotIndices[ref] =
@@ -127,6 +131,20 @@ class Av1Syntax final : public Syntax {
   }
 
  private:
+  // Where each row of superblocks is a row of tiles, this gives the same tiles by their sizes.
+  void list_single_rows(StdVideoAV1TileInfo& tiles, const Limits& limits) {
+    const int columns = divide_up(coded_size().width, limits.block_size);
+    if (tiles.TileRows < divide_up(coded_size().height, limits.block_size)) return;
+    const int width = divide_up(columns, tiles.TileCols);
+    for (int left = columns; left > 0; left -= width) {
+      tile_widths_minus_1_.push_back(std::min(left, width) - 1);
+    }
+    tile_heights_minus_1_.assign(tiles.TileRows, 0);
+    tiles.flags.uniform_tile_spacing_flag = 0;
+    tiles.pWidthInSbsMinus1 = tile_widths_minus_1_.data();
+    tiles.pHeightInSbsMinus1 = tile_heights_minus_1_.data();
+  }
+
   void describe_frame(Av1PictureSyntax& out, const PlannedPicture& planned,
                       const Av1Picture& frame) const {
     const bool key = planned.type == PictureType::Idr;
@@ -184,12 +202,14 @@ class Av1Syntax final : public Syntax {
                  .pTimingInfo = &timing_};
   }
 
-  const Av1Headers headers_;
+  Av1Headers headers_;
   const VkVideoEncodeAV1CapabilitiesKHR capabilities_;
   const Size render_size_;
   const bool intra_refresh_;
   Av1References references_;
   std::optional<StdVideoAV1TileInfo> tiles_;
+  std::vector<uint16_t> tile_widths_minus_1_;
+  std::vector<uint16_t> tile_heights_minus_1_;
   StdVideoAV1ColorConfig colour_{};
   StdVideoAV1TimingInfo timing_{};
   StdVideoEncodeAV1OperatingPointInfo operating_point_{};

@@ -8,6 +8,7 @@
 #include "gst/gpu/encoder/sequence_choice.h"
 #include "gst/gpu/pool/host_pool.h"
 #include "host_input.h"
+#include "obstacle.h"
 #include "session.h"
 
 namespace gstgpu::vulkan {
@@ -31,12 +32,6 @@ std::vector<encoder::Offer::Input> every_input() {
   return inputs;
 }
 
-std::string obstacle_of(const Gpu& gpu) {
-  const std::string obstacle = gpu.obstacle();
-  return obstacle.empty() ? gpu.name + " encodes no 4:2:0 profile of H.264, H.265 or AV1."
-                          : obstacle;
-}
-
 [[noreturn]] void throw_no_encoder(const std::vector<Gpu>& gpus, int wanted) {
   std::string text;
   if (std::cmp_greater_equal(wanted, gpus.size())) {
@@ -50,7 +45,7 @@ std::string obstacle_of(const Gpu& gpu) {
   std::string cure;
   for (int index = 0; index < std::ssize(gpus); ++index) {
     const Gpu& gpu = gpus[index];
-    if (gpu.obstacle().empty() && wanted >= 0 && index != wanted) {
+    if (gpu.encodes_any() && wanted >= 0 && index != wanted) {
       cure += "Set device=" + std::to_string(index) + " for " + gpu.name + ". ";
     } else if (wanted < 0 || index == wanted) {
       text += obstacle_of(gpu) + " ";
@@ -94,10 +89,9 @@ void watch_for_drivers(GstPlugin* plugin) {
     gst_plugin_add_dependency_simple(plugin, variables, paths, names,
                                      GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_PREFIX);
   };
-  watch(
-      "VK_DRIVER_FILES:VK_ICD_FILENAMES:VK_ADD_DRIVER_FILES:VK_INSTANCE_LAYERS:RADV_PERFTEST:"
-      "RADV_DEBUG:ANV_DEBUG:ANV_VIDEO_ENCODE",
-      nullptr, nullptr);
+  watch("VK_DRIVER_FILES:VK_ICD_FILENAMES:VK_ADD_DRIVER_FILES:VK_INSTANCE_LAYERS", nullptr,
+        nullptr);
+  watch(kMesaSwitches, nullptr, nullptr);
   watch(nullptr, "/dev:/dev/dri", "nvidia,renderD");
   watch(nullptr, "/etc", "ld.so.cache");
   gst_plugin_add_dependency_simple(plugin, nullptr, "/etc/vulkan/icd.d:/usr/share/vulkan/icd.d",

@@ -1,5 +1,8 @@
 #include "capabilities.h"
 
+#include <tuple>
+
+#include "gst/gpu/encoder/fit.h"
 #include "gst/gpu/encoder/sequence_choice.h"
 #include "gst/gpu/headers/av1_picture.h"
 
@@ -29,10 +32,20 @@ void narrow_references(CodecCapabilities& all, Profile profile, const Limits& li
   if (!pyramid) all.pyramid_levels = 0;
 }
 
+void narrow_av1_sizes(CodecCapabilities& all, const Limits& limits) {
+  const Size alignment = size_of(limits.av1.codedPictureAlignment);
+  all.odd_sizes = all.odd_sizes && !limits.aligns_av1_exactly;
+  // AV1 itself codes whole blocks of 8x8.
+  if (limits.aligns_av1_exactly || !Size{8, 8}.contains(alignment)) {
+    all.size_multiple = componentwise_max(all.size_multiple, alignment);
+  }
+}
+
 void narrow(CodecCapabilities& all, Profile profile, const Limits& limits) {
   narrow_references(all, profile, limits);
   const Size max_extent = size_of(limits.video.maxCodedExtent);
-  const Size unit = limits.alignment;
+  if (all.codec == Codec::Av1) narrow_av1_sizes(all, limits);
+  const Size unit = componentwise_max(limits.alignment, all.size_multiple);
   all.min_size = componentwise_max(all.min_size, size_of(limits.video.minCodedExtent));
   all.max_size = componentwise_min(all.max_size, {max_extent.width / unit.width * unit.width,
                                                   max_extent.height / unit.height * unit.height});
@@ -82,6 +95,39 @@ Codecs capabilities_of(const Gpu& gpu, Log log) {
     if (found) codecs.push_back(all);
   }
   return codecs;
+}
+
+bool Tuning::allows(const encoder::Plan& plan) const {
+  if (!capabilities.rate_controls.has(plan.settings.rate.mode) ||
+      !plan.size.contains(capabilities.min_size) || !capabilities.max_size.contains(plan.size)) {
+    return false;
+  }
+  encoder::Plan fitted = plan;
+  encoder::Warnings changes;
+  encoder::fit_settings(fitted, capabilities, changes);
+  return fitted == plan;
+}
+
+Tuning tuning_for(const Gpu& gpu, const encoder::Plan& plan, const CodecCapabilities& device,
+                  encoder::Warnings& warnings, Log log) {
+  if (plan.settings.tune != encoder::Tune::LowLatency) return {plan.settings.tune, device};
+  Tuning tuning{plan.settings.tune, device};
+  if (const auto limits =
+          limits_of(gpu, VideoProfile(plan.profile, plan.sampling.depth, tuning.tune), log)) {
+    CodecCapabilities& tuned = tuning.capabilities;
+    narrow(tuned, plan.profile, *limits);
+    tuned.rate_controls = {};
+    add_rate_controls(tuned, limits->encode.rateControlModes);
+    // The level, the size and the grid of QP offsets have been settled for `device`.
+    const auto settled = [](const CodecCapabilities& of) {
+      return std::tie(of.max_level, of.size_multiple, of.block_size);
+    };
+    if (settled(tuned) == settled(device) && tuning.allows(plan)) return tuning;
+  }
+  warnings.emplace_back(
+      "The driver runs in its default mode, as its low-latency mode lacks what these settings "
+      "need. The rest of tune=low-latency applies.");
+  return {encoder::Tune::Quality, device};
 }
 
 Codecs every_capability() {

@@ -26,20 +26,6 @@ const char* extension_of(Codec codec) {
                               : VK_KHR_VIDEO_ENCODE_AV1_EXTENSION_NAME;
 }
 
-const char* hint_for(VkDriverId driver) {
-  switch (driver) {
-    case VK_DRIVER_ID_MESA_RADV:
-      return " Older Mesa needs RADV_PERFTEST=video_encode. Some distributions build Mesa without "
-             "H.264 and H.265.";
-    case VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA: return " Mesa needs ANV_DEBUG=video-encode.";
-    case VK_DRIVER_ID_NVIDIA_PROPRIETARY:
-      return " That takes driver 550 or newer, and a GPU with NVENC, which the A100 and H100 are "
-             "not.";
-    case VK_DRIVER_ID_MESA_LLVMPIPE: return " It is a software renderer.";
-    default: return "";
-  }
-}
-
 }  // namespace
 
 Features::Features(const Gpu& gpu) {
@@ -62,6 +48,7 @@ Gpu::Gpu(const Instance& instance, VkPhysicalDevice handle) : instance(instance)
   name = properties.properties.deviceName;
   vendor_id = properties.properties.vendorID;
   device_id = properties.properties.deviceID;
+  driver_version = properties.properties.driverVersion;
   api_version = properties.properties.apiVersion;
   is_discrete = properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   max_storage_range = properties.properties.limits.maxStorageBufferRange;
@@ -86,9 +73,9 @@ void Gpu::find_extensions() {
     return instance.vkEnumerateDeviceExtensionProperties(handle, nullptr, count, items);
   };
   for (const auto& found : enumerate(VkExtensionProperties{}, "list Vulkan's extensions", list)) {
-    if (std::ranges::count(kUsefulExtensions, std::string_view(found.extensionName)) > 0) {
-      extensions.insert(found.extensionName);
-    }
+    const std::string_view extension = found.extensionName;
+    if (std::ranges::count(kUsefulExtensions, extension) > 0) extensions.emplace(extension);
+    if (extension == VK_EXT_MESH_SHADER_EXTENSION_NAME) has_mesh_shaders = true;
   }
   Features features(*this);
   instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
@@ -123,24 +110,10 @@ void Gpu::find_families() {
 }
 
 bool Gpu::encodes(Codec codec) const {
-  return has(extension_of(codec)) &&
+  return has(extension_of(codec)) && !is_too_new_for_anv() &&
          std::ranges::any_of(encode_families, [&](const Family& family) {
            return (family.operations & operation_of(codec)) != 0;
          });
-}
-
-std::string Gpu::obstacle() const {
-  if (encodes(Codec::H264) || encodes(Codec::H265) || encodes(Codec::Av1)) return "";
-  if (api_version < VK_API_VERSION_1_3) {
-    return name + " has Vulkan 1." + std::to_string(VK_API_VERSION_MINOR(api_version)) +
-           ", and encoding takes 1.3. Update its driver.";
-  }
-  const char* missing = !has(VK_KHR_VIDEO_ENCODE_QUEUE_EXTENSION_NAME)
-                            ? " has no encode queue: it lacks VK_KHR_video_encode_queue."
-                        : encode_families.empty()
-                            ? " has no encode queue, though it lists VK_KHR_video_encode_queue."
-                            : " lacks VK_KHR_video_encode_h264, _h265 and _av1.";
-  return name + missing + hint_for(driver);
 }
 
 std::string to_string(const Gpu& gpu) {

@@ -17,15 +17,26 @@ using Uuid = std::array<uint8_t, VK_UUID_SIZE>;
 // This extension is newer than the oldest Vulkan headers that the plugin builds with.
 inline constexpr const char* kIntraRefreshExtension = "VK_KHR_video_encode_intra_refresh";
 
+// Mesa's drivers for AMD and for Intel.
+inline constexpr VkDriverId kRadv = VK_DRIVER_ID_MESA_RADV;
+inline constexpr VkDriverId kAnv = VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA;
+
 struct Gpu {
   Gpu(const Instance& instance, VkPhysicalDevice handle);
 
   bool has(const std::string& extension) const { return extensions.contains(extension); }
   // Whether the extension and the encode queue for it are there.
   bool encodes(Codec codec) const;
-  // Says why the GPU encodes nothing, with the cure if one is known. It is empty if the GPU should
-  // encode.
-  std::string obstacle() const;
+  bool encodes_any() const {
+    return encodes(Codec::H264) || encodes(Codec::H265) || encodes(Codec::Av1);
+  }
+  // Whether the driver is `mesa_driver`, from a Mesa before this release.
+  bool is_before(VkDriverId mesa_driver, uint32_t major, uint32_t minor, uint32_t patch = 0) const {
+    return driver == mesa_driver && driver_version < VK_MAKE_API_VERSION(0, major, minor, patch);
+  }
+  // Whether this is an Intel GPU from Arc on, with a Mesa that cannot program its encoder. Some
+  // such releases offer the encoder all the same.
+  bool is_too_new_for_anv() const { return has_mesh_shaders && is_before(kAnv, 26, 2); }
 
   Instance instance;
   VkPhysicalDevice handle;
@@ -36,8 +47,12 @@ struct Gpu {
   VkDriverId driver{};
   // The driver's name and version.
   std::string driver_name;
+  // Each vendor packs its own numbers into this.
+  uint32_t driver_version = 0;
   uint32_t api_version = 0;
   bool is_discrete = false;
+  // Of Intel's GPUs, those from Arc on have them.
+  bool has_mesh_shaders = false;
   uint32_t max_storage_range = 0;
   VkPhysicalDeviceMemoryProperties memory{};
   // The extensions that the plugin uses, as far as the GPU has them and their features.

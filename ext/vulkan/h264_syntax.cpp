@@ -1,5 +1,6 @@
 #include "gst/gpu/codec/levels.h"
 #include "gst/gpu/headers/h264_picture.h"
+#include "gst/gpu/headers/repair.h"
 #include "syntax.h"
 
 namespace gstgpu::vulkan {
@@ -27,7 +28,7 @@ H264Tools h264_tools_of(const Syntax::Setup& setup) {
 class H264PictureSyntax final : public PictureSyntax {
  public:
   H264PictureSyntax(const PlannedPicture& planned, const H264Headers& headers, unsigned slices,
-                    int qp) {
+                    std::optional<int> qp) {
     const H264Picture numbers = h264_picture(planned, headers);
     describe_lists(planned, numbers);
     describe_slices(planned, headers, slices, qp);
@@ -81,7 +82,7 @@ class H264PictureSyntax final : public PictureSyntax {
   }
 
   void describe_slices(const PlannedPicture& planned, const H264Headers& headers, unsigned slices,
-                       int qp) {
+                       std::optional<int> qp) {
     const bool overrides = planned.type != PictureType::Idr &&
                            std::ssize(planned.list0) != headers.num_ref_idx_l0_default_active;
     slice_headers_.resize(slices);
@@ -91,9 +92,9 @@ class H264PictureSyntax final : public PictureSyntax {
                     .num_ref_idx_active_override_flag = overrides},
           .first_mb_in_slice = slice_address(headers.size_in_mbs, slice, slices),
           .slice_type = slice_type_of(planned.type),
-          .slice_qp_delta = static_cast<int8_t>(qp > 0 ? qp - headers.pic_init_qp : 0)};
+          .slice_qp_delta = static_cast<int8_t>(qp ? *qp - headers.pic_init_qp : 0)};
       slices_.push_back({.sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_H264_NALU_SLICE_INFO_KHR,
-                         .constantQp = qp,
+                         .constantQp = qp.value_or(0),
                          .pStdSliceHeader = &slice_headers_[slice]});
     }
   }
@@ -123,7 +124,9 @@ class H264PictureSyntax final : public PictureSyntax {
 class H264Syntax final : public Syntax {
  public:
   explicit H264Syntax(const Setup& setup)
-      : headers_(h264_headers(setup.sequence, h264_tools_of(setup))), slices_(setup.slices) {
+      : headers_(h264_headers(setup.sequence, h264_tools_of(setup))),
+        coded_size_(headers_.coded_size()),
+        slices_(setup.slices) {
     describe_vui();
     describe_sps();
     const H264Headers& h = headers_;
@@ -136,10 +139,12 @@ class H264Syntax final : public Syntax {
     pps_.pic_init_qp_minus26 = static_cast<int8_t>(h.pic_init_qp - 26);
   }
 
-  Size coded_size() const override { return headers_.coded_size(); }
+  Size coded_size() const override { return coded_size_; }
   const void* parameter_sets() const override { return &create_; }
   const void* request_for_all() const override { return &request_; }
-  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture, int qp) override {
+  Bytes adopt(ByteSpan written) override { return repair_parameter_sets(written, headers_); }
+  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture,
+                                          std::optional<int> qp) override {
     return std::make_unique<H264PictureSyntax>(picture, headers_, slices_, qp);
   }
 
@@ -181,7 +186,8 @@ class H264Syntax final : public Syntax {
     sps_.pSequenceParameterSetVui = &vui_;
   }
 
-  const H264Headers headers_;
+  H264Headers headers_;
+  const Size coded_size_;
   const unsigned slices_;
   StdVideoH264SequenceParameterSetVui vui_{};
   StdVideoH264SequenceParameterSet sps_{};

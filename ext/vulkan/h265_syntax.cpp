@@ -1,6 +1,7 @@
 #include "gst/gpu/codec/levels.h"
 #include "gst/gpu/headers/h265_headers.h"
 #include "gst/gpu/headers/h265_picture.h"
+#include "gst/gpu/headers/repair.h"
 #include "syntax.h"
 
 namespace gstgpu::vulkan {
@@ -28,7 +29,7 @@ H265Tools h265_tools_of(const Syntax::Setup& setup) {
              1 << tools.min_coding_block);
   }
   // ANV programs these whatever the parameter sets say.
-  if (setup.driver == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA) {
+  if (setup.driver == kAnv) {
     tools.max_transform_depth = 2;
     tools.qp_deltas =
         setup.limits.encode.rateControlModes > VK_VIDEO_ENCODE_RATE_CONTROL_MODE_DISABLED_BIT_KHR;
@@ -39,11 +40,14 @@ H265Tools h265_tools_of(const Syntax::Setup& setup) {
   return tools;
 }
 
+// How the slices of a P-picture are described. List 1, if there is one, has the nearest reference.
+enum class PSlices { Plain, WithList1, AsB };
+
 class H265PictureSyntax final : public PictureSyntax {
  public:
   H265PictureSyntax(const PlannedPicture& planned, const H265Headers& headers, unsigned slices,
-                    bool p_as_b, int qp)
-      : p_as_b_(p_as_b) {
+                    PSlices p_slices, std::optional<int> qp)
+      : p_slices_(p_slices) {
     describe_references(planned);
     describe_slices(planned, headers, slices, qp);
     describe_dpb_slot(planned);
@@ -68,8 +72,8 @@ class H265PictureSyntax final : public PictureSyntax {
  private:
   StdVideoH265PictureType picture_type_of(PictureType type) const {
     if (type == PictureType::Idr) return STD_VIDEO_H265_PICTURE_TYPE_IDR;
-    return type == PictureType::P && !p_as_b_ ? STD_VIDEO_H265_PICTURE_TYPE_P
-                                              : STD_VIDEO_H265_PICTURE_TYPE_B;
+    return type == PictureType::P && p_slices_ != PSlices::AsB ? STD_VIDEO_H265_PICTURE_TYPE_P
+                                                               : STD_VIDEO_H265_PICTURE_TYPE_B;
   }
 
   void describe_references(const PlannedPicture& planned) {
@@ -88,12 +92,12 @@ class H265PictureSyntax final : public PictureSyntax {
 
     lists_.num_ref_idx_l0_active_minus1 = std::max<size_t>(planned.list0.size(), 1) - 1;
     fill_list(lists_.RefPicList0, planned.list0);
-    const bool low_delay_b = p_as_b_ && planned.type == PictureType::P;
+    const bool low_delay_b = p_slices_ != PSlices::Plain && planned.type == PictureType::P;
     fill_list(lists_.RefPicList1, low_delay_b ? DpbPictures{planned.list0[0]} : planned.list1);
   }
 
   void describe_slices(const PlannedPicture& planned, const H265Headers& headers, unsigned slices,
-                       int qp) {
+                       std::optional<int> qp) {
     const bool idr = planned.type == PictureType::Idr;
     const int block = 1 << headers.coding_tree_block;
     const Size blocks{divide_up(headers.coded_size.width, block),
@@ -115,9 +119,9 @@ class H265PictureSyntax final : public PictureSyntax {
                             : STD_VIDEO_H265_SLICE_TYPE_B,
           .slice_segment_address = slice_address(blocks, slice, slices),
           .MaxNumMergeCand = 5,
-          .slice_qp_delta = static_cast<int8_t>(qp > 0 ? qp - headers.init_qp : 0)};
+          .slice_qp_delta = static_cast<int8_t>(qp ? *qp - headers.init_qp : 0)};
       slices_.push_back({.sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_H265_NALU_SLICE_SEGMENT_INFO_KHR,
-                         .constantQp = qp,
+                         .constantQp = qp.value_or(0),
                          .pStdSliceSegmentHeader = &slice_headers_[slice]});
     }
   }
@@ -130,7 +134,7 @@ class H265PictureSyntax final : public PictureSyntax {
     dpb_slots.at(held.slot) = &head;
   }
 
-  const bool p_as_b_;
+  const PSlices p_slices_;
   VkVideoEncodeH265PictureInfoKHR head_{};
   StdVideoEncodeH265PictureInfo info_{};
   StdVideoEncodeH265ReferenceListsInfo lists_{};
@@ -147,8 +151,14 @@ class H265Syntax final : public Syntax {
  public:
   explicit H265Syntax(const Setup& setup)
       : headers_(h265_headers(setup.sequence, h265_tools_of(setup))),
+        coded_size_(headers_.coded_size),
         slices_(setup.slices),
-        p_as_b_(setup.limits.p_as_b) {
+        p_slices_(setup.limits.p_as_b              ? PSlices::AsB
+                  : setup.limits.needs_list1_for_p ? PSlices::WithList1
+                                                   : PSlices::Plain),
+        has_qp_deltas_(!setup.qp || !setup.limits.needs_rate_control_for_qp_deltas) {
+    // ANV bases its decisions on the QP of the PPS, and not on that of the slice.
+    if (setup.driver == kAnv) headers_.init_qp = setup.qp.value_or(headers_.init_qp);
     describe_vps();
     describe_vui();
     describe_sps();
@@ -163,11 +173,15 @@ class H265Syntax final : public Syntax {
     pps_.init_qp_minus26 = static_cast<int8_t>(h.init_qp - 26);
   }
 
-  Size coded_size() const override { return headers_.coded_size; }
+  Size coded_size() const override { return coded_size_; }
   const void* parameter_sets() const override { return &create_; }
   const void* request_for_all() const override { return &request_; }
-  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture, int qp) override {
-    return std::make_unique<H265PictureSyntax>(picture, headers_, slices_, p_as_b_, qp);
+  Bytes adopt(ByteSpan written) override {
+    return repair_parameter_sets(written, headers_, has_qp_deltas_);
+  }
+  std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture,
+                                          std::optional<int> qp) override {
+    return std::make_unique<H265PictureSyntax>(picture, headers_, slices_, p_slices_, qp);
   }
 
  private:
@@ -228,9 +242,11 @@ class H265Syntax final : public Syntax {
     sps_.pSequenceParameterSetVui = &vui_;
   }
 
-  const H265Headers headers_;
+  H265Headers headers_;
+  const Size coded_size_;
   const unsigned slices_;
-  const bool p_as_b_;
+  const PSlices p_slices_;
+  const bool has_qp_deltas_;
   StdVideoH265ProfileTierLevel level_{};
   StdVideoH265DecPicBufMgr buffering_{};
   StdVideoH265SequenceParameterSetVui vui_{};

@@ -5,6 +5,7 @@
 #include "gst/gpu/codec/levels.h"
 #include "gst/gpu/gop/intra_refresh.h"
 #include "gst/gpu/headers/av1_picture.h"
+#include "quirks.h"
 
 namespace gstgpu::vulkan {
 namespace {
@@ -80,14 +81,6 @@ void take_av1_limits(Limits& limits) {
   limits.wants_gop_position = own.prefersGopRemainingFrames || own.requiresGopRemainingFrames;
 }
 
-// ANV offers more references than it programs, and keeps only 8 bits of an H.265 reference's POC.
-void apply_anv_quirks(Limits& limits, Codec codec) {
-  limits.p_references = std::min(limits.p_references, codec == Codec::H264 ? 2 : 1);
-  limits.b_references = std::min(limits.b_references, codec == Codec::H265 ? 0 : 1);
-  limits.quirks.push_back(
-      "ANV gets at most 2 references for an H.264 P-picture and else 1, and no H.265 B-pictures");
-}
-
 struct FoundFormat {
   VkVideoFormatPropertiesKHR image{.sType = VK_STRUCTURE_TYPE_VIDEO_FORMAT_PROPERTIES_KHR};
   VkVideoFormatQuantizationMapPropertiesKHR map{
@@ -97,7 +90,12 @@ struct FoundFormat {
   VkVideoFormatAV1QuantizationMapPropertiesKHR av1{
       .sType = VK_STRUCTURE_TYPE_VIDEO_FORMAT_AV1_QUANTIZATION_MAP_PROPERTIES_KHR};
 
-  ImageFormat format() const { return {image.format, image.imageTiling}; }
+  // RADV does not always list transfers among a video format's usages. Extended usage allows them.
+  ImageFormat format() const {
+    const bool is_uploaded = (image.imageUsageFlags & VK_IMAGE_USAGE_TRANSFER_DST_BIT) != 0;
+    return {image.format, image.imageTiling,
+            is_uploaded ? image.imageCreateFlags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT : 0};
+  }
 };
 
 // Returns the formats in the driver's order, without those that need a DRM modifier.
@@ -244,6 +242,10 @@ void log_capabilities(Log log, const VideoProfile& profile, const Limits& limits
 std::optional<Limits> limits_of(const Gpu& gpu, const VideoProfile& profile, Log log) {
   const Codec codec = profile.codec;
   if (!gpu.encodes(codec)) return std::nullopt;
+  if (const char* flaw = flaw_in(gpu, profile)) {
+    GPU_INFO(log, "%s is left out: %s", profile.name.c_str(), flaw);
+    return std::nullopt;
+  }
   Limits limits;
   VkVideoEncodeQuantizationMapCapabilitiesKHR map{
       .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_QUANTIZATION_MAP_CAPABILITIES_KHR};
@@ -287,11 +289,14 @@ std::optional<Limits> limits_of(const Gpu& gpu, const VideoProfile& profile, Log
   if (limits.encode.maxBitrate == 0)
     limits.quirks.push_back("maxBitrate is zero, and is taken as no limit");
   limits.video.pNext = limits.encode.pNext = nullptr;
+  limits.image_granularity =
+      componentwise_max(componentwise_max(size_of(limits.video.pictureAccessGranularity), {1, 1}),
+                        size_of(limits.encode.encodeInputPictureGranularity));
 
   (codec == Codec::H264   ? take_h264_limits
    : codec == Codec::H265 ? take_h265_limits
                           : take_av1_limits)(limits);
-  if (gpu.driver == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA) apply_anv_quirks(limits, codec);
+  apply_quirks(limits, gpu, codec);
   if (has_maps &&
       (limits.encode.flags & VK_VIDEO_ENCODE_CAPABILITY_QUANTIZATION_DELTA_MAP_BIT_KHR) != 0) {
     limits.qp_maps = find_map_format(

@@ -49,6 +49,8 @@ struct Limits {
   int block_size = 16;
   // The coded size, which the parameter sets give before cropping, is a multiple of this.
   Size alignment{1, 1};
+  // The size of an image is a multiple of this.
+  Size image_granularity{1, 1};
   // The driver prefers or requires to be told how many pictures remain in the GOP.
   bool wants_gop_position = false;
 
@@ -57,6 +59,13 @@ struct Limits {
   int max_refresh_cycle = 0;
   // Intra refresh works with several slices.
   bool refreshes_slices = false;
+
+  // These are the flaws of particular drivers, which quirks.cpp explains.
+  bool aligns_av1_exactly = false;
+  bool miswrites_uniform_tiles = false;
+  bool refreshes_equal_rows = false;
+  bool needs_list1_for_p = false;
+  bool needs_rate_control_for_qp_deltas = false;
 
   // For the log, these say where the members above differ from what the driver reported.
   std::vector<const char*> quirks;

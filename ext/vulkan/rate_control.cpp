@@ -70,9 +70,9 @@ void RateControl::describe_codec(Codec codec, const GopStructure& gop) {
   }
 }
 
-int RateControl::qp_of(const PlannedPicture& picture) const {
-  if (is_by_driver()) return 0;
-  const int qp = encoder::constant_qp_of(rate_, picture.type, picture.is_reference);
+std::optional<int> RateControl::qp_of(PictureType type, bool is_reference) const {
+  if (is_by_driver()) return std::nullopt;
+  const int qp = encoder::constant_qp_of(rate_, type, is_reference);
   return std::clamp(qp * scale_, min_qp_, max_qp_);
 }
 

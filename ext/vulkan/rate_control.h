@@ -16,8 +16,8 @@ class RateControl {
   const void* state() const { return &info_; }
   // Whether the driver's rate control is on.
   bool is_by_driver() const { return info_.layerCount > 0; }
-  // Returns the QP on the codec's scale, or zero if the driver chooses it.
-  int qp_of(const PlannedPicture& picture) const;
+  // Returns the QP on the codec's scale, or nothing if the driver chooses it.
+  std::optional<int> qp_of(PictureType type, bool is_reference) const;
   // Logs the values that the driver is given.
   void write_to(Log log) const;
 

@@ -88,6 +88,7 @@ Image::Image(const DeviceRef& device, const Description& description) {
   const VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .pNext = description.profiles,
+      .flags = description.format.flags,
       .imageType = VK_IMAGE_TYPE_2D,
       .format = description.format.format,
       .extent = {extent.width, extent.height, 1},

@@ -45,6 +45,7 @@ class Buffer {
 struct ImageFormat {
   VkFormat format = VK_FORMAT_UNDEFINED;
   VkImageTiling tiling{};
+  VkImageCreateFlags flags = 0;
 };
 
 // An image that an encoder uses, with one view of all its layers.

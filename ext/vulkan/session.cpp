@@ -96,7 +96,9 @@ Session::Session(DeviceRef device, const Origin* origin,
       block_columns_(divide_up(configuration.plan.size.width, block_size_)),
       uploads_(device_, device_->compute_queue(), log),
       encodes_(device_, device_->next_encode_queue(codec_), log),
-      video_(device_, encodes_.family(), configuration.plan, configuration.device, warnings, log),
+      video_(device_, encodes_.family(), configuration.plan,
+             {configuration.input.width, configuration.input.height}, configuration.device,
+             warnings, log),
       uploader_(device_, formats_of(configuration), video_.padded_size(),
                 importer_for(origin, device_, formats_of(configuration), warnings, log), log),
       reader_(HeaderReader::create(codec_)),
@@ -109,14 +111,11 @@ Session::Session(DeviceRef device, const Origin* origin,
           log) {
   GPU_INFO(log_, "Uploading on queue family %u, encoding on family %u into buffers of %s bytes",
            uploads_.family(), encodes_.family(), std::to_string(bitstream_size_).c_str());
-  const Size shown = reader_->read_parameter_sets(video_.parameter_sets());
-  if (shown == configuration.plan.size) return;
-  throw Error(Cause::Driver,
-              shown == Size{}
-                  ? "The Vulkan driver wrote parameter sets that cannot be read."
-                  : "The Vulkan driver would turn " + to_string(configuration.plan.size) +
-                        " into " + to_string(shown) +
-                        ". Scale or pad the picture to that size, or use another codec.");
+  if (reader_->read_parameter_sets(video_.parameter_sets()) != configuration.plan.size) {
+    throw Error(Cause::Driver,
+                "The Vulkan driver wrote parameter sets that cannot be read. Update the driver, "
+                "or use another codec.");
+  }
 }
 
 Session::~Session() {

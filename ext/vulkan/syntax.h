@@ -26,12 +26,16 @@ class Syntax {
  public:
   struct Setup {
     const Sequence& sequence;
+    // The size of the input, which is less than the sequence's where AV1 is padded.
+    Size picture_size;
     const Limits& limits;
     VkDriverId driver;
     int preset;
     Quality quality;
     unsigned slices;
     bool intra_refresh;
+    // The QP of P-pictures at the start, or nothing under the driver's rate control.
+    std::optional<int> qp;
     Log log;
   };
 
@@ -43,13 +47,18 @@ class Syntax {
   Syntax& operator=(const Syntax&) = delete;
   virtual ~Syntax() = default;
 
+  // Returns the size that the driver is asked to code. It may pad the picture further.
   virtual Size coded_size() const = 0;
   // These two return the chains for VkVideoSessionParametersCreateInfoKHR and for
   // VkVideoEncodeSessionParametersGetInfoKHR.
   virtual const void* parameter_sets() const = 0;
   virtual const void* request_for_all() const = 0;
-  // Takes the pictures in coding order. `qp` is zero under the driver's rate control.
-  virtual std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture, int qp) = 0;
+  // Takes the parameter sets that the driver wrote, and returns those for the stream. Pictures then
+  // follow the driver's overrides. Throws if the parameter sets are beyond repair.
+  virtual Bytes adopt(ByteSpan written) = 0;
+  // Takes the pictures in coding order. There is no `qp` under the driver's rate control.
+  virtual std::unique_ptr<PictureSyntax> describe(const PlannedPicture& picture,
+                                                  std::optional<int> qp) = 0;
 };
 
 std::unique_ptr<Syntax> make_h264_syntax(const Syntax::Setup& setup);

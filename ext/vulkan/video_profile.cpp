@@ -5,7 +5,8 @@
 namespace gstgpu::vulkan {
 
 VideoProfile::VideoProfile(Profile profile, int depth, encoder::Tune tune)
-    : codec(info_of(profile).codec),
+    : profile(profile),
+      codec(info_of(profile).codec),
       depth(depth),
       name(std::string(name_of(codec)) + " " + info_of(profile).name + ", " +
            std::to_string(depth) + " bits"),

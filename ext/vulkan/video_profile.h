@@ -17,6 +17,7 @@ class VideoProfile {
   const VkVideoProfileInfoKHR* info() const { return &info_; }
   const VkVideoProfileListInfoKHR* list() const { return &list_; }
 
+  const Profile profile;
   const Codec codec;
   const int depth;
   // The name for the log, such as "H.265 main-10, 10 bits".

@@ -16,7 +16,7 @@ Limits required_limits(const Gpu& gpu, const VideoProfile& profile, const encode
   if (limits) return *limits;
   throw Error(Cause::Settings, std::string("The device has no ") + name_of(plan.codec) + " " +
                                    info_of(plan.profile).name + " profile with " +
-                                   std::to_string(profile.depth) + " bits for this tune.");
+                                   std::to_string(profile.depth) + " bits.");
 }
 
 std::string to_hex(ByteSpan bytes) {
@@ -35,25 +35,29 @@ VkVideoReferenceSlotInfoKHR slot_info(int slot, const PictureSyntax& syntax,
 }  // namespace
 
 VideoSession::VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan,
-                           const encoder::CodecCapabilities& capabilities,
+                           Size picture_size, const encoder::CodecCapabilities& capabilities,
                            encoder::Warnings& warnings, Log log)
     : log_(log),
       device_(std::move(device)),
       family_(family),
       plan_(plan),
-      profile_(plan.profile, plan.sampling.depth, plan.settings.tune),
+      tuning_(tuning_for(device_->gpu, plan, capabilities, warnings, log)),
+      profile_(plan.profile, plan.sampling.depth, tuning_.tune),
       limits_(required_limits(device_->gpu, profile_, plan, log)),
       quality_(quality_of(device_->gpu, profile_, limits_, plan.settings.preset)) {
   if (plan.settings.intra_refresh) fit_intra_refresh(warnings);
   const int active = static_cast<int>(limits_.video.maxActiveReferencePictures);
   sequence_ = encoder::choose_sequence(
-      plan_, capabilities,
+      plan_, tuning_.capabilities,
       {quality_.references, std::max(std::min(limits_.b_references, active - 1), 1),
        limits_.alignment},
       warnings);
-  syntax_ = Syntax::create({sequence_, limits_, device_->gpu.driver, plan.settings.preset, quality_,
-                            plan_.settings.slices, plan.settings.intra_refresh, log},
-                           warnings);
+  next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
+  syntax_ =
+      Syntax::create({sequence_, picture_size, limits_, device_->gpu.driver, plan.settings.preset,
+                      quality_, plan_.settings.slices, plan.settings.intra_refresh,
+                      next_rate_->qp_of(PictureType::P, true), log},
+                     warnings);
   dpb_slots_ = std::min<uint32_t>(gop().dpb_slots(), limits_.video.maxDpbSlots);
   if (!capabilities.qp_maps ||
       (limits_.qp_maps && !limits_.qp_maps->max_extent.contains(map_extent()))) {
@@ -61,7 +65,6 @@ VideoSession::VideoSession(DeviceRef device, uint32_t family, const encoder::Pla
   }
   if (capabilities.qp_maps && !limits_.qp_maps)
     warnings.emplace_back(encoder::kRoiUnsupportedWarning);
-  next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
   gop_position_ = std::make_unique<GopPosition>(plan.codec, gop());
 
   log_choices();
@@ -95,8 +98,14 @@ bool VideoSession::resets_at_idr() const {
 void VideoSession::fit_intra_refresh(encoder::Warnings& warnings) {
   encoder::Settings& settings = plan_.settings;
   refresh_cycle_ = std::min(settings.gop_size, limits_.max_refresh_cycle);
+  if (limits_.refreshes_equal_rows && refresh_cycle_ > 0) {
+    // The cycle ends with the picture that reaches the last row.
+    const int rows = divide_up(plan_.size.height, limits_.block_size);
+    refresh_cycle_ = divide_up(rows, divide_up(rows, refresh_cycle_));
+  }
   if (refresh_cycle_ < 2) {
-    throw Error(Cause::Settings, "Cannot use intra-refresh: the device lacks it for this tune.");
+    throw Error(Cause::Settings,
+                "Cannot use intra-refresh: the picture has only one row of blocks.");
   }
   if (!limits_.refreshes_slices) {
     encoder::limit_setting(warnings, "slices", settings.slices, 1,
@@ -105,9 +114,7 @@ void VideoSession::fit_intra_refresh(encoder::Warnings& warnings) {
 }
 
 Size VideoSession::padded_size() const {
-  const Size unit = componentwise_max(size_of(limits_.video.pictureAccessGranularity),
-                                      size_of(limits_.encode.encodeInputPictureGranularity));
-  return round_up(round_up(syntax_->coded_size(), componentwise_max(unit, {1, 1})), {8, 8});
+  return round_up(round_up(syntax_->coded_size(), limits_.image_granularity), {8, 8});
 }
 
 Size VideoSession::map_extent() const {
@@ -192,21 +199,27 @@ void VideoSession::create_parameters() {
                  vk.vkDestroyVideoSessionParametersKHR, info,
                  "give the encoder its parameter sets"};
 
-  // The driver's bytes are used whether or not it reports overrides, as NVIDIA's does not always.
+  // The driver's bytes are read whether or not it reports overrides, as NVIDIA's does not always.
   const VkVideoEncodeSessionParametersGetInfoKHR request{
       .sType = VK_STRUCTURE_TYPE_VIDEO_ENCODE_SESSION_PARAMETERS_GET_INFO_KHR,
       .pNext = syntax_->request_for_all(),
       .videoSessionParameters = parameters_.get()};
+  Bytes written;
   size_t size = 0;
   const auto fetch = [&](void* data) {
     device_->check(
         vk.vkGetEncodedVideoSessionParametersKHR(device_->handle, &request, nullptr, &size, data),
         "get the encoder's parameter sets");
-    parameter_sets_.resize(size);
+    written.resize(size);
   };
   fetch(nullptr);
-  fetch(parameter_sets_.data());
-  GPU_DEBUG(log_, "The driver's parameter sets: %s", to_hex(parameter_sets_).c_str());
+  fetch(written.data());
+  GPU_DEBUG(log_, "The driver's parameter sets: %s", to_hex(written).c_str());
+  parameter_sets_ = syntax_->adopt(written);
+  if (parameter_sets_ != written) {
+    GPU_INFO(log_, "The parameter sets are rewritten around the driver's coding tools: %s",
+             to_hex(parameter_sets_).c_str());
+  }
 }
 
 void VideoSession::create_dpb() {
@@ -229,8 +242,20 @@ bool VideoSession::change_rate(const encoder::Rate& rate) {
     GPU_INFO(log_, "The new rate is beyond the level, so it needs a new session");
     return false;
   }
-  plan_.settings.rate = rate;
-  next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
+  encoder::Plan plan = plan_;
+  plan.settings.rate = rate;
+  if (tuning_.tune == encoder::Tune::LowLatency && !tuning_.allows(plan)) {
+    GPU_INFO(log_, "The new rate is beyond the low-latency mode, so it needs a new session");
+    return false;
+  }
+  auto next = std::make_unique<RateControl>(plan, gop(), limits_);
+  if (limits_.needs_rate_control_for_qp_deltas &&
+      next->is_by_driver() != latest_rate().is_by_driver()) {
+    GPU_INFO(log_, "The new rate changes the PPS, so it needs a new session");
+    return false;
+  }
+  plan_ = plan;
+  next_rate_ = std::move(next);
   next_rate_->write_to(log_);
   return true;
 }
@@ -332,8 +357,8 @@ void VideoSession::record_encode(const Commands& commands, const Job& job,
 
 std::unique_ptr<PictureSyntax> VideoSession::record(const Commands& commands, const Job& job) {
   const DeviceFunctions& vk = device_->vk;
-  auto syntax =
-      syntax_->describe(job.picture, (next_rate_ ? next_rate_ : rate_)->qp_of(job.picture));
+  auto syntax = syntax_->describe(job.picture,
+                                  latest_rate().qp_of(job.picture.type, job.picture.is_reference));
   if (rate_) {
     commands.barrier(kEncode, kEncode);
   } else {

@@ -2,6 +2,7 @@
 // encode one picture, and needs no GStreamer.
 #pragma once
 
+#include "capabilities.h"
 #include "gst/gpu/gop/intra_refresh.h"
 #include "rate_control.h"
 #include "syntax.h"
@@ -11,21 +12,22 @@ namespace gstgpu::vulkan {
 
 class VideoSession {
  public:
-  VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan,
+  // `picture_size` is that of the input.
+  VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan, Size picture_size,
                const encoder::CodecCapabilities& capabilities, encoder::Warnings& warnings,
                Log log);
 
   const VideoProfile& profile() const { return profile_; }
   const Limits& limits() const { return limits_; }
   const GopStructure& gop() const { return sequence_.gop; }
-  // Returns the parameter sets as the driver wrote them, since it may have overridden fields.
+  // Returns the parameter sets for the stream, with the driver's overrides.
   const Bytes& parameter_sets() const { return parameter_sets_; }
   // Returns the size of input images. The encoder reads the padding too.
   Size padded_size() const;
   // Returns the size of a QP map in texels, or zero if the session takes none.
   Size map_extent() const;
 
-  // Applies from the next picture on. Returns false if the level does not allow the rate.
+  // Applies from the next picture on. Returns false if the rate needs a new session.
   bool change_rate(const encoder::Rate& rate);
   IntraRefresh intra_refresh() const { return {plan_.settings.gop_size, refresh_cycle_}; }
 
@@ -42,6 +44,7 @@ class VideoSession {
  private:
   void fit_intra_refresh(encoder::Warnings& warnings);
   void log_choices() const;
+  const RateControl& latest_rate() const { return next_rate_ ? *next_rate_ : *rate_; }
   bool resets_at_idr() const;
   void create_session();
   void bind_memory();
@@ -58,6 +61,7 @@ class VideoSession {
   const DeviceRef device_;
   const uint32_t family_;
   encoder::Plan plan_;
+  const Tuning tuning_;
   const VideoProfile profile_;
   Limits limits_;
   const Quality quality_;

@@ -92,7 +92,9 @@ TEST_P(Conformance, ConvertsRgbWithTheMatrixThatItSignals) {
       }
     }
     const GstFlowReturn flow = run.push(buffer);
-    GST_GPU_SKIP_IF_LACKING(run)
+    if (flow != GST_FLOW_OK) {
+      GST_GPU_SKIP_IF_LACKING(run)
+    }
     ASSERT_EQ(flow, GST_FLOW_OK);
     ASSERT_EQ(run.finish(), "");
     const Played played = play(run.output());

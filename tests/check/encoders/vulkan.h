@@ -1,6 +1,11 @@
 // For tests of what only gpuvkenc has.
 #pragma once
 
+#include <fstream>
+#include <iterator>
+#include <set>
+#include <sstream>
+
 #include "simulator_test.h"
 
 namespace gstgpu::test {
@@ -35,6 +40,32 @@ class SimulatedVulkan : public SimulatorTest {
   static std::string encoder(const std::string& properties = "", Codec codec = Codec::H264,
                              const std::string& fields = "") {
     return "gpuvkenc name=encoder " + properties + " ! " + media_type_of(codec) + fields;
+  }
+};
+
+// For tests that read the stream's headers with the ffmpeg command.
+class TracedVulkan : public SimulatedVulkan {
+ protected:
+  void SetUp() override {
+    SimulatedVulkan::SetUp();
+    if (!IsSkipped() && take_string(g_find_program_in_path("ffmpeg")).empty())
+      GTEST_SKIP() << "needs the ffmpeg command";
+  }
+
+  // Returns every value that FFmpeg reads for a syntax element, in a byte stream or in OBUs.
+  static std::set<std::string> values_of(const std::string& element, const EncoderRun& run) {
+    const TemporaryFile file;
+    std::ofstream stream(file.path, std::ios::binary);
+    for (const BufferRef& buffer : run.output().buffers) {
+      std::string bytes(gst_buffer_get_size(buffer.get()), 0);
+      gst_buffer_extract(buffer.get(), 0, bytes.data(), bytes.size());
+      stream << bytes << std::flush;
+    }
+    std::istringstream values(run_shell("ffmpeg -nostdin -i " + file.path +
+                                        " -c copy -bsf:v trace_headers -f null - 2>&1" +
+                                        " | awk '$5 == \"" + element + "\" { print $NF }'")
+                                  .second);
+    return {std::istream_iterator<std::string>(values), {}};
   }
 };
 

@@ -196,24 +196,15 @@ TEST_F(VulkanDriver, CodesKeyFramesAloneIfItHasNoReferences) {
   }
 }
 
-TEST_F(VulkanDriver, RefusesAv1ThatWouldNotKeepItsSizeOnRadv) {
-  GST_GPU_NEEDS_MODEL("radv");
-  EXPECT_TRUE(says(EncoderRun(encoder("", Codec::Av1))
-                       .encode(1, "format=NV12,width=1920,height=1080,framerate=30/1"),
-                   "would turn 1920x1080 AV1 into 1920x1088"));
-  // This size, rounded up to 8x8 blocks, is a multiple of the driver's 64x16 alignment.
-  EncoderRun run(encoder("", Codec::Av1));
-  ASSERT_EQ(run.encode(1, "format=NV12,width=187,height=138,framerate=30/1"), "");
-  const auto frame = play(run.output()).frames.at(0);
-  EXPECT_EQ((Size{frame->width, frame->height}), (Size{187, 138}));
-}
-
-TEST_F(VulkanDriver, RefusesHeadersThatShowAnotherSize) {
-  simulate("uncropped");
-  for (const Codec codec : {Codec::H264, Codec::H265}) {
-    EXPECT_TRUE(says(
-        EncoderRun(encoder("", codec)).encode(1, "format=NV12,width=256,height=140,framerate=30/1"),
-        "would turn 256x140 into 256x1"));
+TEST_F(VulkanDriver, KeepsToItsDefaultModeWhereLowLatencyLacksASettingOnNvidia) {
+  GST_GPU_NEEDS_MODEL("nvidia");
+  // The tuning modes are 0 for the default and 2 for low latency.
+  for (const auto& [mode, tuning] : {std::pair{"cbr", "2"}, {"cqp", "0"}}) {
+    simulate("low-latency-cbr");
+    EncoderRun run(encoder(std::string("tune=low-latency rate-control=") + mode));
+    ASSERT_EQ(run.encode(2), "");
+    EXPECT_EQ(column(traced("session"), "tuning"), Words{tuning});
+    EXPECT_EQ(bool{says(run.warnings(), "runs in its default mode")}, mode == std::string("cqp"));
   }
 }
 
@@ -312,7 +303,7 @@ TEST_F(VulkanDriver, NamesTheDeviceTheExtensionAndTheCureWithoutAnEncodeQueue) {
                                  .second;
   const std::map<std::string, Words> expected = {
       {"nvidia", {"Simulated NVIDIA", "driver 550"}},
-      {"radv", {"Simulated RADV", "RADV_PERFTEST=video_encode"}},
+      {"radv", {"Simulated RADV", "RADV_EXPERIMENTAL=video_encode"}},
       {"anv", {"Simulated ANV", "ANV_DEBUG=video-encode"}}};
   EXPECT_TRUE(says(
       output, expected.at(gpu())[0] + " has no encode queue: it lacks VK_KHR_video_encode_queue."));

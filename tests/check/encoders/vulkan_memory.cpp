@@ -151,7 +151,7 @@ TEST_F(VulkanMemory, ReadsFramesFromItsPoolWhereTheyLie) {
     EXPECT_TRUE(play(run.output()).show(run.pattern, frames_from(0, 30), INFINITY));
     // A copy would take a further buffer for transfers and shaders, of a frame's size.
     const Call staging = {{"usage", "33"}, {"size", std::to_string(run.info.size)}};
-    const int shader_target = format == "I420" && gpu() != "anv" ? 1 : 0;
+    const int shader_target = format == "I420" ? 1 : 0;
     EXPECT_EQ(std::ranges::count(traced("buffer"), staging), 8 + shader_target);
   }
 }

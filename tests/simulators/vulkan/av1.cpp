@@ -23,6 +23,8 @@ Av1Headers headers_of(const VkVideoEncodeAV1SessionParametersCreateInfoKHR& give
   const Size in_blocks = round_up(h.max_frame_size, {8, 8});
   const Size aligned =
       round_up(in_blocks, {static_cast<int>(unit.width), static_cast<int>(unit.height)});
+  // RADV aligns even a size that the specification lets a driver keep.
+  if (hardware().driver == kRadv) h.max_frame_size = aligned;
   if (aligned.width != in_blocks.width) h.max_frame_size.width = aligned.width;
   if (aligned.height != in_blocks.height) h.max_frame_size.height = aligned.height;
   h.use_128x128_superblock = sequence.flags.use_128x128_superblock;
@@ -68,6 +70,10 @@ class Av1Parameters final : public Parameters {
             ? Size{picture.render_width_minus_1 + 1, picture.render_height_minus_1 + 1}
             : headers_.max_frame_size;
     if (picture.pTileInfo) job.tiles = {picture.pTileInfo->TileCols, picture.pTileInfo->TileRows};
+    require(hardware().driver != kRadv || !picture.pTileInfo ||
+                !picture.pTileInfo->flags.uniform_tile_spacing_flag ||
+                job.tiles.height < divide_up(headers_.max_frame_size.height, 64),
+            "RADV gets the sizes of the greatest number of tile rows, or it writes a bit too many");
     std::array<int, kAv1RefsPerFrame> slots{};
     for (int ref = 0; ref < kAv1RefsPerFrame; ++ref) {
       slots[ref] = head.referenceNameSlotIndices[ref];

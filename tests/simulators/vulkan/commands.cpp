@@ -211,6 +211,10 @@ void encode(VkCommandBuffer commands, const VkVideoEncodeInfoKHR* info) {
                  .notes = recording->notes};
   require(command.source.image->size.contains(recording->parameters->coded_size()),
           "the input image holds the coded size");
+  const Hardware gpu = hardware();
+  require(gpu.driver != kAnv || recording->session->operation != kH264 ||
+              command.source.image->size == recording->parameters->coded_size(),
+          "ANV gets H.264 images of the coded size, as it codes all their rows");
   if (info->pSetupReferenceSlot) {
     command.setup_slot = info->pSetupReferenceSlot->slotIndex;
     command.setup = slot_resource(*info->pSetupReferenceSlot);
@@ -227,6 +231,11 @@ void encode(VkCommandBuffer commands, const VkVideoEncodeInfoKHR* info) {
 #ifdef VK_KHR_video_encode_intra_refresh
   if (const auto* refresh = find_link<VkVideoEncodeIntraRefreshInfoKHR>(
           info, VK_STRUCTURE_TYPE_VIDEO_ENCODE_INTRA_REFRESH_INFO_KHR)) {
+    const uint32_t rows = divide_up(recording->parameters->coded_size().height,
+                                    gpu.codecs.at(recording->session->operation).block_size);
+    const uint32_t cycle = refresh->intraRefreshCycleDuration;
+    require(gpu.driver != kRadv || (rows + cycle - 1) / cycle * refresh->intraRefreshIndex < rows,
+            "RADV's refresh, of equally many rows in each picture, stays within the picture");
     command.notes += " refresh=" + std::to_string(refresh->intraRefreshIndex) + "/" +
                      std::to_string(refresh->intraRefreshCycleDuration);
   }

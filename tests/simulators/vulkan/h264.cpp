@@ -1,4 +1,6 @@
 #include "codec.h"
+#include "gst/gpu/headers/header_copier.h"
+#include "gst/gpu/headers/units.h"
 #include "hardware.h"
 
 namespace simulator::vulkan {
@@ -80,6 +82,25 @@ void read_operations(const StdVideoEncodeH264PictureInfo& picture, H264Picture& 
   }
 }
 
+// Mesa writes zero for both log2_max_mv_length fields, which only two codes follow.
+Bytes write_sps_as_mesa(const H264Headers& h) {
+  constexpr size_t kHeaderSize = 5;
+  const Bytes unit = write_sps(h);
+  const Bytes rbsp = without_emulation_prevention(ByteSpan(unit).subspan(kHeaderSize));
+  const auto write_end = [&](int mv_length, BitWriter& out) {
+    for (const int code :
+         {mv_length, mv_length, h.max_num_reorder_frames, h.max_dec_frame_buffering})
+      out.ue(code);
+  };
+  BitWriter right_end;
+  write_end(15, right_end);
+  HeaderCopier sps(rbsp);
+  sps.bits(8 * rbsp.size() - std::countr_zero(rbsp.back()) - 1 - right_end.size_in_bits());
+  write_end(0, sps.output);
+  sps.output.trailing_bits();
+  return h264_nal_unit(7, 3, sps.output.bytes());
+}
+
 class H264Parameters final : public Parameters {
  public:
   explicit H264Parameters(const H264Headers& given) : headers_(given) {
@@ -89,6 +110,11 @@ class H264Parameters final : public Parameters {
     // The driver does not report these two changes as overrides.
     if (options().has("override")) headers_.entropy_coding_mode_flag = false;
     if (options().has("uncropped")) headers_.crop = {};
+    if (options().has("narrower")) --headers_.size_in_mbs.width;
+    if (options().has("forced-8x8")) headers_.transform_8x8_mode_flag = true;
+    require(!hardware().is_before(kAnv, 25, 3) ||
+                (given.entropy_coding_mode_flag && !given.transform_8x8_mode_flag),
+            "an old ANV gets CABAC and no 8x8 transform, or its headers are wrong");
   }
 
   Bytes write(const void* request, void* feedback) const override {
@@ -99,7 +125,10 @@ class H264Parameters final : public Parameters {
       out->hasStdSPSOverrides = VK_FALSE;
       out->hasStdPPSOverrides = overridden;
     }
-    Bytes units = wanted.writeStdSPS ? write_sps(headers_) : Bytes();
+    Bytes units;
+    if (wanted.writeStdSPS) {
+      units = hardware().is_mesa() ? write_sps_as_mesa(headers_) : write_sps(headers_);
+    }
     if (wanted.writeStdPPS) append(units, write_pps(headers_));
     return units;
   }

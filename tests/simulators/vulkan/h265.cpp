@@ -53,9 +53,11 @@ void check_quirks(const H265Headers& h, const StdVideoH265VideoParameterSet& vps
           "one sub-layer is nested (7.4.3.1)");
   require(1 << h.coding_tree_block == codec.block_size,
           "coding tree blocks have a size that the device has");
-  require(gpu.driver != VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA ||
-              (h.max_transform_hierarchy_depth == 2 && !h.cu_qp_delta_enabled_flag),
-          "ANV gets the transform depth and QP deltas that it programs");
+  require(
+      gpu.driver != kAnv || (h.max_transform_hierarchy_depth == 2 && !h.cu_qp_delta_enabled_flag),
+      "ANV gets the transform depth and QP deltas that it programs");
+  require(!gpu.is_before(kAnv, 26, 2) || h.bit_depth == 8,
+          "an old ANV gets 8 bits, which it reads");
   if (gpu.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY) {
     require(h.cu_qp_delta_enabled_flag, "NVIDIA gets cu_qp_delta_enabled_flag");
   } else {
@@ -84,6 +86,11 @@ class H265Parameters final : public Parameters {
   explicit H265Parameters(const H265Headers& given) : headers_(given) {
     overridden = headers_.pcm_enabled_flag = headers_.pps_deblocking_filter_disabled_flag = true;
     if (options().has("uncropped")) headers_.crop = {};
+    if (options().has("narrower")) headers_.coded_size.width -= 64;
+    const Hardware gpu = hardware();
+    if (gpu.driver == kRadv) headers_.cu_qp_delta_enabled_flag = true;
+    // Mesa 25.0 scales the level as for H.264.
+    if (gpu.is_before(kRadv, 25, 1) || gpu.is_before(kAnv, 25, 1)) headers_.general_level_idc /= 3;
   }
 
   Bytes write(const void* request, void* feedback) const override {
@@ -124,6 +131,9 @@ class H265Parameters final : public Parameters {
     require(std::cmp_less(job.references.negative.size() + job.references.positive.size(),
                           headers_.max_dec_pic_buffering),
             "the reference set fits the picture buffer (7.4.8)");
+    require(job.type != PictureType::P || !hardware().is_before(kAnv, 25, 3) ||
+                picture.pRefLists->RefPicList1[0] == picture.pRefLists->RefPicList0[0],
+            "an old ANV gets a list 1 for the B slices that it makes of P slices");
     const SlotLists slots = slot_lists(
         picture.pRefLists, job,
         {headers_.num_ref_idx_l0_default_active, headers_.num_ref_idx_l1_default_active});

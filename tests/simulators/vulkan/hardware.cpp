@@ -23,7 +23,7 @@ Hardware nvidia() {
 
 Hardware radv() {
   return {.name = "Simulated RADV",
-          .driver = VK_DRIVER_ID_MESA_RADV,
+          .driver = kRadv,
           .codecs = {{kH264, {{16, 16}, 1, 1}},
                      {kH265, {{64, 16}, 1, 0, false, 64}},
                      {kAv1, {{64, 16}, 1, 0, false, 64}}},
@@ -41,7 +41,7 @@ Hardware radv() {
 
 Hardware anv() {
   return {.name = "Simulated ANV",
-          .driver = VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
+          .driver = kAnv,
           .type = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
           .codecs = {{kH264, {{32, 32}, 8, 2}}, {kH265, {{8, 8}, 3, 3, true, 64}}},
           .min_size = {32, 32},
@@ -175,6 +175,11 @@ Hardware hardware() {
   require(name == "nvidia" || name == "radv" || name == "anv", "the GPU is nvidia, radv or anv");
   Hardware gpu = name == "nvidia" ? nvidia() : name == "radv" ? radv() : anv();
   gpu.output_offset = now.number("offset", static_cast<int>(gpu.output_offset));
+  uint32_t major = 0;
+  uint32_t minor = 0;
+  char dot = 0;
+  std::istringstream(now.text("mesa", "26.2")) >> major >> dot >> minor;
+  gpu.mesa = VK_MAKE_API_VERSION(0, major, minor, 0);
   if (now.has("no-encoder")) gpu.codecs.clear();
   for (auto& [operation, codec] : gpu.codecs) {
     if (now.has("no-p-slices") && operation == kH265) codec.p_references = 0;
@@ -246,6 +251,12 @@ VkResult get_capabilities(VkPhysicalDevice /*gpu*/, const VkVideoProfileInfoKHR*
       (gpu.has_rate_control ? VK_VIDEO_ENCODE_RATE_CONTROL_MODE_CBR_BIT_KHR |
                                   VK_VIDEO_ENCODE_RATE_CONTROL_MODE_VBR_BIT_KHR
                             : 0);
+  const auto* usage =
+      find_link<VkVideoEncodeUsageInfoKHR>(profile, VK_STRUCTURE_TYPE_VIDEO_ENCODE_USAGE_INFO_KHR);
+  if (usage && usage->tuningMode == VK_VIDEO_ENCODE_TUNING_MODE_LOW_LATENCY_KHR &&
+      options().has("low-latency-cbr")) {
+    encode.rateControlModes = VK_VIDEO_ENCODE_RATE_CONTROL_MODE_CBR_BIT_KHR;
+  }
   encode.maxRateControlLayers = 1;
   encode.maxBitrate = options().number("max-bitrate", gpu.max_bitrate);
   encode.maxQualityLevels = gpu.quality_levels;
@@ -283,10 +294,12 @@ VkResult get_formats(VkPhysicalDevice /*gpu*/, const VkPhysicalDeviceVideoFormat
                         ? VK_FORMAT_G8_B8R8_2PLANE_420_UNORM
                         : VK_FORMAT_G10X6_B10X6R10X6_2PLANE_420_UNORM_3PACK16;
     format.componentMapping = {};
-    format.imageCreateFlags = 0;
+    // For a map, RADV lists only the usages that it is asked about.
+    const bool echoes = is_map && gpu.driver == kRadv;
+    format.imageCreateFlags = echoes ? VK_IMAGE_CREATE_EXTENDED_USAGE_BIT : 0;
     format.imageType = VK_IMAGE_TYPE_2D;
     format.imageTiling = VK_IMAGE_TILING_OPTIMAL;
-    format.imageUsageFlags = usage;
+    format.imageUsageFlags = echoes ? info->imageUsage : usage;
     if (auto* map = find_link<VkVideoFormatQuantizationMapPropertiesKHR>(
             &format, VK_STRUCTURE_TYPE_VIDEO_FORMAT_QUANTIZATION_MAP_PROPERTIES_KHR)) {
       const uint32_t texel = is_map ? std::min(block, 32) : 0;

@@ -5,6 +5,9 @@
 
 namespace simulator::vulkan {
 
+inline constexpr VkDriverId kRadv = VK_DRIVER_ID_MESA_RADV;
+inline constexpr VkDriverId kAnv = VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA;
+
 struct CodecHardware {
   // This is both pictureAccessGranularity and encodeInputPictureGranularity.
   VkExtent2D granularity{16, 16};
@@ -39,7 +42,13 @@ struct Hardware {
   // This is the max length of an intra refresh cycle, or zero if the GPU has no intra refresh.
   uint32_t refresh_cycle = 0;
   bool reads_lists_at_submission = false;
+  // This is the driverVersion of Mesa's drivers.
+  uint32_t mesa = 0;
 
+  bool is_mesa() const { return driver == kRadv || driver == kAnv; }
+  bool is_before(VkDriverId mesa_driver, uint32_t major, uint32_t minor, uint32_t patch = 0) const {
+    return driver == mesa_driver && mesa < VK_MAKE_API_VERSION(0, major, minor, patch);
+  }
   VkVideoCodecOperationFlagsKHR operations() const;
   std::vector<std::string> extensions() const;
 };

@@ -12,6 +12,7 @@ void get_properties(VkPhysicalDevice gpu, VkPhysicalDeviceProperties* out) {
   NEXT(vkGetPhysicalDeviceProperties, gpu, out);
   std::snprintf(out->deviceName, sizeof(out->deviceName), "%s", hardware().name);
   out->deviceType = hardware().type;
+  if (hardware().is_mesa()) out->driverVersion = hardware().mesa;
 }
 
 void get_properties_2(VkPhysicalDevice gpu, VkPhysicalDeviceProperties2* out) {
@@ -33,6 +34,9 @@ VkResult list_extensions(VkPhysicalDevice gpu, const char* layer, uint32_t* coun
   if (layer) return NEXT(vkEnumerateDeviceExtensionProperties, gpu, layer, count, out);
   std::set<std::string> names = real_extensions(gpu);
   for (const std::string& name : hardware().extensions()) names.insert(name);
+  // Mesh shaders tell Intel's Arc from its earlier GPUs.
+  if (hardware().driver == kAnv) names.erase(VK_EXT_MESH_SHADER_EXTENSION_NAME);
+  if (options().has("arc")) names.insert(VK_EXT_MESH_SHADER_EXTENSION_NAME);
   const std::vector list(names.begin(), names.end());
   return answer_list(list.size(), count, out,
                      [&](VkExtensionProperties& extension, uint32_t index) {

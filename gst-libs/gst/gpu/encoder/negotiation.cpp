@@ -13,11 +13,31 @@
 namespace gstgpu::encoder {
 namespace {
 
-// H.264 and H.265 crop in whole chroma samples, so subsampled sizes are rounded up to even.
+// H.264 and H.265 crop in whole chroma samples, so subsampled sizes are rounded up to even. AV1
+// crops only within its last 8x8 block.
 Size coded_size(const GstVideoInfo& input, const StreamCandidate& candidate) {
-  const Chroma chroma = candidate.device->odd_sizes ? Chroma::C444 : candidate.sampling.chroma;
-  return {chroma == Chroma::C444 ? input.width : GST_ROUND_UP_2(input.width),
-          chroma == Chroma::C420 ? GST_ROUND_UP_2(input.height) : input.height};
+  const CodecCapabilities& device = *candidate.device;
+  const Size size{input.width, input.height};
+  if (!device.odd_sizes) {
+    const Chroma chroma = candidate.sampling.chroma;
+    const Size chroma_sample{chroma == Chroma::C444 ? 1 : 2, chroma == Chroma::C420 ? 2 : 1};
+    return round_up(round_up(size, chroma_sample), device.size_multiple);
+  }
+  const Size in_blocks = round_up(size, {8, 8});
+  const Size aligned = round_up(in_blocks, device.size_multiple);
+  return {aligned.width == in_blocks.width ? size.width : aligned.width,
+          aligned.height == in_blocks.height ? size.height : aligned.height};
+}
+
+std::string padding_warning(Size input, const Plan& plan, const CodecCapabilities& device) {
+  const std::string change =
+      to_string(input) + " becomes " + to_string(plan.size) + " by repeating the edge: ";
+  if (device.size_multiple == Size{1, 1}) {
+    return change + name_of(plan.sampling.chroma) + " streams have no odd sizes.";
+  }
+  return change + "the device codes AV1 in units of " + to_string(device.size_multiple) +
+         ". The stream's render size leaves the padding out, but most players show it. To avoid "
+         "it, scale to a multiple of the unit, or use H.265.";
 }
 
 bool allows(const GstStructure* allowed, const char* field, const char* value) {
@@ -196,9 +216,7 @@ Configuration configure(const StreamCandidate& candidate, const Settings& settin
   choose_colour(result, caps, candidate.allowed.get());
 
   if (const Size size{input.width, input.height}; size != plan.size) {
-    warnings.push_back(to_string(size) + " becomes " + to_string(plan.size) +
-                       " by repeating the edge: " + name_of(plan.sampling.chroma) +
-                       " streams have no odd sizes.");
+    warnings.push_back(padding_warning(size, plan, *candidate.device));
   }
   // GStreamer also uses its 16-bit formats for MSB-aligned 10-bit samples, so those get no warning.
   if (const int depth = static_cast<int>(input.finfo->depth[0]);

@@ -56,6 +56,9 @@ struct CodecCapabilities {
   int block_size = 16;
   // Whether width and height may be odd with subsampled chroma, which only AV1 allows.
   bool odd_sizes = false;
+  // AV1 cannot crop, so a device that codes only multiples of this size enlarges the picture. With
+  // `odd_sizes` the picture may end anywhere in the last 8x8 block of such a multiple.
+  Size size_multiple{1, 1};
   // The maximum of GopStructure::pyramid_levels. It is zero if B-frames cannot be references.
   int pyramid_levels = 0;
   bool lossless = false;
@@ -84,8 +87,8 @@ struct Plan {
   // Whether downstream and the device allow the high tier, should the bit rate need it.
   bool may_use_high_tier = false;
   Sampling sampling;
-  // The displayed size. Where the input is odd and the stream cannot be, this is one larger, and
-  // the back end repeats the last column or row.
+  // The size that decoders put out. Where the stream cannot have the input's size, this is larger,
+  // and the back end repeats the last column and row.
   Size size;
   Ratio frame_rate;
   // If this is set, `frame_rate` is only a guess.

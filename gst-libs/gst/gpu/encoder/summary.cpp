@@ -28,6 +28,7 @@ std::string capabilities_text(const CodecCapabilities& device) {
        << "; max_bitrate=" << device.max_bitrate << " max_b_frames=" << device.max_b_frames
        << " max_ref_frames=" << device.max_ref_frames << " max_slices=" << device.max_slices
        << " block_size=" << device.block_size << " odd_sizes=" << device.odd_sizes
+       << " size_multiple=" << to_string(device.size_multiple)
        << " max_lookahead=" << device.max_lookahead << " pyramid_levels=" << device.pyramid_levels
        << " lossless=" << device.lossless << " intra_refresh=" << device.intra_refresh
        << " vbv_size=" << device.vbv_size << " qp_maps=" << device.qp_maps
