@@ -376,7 +376,11 @@ encoder::Warnings apply_foreign_settings(Log log, GstElement* encoder, const std
   const Settings fitted = fit(foreign, settings, input, warnings);
   GPU_INFO(log, "fitted to %s: %s", factory.c_str(), encoder::summary_of(fitted).c_str());
   Properties properties = foreign.properties(fitted);
-  if (va_driver == "radeonsi") properties.at("target-usage") = radeon_usage(settings.preset);
+  if (va_driver == "radeonsi") {
+    properties.at("target-usage") = radeon_usage(settings.preset);
+    // The driver fails at the first picture whose list 1 has a B-frame, and VA-API cannot say so.
+    if (properties.contains("b-pyramid")) properties.at("b-pyramid") = false;
+  }
   for (const auto& [name, text] : properties) {
     const std::string why = set_property(log, encoder, name, text.value);
     if (why.empty()) continue;

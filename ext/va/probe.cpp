@@ -45,6 +45,7 @@ void read_render_targets(Ability& ability, unsigned bits) {
                                    {GST_GPU_DEPTHS(YUV444), "4:4:4"},
                                    {kRgb8 | VA_RT_FORMAT_RGB32_10, "rgb"}});
 #undef GST_GPU_DEPTHS
+  ability.depths.clear();
 #define GST_GPU_CHROMAS(depth) \
   (VA_RT_FORMAT_YUV420##depth | VA_RT_FORMAT_YUV422##depth | VA_RT_FORMAT_YUV444##depth)
   for (const auto& [mask, depth] :
@@ -59,9 +60,10 @@ void read_render_targets(Ability& ability, unsigned bits) {
 
 void limit_to_profile(Ability& ability, const ProfileNames& profile) {
   std::erase_if(ability.depths, [&](int depth) { return depth > profile.depth; });
-  // Compared as text, chroma formats sort by their chroma resolution.
+  // Compared as text, chroma formats sort by their chroma resolution, and "rgb" comes last. Only
+  // JPEG codes RGB as such. For other codecs, it means that the driver can convert.
   std::erase_if(ability.chroma, [&](const std::string& chroma) {
-    return chroma != "rgb" && chroma > profile.chroma;
+    return chroma > profile.chroma && (chroma != "rgb" || ability.codec != "jpeg");
   });
 }
 
@@ -159,7 +161,8 @@ class DriverQueries {
     if (ability.task == info::kEncode)
       ability.rate_controls = rate_controls_in(rate_controls.value);
     ability.max_size = {static_cast<int>(width.value), static_cast<int>(height.value)};
-    read_surface_attributes(ability, surface_attributes(profile, entrypoint, targets));
+    read_surface_attributes(ability, surface_attributes(profile, entrypoint, targets),
+                            targets.value);
     return ability;
   }
 
@@ -181,7 +184,8 @@ class DriverQueries {
     return found;
   }
 
-  void read_surface_attributes(Ability& ability, const std::vector<VASurfaceAttrib>& attributes) {
+  void read_surface_attributes(Ability& ability, const std::vector<VASurfaceAttrib>& attributes,
+                               unsigned targets) {
     std::vector<const PixelFormat*> formats;
     ability.memory = {GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY, "memory:VAMemory"};
     for (const VASurfaceAttrib& attribute : attributes) {
@@ -205,6 +209,11 @@ class DriverQueries {
       }
     }
     std::erase(formats, nullptr);
+    // iHD converts formats that are deeper than all the render targets that it names.
+    if (ability.task == info::kConvert) {
+      for (const PixelFormat* format : formats) targets |= format->render_target;
+      read_render_targets(ability, targets);
+    }
     if (!ability.codec.empty() && ability.depths == std::vector{8}) {
       std::erase_if(formats, [](const PixelFormat* one) {
         return gst_video_format_get_info(one->format)->depth[0] > 8;

@@ -143,6 +143,8 @@ TEST_F(VaEncoders, GetTheSharedProperties) {
                                     {"cpb-size", "400"},
                                     {"key-int-max", "1024"},
                                     {"b-frames", "3"},
+                                    // radeonsi fails on a pyramid.
+                                    {"b-pyramid", "false"},
                                     {"num-slices", "2"},
                                     {"max-qp", "40"}}) {
     EXPECT_EQ(given[name], value) << name;
@@ -153,6 +155,8 @@ TEST_F(VaEncoders, GetTheSharedProperties) {
   EXPECT_EQ(given["target-percentage"] + " " + given["cpb-size"], "67 448");
   EXPECT_EQ(choice_with("quality=31"), "vah264enc");
   EXPECT_EQ(given["rate-control"] + given["qpp"], "cqp31");
+  EXPECT_EQ(choice_with("device=2 b-frames=3"), "varenderD130h264lpenc");
+  EXPECT_EQ(given["b-pyramid"], "true");
 }
 
 }  // namespace

@@ -82,6 +82,20 @@ TEST_F(VaNodes, AreDescribedInFull) {
   EXPECT_EQ(words_in(old, "memory"), (Words{"memory:SystemMemory", "memory:VAMemory"}));
 }
 
+TEST_F(VaNodes, ConvertAtTheDepthsOfTheirPixelFormats) {
+  const GstStructure* converter = ability_of(only_node(), "VAProfileNone", "VAEntrypointVideoProc");
+  EXPECT_EQ(words_in(converter, "depths"), (Words{"8", "10"}));
+  EXPECT_EQ(words_in(converter, "chroma"), (Words{"4:2:0", "rgb"}));
+}
+
+TEST_F(VaNodes, HaveRgbAsAChromaFormatOnlyInJpeg) {
+  const auto chroma_of = [&](const char* profile) {
+    return words_in(ability_of(only_node(), profile, "VAEntrypointVLD"), "chroma");
+  };
+  EXPECT_EQ(chroma_of("VAProfileMPEG2Main"), Words{"4:2:0"});
+  EXPECT_EQ(chroma_of("VAProfileJPEGBaseline"), (Words{"4:2:0", "4:2:2", "rgb"}));
+}
+
 TEST_F(VaNodes, AgreeWithVainfo) {
   if (take_string(g_find_program_in_path("vainfo")).empty()) GTEST_SKIP() << "needs vainfo";
   for (const std::string shape : {"intel", "amd", "nvidia"}) {
@@ -114,8 +128,8 @@ TEST_F(VaNodes, AgreeWithVainfo) {
       EXPECT_EQ(all("MaxPictureHeight +: (\\d+)"),
                 std::set{std::to_string(number_in(ability, "max-height"))});
       EXPECT_EQ(all("VA_RC_(\\w+)"), ours("rate-controls"));
-      // vainfo repeats what a driver claims beyond the profile.
-      if (pair->str(1) == "VAProfileH264High") continue;
+      // vainfo repeats what a driver claims beyond the profile, and lists no pixel formats.
+      if (pair->str(1) == "VAProfileH264High" || pair->str(1) == "VAProfileNone") continue;
       EXPECT_EQ(all("VA_RT_FORMAT_YUV420_(10)").size(), ours("depths").count("10"));
     }
     EXPECT_EQ(count, items_in(device, "abilities").size());

@@ -135,7 +135,8 @@ VAStatus describe_surfaces(VADriverContextP context, VAConfigID config, VASurfac
                        uint32_t flags = VA_SURFACE_ATTRIB_GETTABLE) {
     all.push_back({type, flags, {VAGenericValueTypeInteger, {static_cast<int32_t>(value)}}});
   };
-  for (const uint32_t fourcc : formats_of(mode.targets)) add(VASurfaceAttribPixelFormat, fourcc);
+  for (const uint32_t fourcc : formats_of(mode.targets | mode.unnamed_targets))
+    add(VASurfaceAttribPixelFormat, fourcc);
   add(VASurfaceAttribPixelFormat, VA_FOURCC_IMC3);
   add(VASurfaceAttribPixelFormat, VA_FOURCC_UYVY, VA_SURFACE_ATTRIB_NOT_SUPPORTED);
   add(VASurfaceAttribMinWidth, mode.min_side);

@@ -18,6 +18,8 @@ struct Mode {
   int max_width;
   int max_height;
   unsigned rate_controls = VA_ATTRIB_NOT_SUPPORTED;
+  // The driver takes the pixel formats of these render targets too, without naming the targets.
+  unsigned unnamed_targets = 0;
 };
 
 struct Shape {
@@ -34,6 +36,7 @@ struct Shape {
 inline Shape shape_named(const std::string& name) {
   constexpr unsigned k8 = VA_RT_FORMAT_YUV420;
   constexpr unsigned k10 = VA_RT_FORMAT_YUV420_10;
+  constexpr unsigned kRgb = VA_RT_FORMAT_RGB32;
   constexpr unsigned kRates = VA_RC_CQP | VA_RC_CBR | VA_RC_VBR;
   constexpr unsigned kPlain = VA_SURFACE_ATTRIB_MEM_TYPE_VA;
   constexpr unsigned kPrime =
@@ -41,17 +44,17 @@ inline Shape shape_named(const std::string& name) {
   constexpr auto kDecode = VAEntrypointVLD;
   constexpr auto kEncode = VAEntrypointEncSlice;
   constexpr auto kLowPower = VAEntrypointEncSliceLP;
-  const Mode processing{
-      VAProfileNone, VAEntrypointVideoProc, k8 | k10 | VA_RT_FORMAT_RGB32, 16, 16384, 16384};
   if (name == "intel") {
     return {"iHD",
             "Intel iHD driver for Intel(R) Gen Graphics - simulated",
             kPrime | VA_SURFACE_ATTRIB_MEM_TYPE_USER_PTR,
             0x0100000000000009,
             true,
-            {processing,
+            {{VAProfileNone, VAEntrypointVideoProc, k8 | kRgb, 16, 16384, 16384,
+              VA_ATTRIB_NOT_SUPPORTED, k10},
              {VAProfileNone, VAEntrypointStats, k8, 0, 0, 0},
-             {VAProfileMPEG2Main, kDecode, k8, 16, 2048, 2048},
+             // iHD names RGB wherever it can convert to or from it.
+             {VAProfileMPEG2Main, kDecode, k8 | kRgb, 16, 2048, 2048},
              {VAProfileH264ConstrainedBaseline, kDecode, k8, 16, 4096, 4096},
              {VAProfileH264High, kDecode, k8, 16, 4096, 4096},
              {VAProfileH264High, kLowPower, k8, 32, 4096, 4096, kRates | VA_RC_ICQ | VA_RC_QVBR},
@@ -61,7 +64,7 @@ inline Shape shape_named(const std::string& name) {
              {VAProfileHEVCMain10, kLowPower, k10, 128, 8192, 8192, kRates},
              {VAProfileVP9Profile2, kDecode, k10, 16, 8192, 8192},
              {VAProfileAV1Profile0, kDecode, k8 | k10, 16, 8192, 8192},
-             {VAProfileJPEGBaseline, kDecode, k8 | VA_RT_FORMAT_YUV422, 16, 16384, 16384},
+             {VAProfileJPEGBaseline, kDecode, k8 | VA_RT_FORMAT_YUV422 | kRgb, 16, 16384, 16384},
              {VAProfileJPEGBaseline, VAEntrypointEncPicture, k8, 16, 16384, 16384, VA_RC_NONE}}};
   }
   if (name == "old") {
@@ -86,7 +89,7 @@ inline Shape shape_named(const std::string& name) {
              {VAProfileHEVCMain, kEncode, k8, 130, 8192, 4352, kRates},
              {VAProfileAV1Profile0, kDecode, k8 | k10, 16, 8192, 4352},
              {VAProfileAV1Profile0, kEncode, k8 | k10, 128, 8192, 4352, kRates},
-             processing}};
+             {VAProfileNone, VAEntrypointVideoProc, k8 | k10 | kRgb, 16, 16384, 16384}}};
   }
   if (name == "nvidia") {
     return {"nvidia",
