@@ -19,6 +19,7 @@ together = ['unity=on']
 apart = ['unity=off']
 
 subdir('simulators')
+subdir('drivers')
 launcher = fs.copyfile('launch')
 
 # What `./dev run` needs, without and with --simulate.
@@ -145,6 +146,8 @@ suites = {
       'check/encoders/vulkan_images.cpp',
       'check/encoders/vulkan_memory.cpp',
       'check/encoders/vulkan_simulator.cpp',
+      'check/encoders/vulkan_headers.cpp',
+      'check/encoders/vulkan_mesa.cpp',
       'sanitizers/glib_for_tsan.cpp',
     ),
     'needs': [playing_dep, vulkan_headers_dep, ffnvcodec_dep],
