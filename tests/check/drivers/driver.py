@@ -29,7 +29,6 @@ Gst.init([])
 
 @dataclass
 class Result:
-    file: Path
     error: str = ""
     warnings: str = ""
     # The encoder's output caps, as text by field.
@@ -39,7 +38,9 @@ class Result:
 def run(*command, **variables):
     # The child shares our memory at first, so Mesa's shim would forget the files that it closes.
     environment = os.environ | {"VK_KHRONOS_VALIDATION_LOG_FILENAME": "stdout"} | variables
-    return subprocess.run(command, env=environment, close_fds=False, capture_output=True, text=True)
+    return subprocess.run(
+        command, env=environment, close_fds=False, capture_output=True, text=True, timeout=300
+    )
 
 
 def add_region(buffer, _encoder, number):
@@ -49,7 +50,7 @@ def add_region(buffer, _encoder, number):
 
 class DriverTest(unittest.TestCase):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.file = Path(self.enterContext(tempfile.TemporaryDirectory())) / "out.mkv"
         self.validated = validation_log.stat().st_size if validation_log.exists() else 0
 
     def validation_messages(self):
@@ -57,17 +58,15 @@ class DriverTest(unittest.TestCase):
         return validation_log.read_text()[self.validated :]
 
     def encode(self, encoder, raw, frames=FRAMES, before_frame=None, inspect=None):
-        """Encodes into a Matroska file. `encoder` starts with an element named "encoder"."""
-        result = Result(self.folder / "out.mkv")
+        """Encodes into `self.file`. `encoder` starts with an element named "encoder"."""
         caps = Gst.Caps.from_string(f"video/x-raw,framerate={FRAME_RATE}/1,{raw}")
         try:
             pipeline = Gst.parse_launch(
                 f"appsrc name=source format=time ! {encoder} ! matroskamux"
-                f" ! filesink location={result.file}"
+                f" ! filesink location={self.file}"
             )
         except GLib.Error as error:
-            result.error = error.message
-            return result
+            return Result(error.message)
         source, element = map(pipeline.get_by_name, ("source", "encoder"))
         source.props.caps = caps
         numbers = itertools.count()
@@ -86,8 +85,7 @@ class DriverTest(unittest.TestCase):
             return source.emit("push-buffer", buffer)
 
         source.connect("need-data", feed)
-        pipeline.set_state(Gst.State.PLAYING)
-        self.read_bus(pipeline.get_bus(), result)
+        result = self.play(pipeline)
         if output := element.get_static_pad("src").get_current_caps():
             fields = output.to_string().split(", ")[1:]
             result.caps = {text.partition("=")[0]: text.partition(")")[2] for text in fields}
@@ -96,14 +94,17 @@ class DriverTest(unittest.TestCase):
         pipeline.set_state(Gst.State.NULL)
         return result
 
-    def read_bus(self, bus, result):
+    def play(self, pipeline):
+        """Plays up to the end or the first error."""
+        result = Result()
+        pipeline.set_state(Gst.State.PLAYING)
         kinds = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.WARNING
         while True:
-            message = bus.timed_pop_filtered(120 * Gst.SECOND, kinds)
+            message = pipeline.get_bus().timed_pop_filtered(120 * Gst.SECOND, kinds)
             self.assertIsNotNone(message, "The pipeline hangs.")
             if message.type == Gst.MessageType.WARNING:
                 result.warnings += message.parse_warning()[0].message + "\n"
                 continue
             if message.type == Gst.MessageType.ERROR:
                 result.error = message.parse_error()[0].message
-            return
+            return result

@@ -69,15 +69,15 @@ class Probe(DriverTest):
                 self.assertIsNotNone(Gst.ElementFactory.find(ours["element"]), pair)
 
     def test_holds_a_stream_to_the_limits(self):
-        def launch(width):
-            source = (
-                f"videotestsrc num-buffers=1 ! video/x-raw,format=NV12,width={width},height=256"
-            )
+        def error_at(width):
+            raw = f"video/x-raw,format=NV12,width={width},height=256"
             probe = "gpuvaapiprobe require=encode codec=h264"
-            return run("gst-launch-1.0", *f"{source} ! {probe} ! fakesink".split())
+            pipeline = Gst.parse_launch(f"videotestsrc num-buffers=1 ! {raw} ! {probe} ! fakesink")
+            self.addCleanup(pipeline.set_state, Gst.State.NULL)
+            return self.play(pipeline).error
 
-        self.assertEqual(launch(4096).returncode, 0)
-        self.assertNotEqual(launch(4112).returncode, 0)
+        self.assertEqual(error_at(4096), "")
+        self.assertNotEqual(error_at(4112), "")
 
 
 class Translates:
@@ -110,7 +110,7 @@ class Translates:
         )
         self.assertNotIn("does not get", self.result.warnings)
         if IS_AMD:
-            self.stream = READERS[self.codec](self.result.file)
+            self.stream = READERS[self.codec](self.file)
             self.assertEqual(self.stream.problems, [])
             self.assertEqual((self.stream.size(), len(self.stream.packets)), ((1280, 720), FRAMES))
 

@@ -50,7 +50,7 @@ class Encodes:
         if lacks:
             self.expect_refusal(*lacks)
         self.assertEqual(self.result.error, "")
-        stream = READERS[self.codec](self.result.file)
+        stream = READERS[self.codec](self.file)
         self.assertEqual(stream.problems, [])
         self.assertEqual(stream.size(), self.coded_size(size))
         self.assertEqual(
