@@ -5,6 +5,7 @@
 #include "benchmark.h"
 #include "ext/vulkan/cuda_input.h"
 #include "ext/vulkan/host_input.h"
+#include "ext/vulkan/obstacle.h"
 #include "ext/vulkan/uploader.h"
 #include "ext/vulkan/video_profile.h"
 #include "gst/gpu/cuda/converter.h"
@@ -31,7 +32,7 @@ GstVideoInfo info_of(GstVideoFormat format) {
 
 DeviceRef open_device() {
   const Gpu gpu = all_gpus().at(0);
-  if (!gpu.obstacle().empty()) throw std::runtime_error(gpu.obstacle() + " Use --simulate vulkan.");
+  if (!gpu.encodes_any()) throw std::runtime_error(obstacle_of(gpu) + " Use --simulate vulkan.");
   return Device::of(gpu);
 }
 
