@@ -38,7 +38,7 @@ class Av1Syntax final : public Syntax {
         tools_{support_.RequiredFeatureFlags | (support_.SupportedFeatureFlags & kUsefulFeatures)},
         headers_(headers_of(parameters)),
         references_(headers_),
-        render_size_(av1_render_size(parameters.sequence.size, parameters.sequence.pixel_aspect)),
+        render_size_(av1_render_size(parameters.sequence)),
         tile_unit_(
             std::max(parameters.block_size / (headers_.use_128x128_superblock ? 128 : 64), 1)),
         grid_(av1_tile_grid(headers_, parameters.slices)) {

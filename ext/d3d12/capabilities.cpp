@@ -16,6 +16,9 @@ void narrow(CodecCapabilities& all, Profile profile, const Limits& limits) {
   all.max_size =
       componentwise_min(all.max_size, {limits.max_size.width / unit.width * unit.width,
                                        limits.max_size.height / unit.height * unit.height});
+  // The other codecs crop, and any stream in 4:2:0 has an even size.
+  if (all.codec == Codec::Av1 && unit != Size{2, 2})
+    all.size_multiple = componentwise_max(all.size_multiple, unit);
   all.max_level = std::min(all.max_level, limits.max_level);
   all.high_tier = all.high_tier && limits.high_tier;
   all.max_ref_frames = std::min<unsigned>(all.max_ref_frames, limits.p_references);

@@ -70,7 +70,7 @@ class Av1Syntax final : public Syntax {
             {setup.limits.block_size,
              componentwise_max(size_of(setup.limits.av1.codedPictureAlignment), {8, 8})})),
         capabilities_(setup.limits.av1),
-        render_size_(av1_render_size(setup.picture_size, setup.sequence.pixel_aspect)),
+        render_size_(av1_render_size(setup.sequence)),
         intra_refresh_(setup.intra_refresh),
         references_(headers_) {
     describe_sequence();

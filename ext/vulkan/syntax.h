@@ -26,8 +26,6 @@ class Syntax {
  public:
   struct Setup {
     const Sequence& sequence;
-    // The size of the input, which is less than the sequence's where AV1 is padded.
-    Size picture_size;
     const Limits& limits;
     VkDriverId driver;
     int preset;

@@ -35,7 +35,7 @@ VkVideoReferenceSlotInfoKHR slot_info(int slot, const PictureSyntax& syntax,
 }  // namespace
 
 VideoSession::VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan,
-                           Size picture_size, const encoder::CodecCapabilities& capabilities,
+                           const encoder::CodecCapabilities& capabilities,
                            encoder::Warnings& warnings, Log log)
     : log_(log),
       device_(std::move(device)),
@@ -53,11 +53,10 @@ VideoSession::VideoSession(DeviceRef device, uint32_t family, const encoder::Pla
        limits_.alignment},
       warnings);
   next_rate_ = std::make_unique<RateControl>(plan_, gop(), limits_);
-  syntax_ =
-      Syntax::create({sequence_, picture_size, limits_, device_->gpu.driver, plan.settings.preset,
-                      quality_, plan_.settings.slices, plan.settings.intra_refresh,
-                      next_rate_->qp_of(PictureType::P, true), log},
-                     warnings);
+  syntax_ = Syntax::create({sequence_, limits_, device_->gpu.driver, plan.settings.preset, quality_,
+                            plan_.settings.slices, plan.settings.intra_refresh,
+                            next_rate_->qp_of(PictureType::P, true), log},
+                           warnings);
   dpb_slots_ = std::min<uint32_t>(gop().dpb_slots(), limits_.video.maxDpbSlots);
   if (!capabilities.qp_maps ||
       (limits_.qp_maps && !limits_.qp_maps->max_extent.contains(map_extent()))) {

@@ -12,8 +12,7 @@ namespace gstgpu::vulkan {
 
 class VideoSession {
  public:
-  // `picture_size` is that of the input.
-  VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan, Size picture_size,
+  VideoSession(DeviceRef device, uint32_t family, const encoder::Plan& plan,
                const encoder::CodecCapabilities& capabilities, encoder::Warnings& warnings,
                Log log);
 

@@ -107,8 +107,9 @@ class Av1Frames {
         {}};
     if (header.frame_type == GST_AV1_KEY_FRAME && header.show_frame) slots_ = {};
     if (!header.frame_is_intra) {
-      for (const int index : header.ref_frame_idx)
-        frame.referenced_surfaces.push_back(slots_.at(index).reference_surface);
+      for (const gint8 index : header.ref_frame_idx)
+        frame.referenced_surfaces.push_back(
+            slots_.at(static_cast<uint8_t>(index)).reference_surface);
     }
     frame.reference_surface = free_surface_from(0);
     frame.output_surface =

@@ -225,11 +225,16 @@ TEST_F(D3d12Driver, GetsH265AsRealDriversAreReportedToCodeIt) {
   }
 }
 
-TEST_F(D3d12Driver, RefusesAv1ThatWouldNotKeepItsSize) {
+TEST_F(D3d12Driver, PadsAv1ToItsUnitAndSaysSo) {
   simulate("coarse-av1");
-  EXPECT_TRUE(says(EncoderRun(encoder("", Codec::Av1))
-                       .encode(1, "format=NV12,width=1920,height=1080,framerate=30/1"),
-                   "would turn 1920x1080 AV1 into 1920x1088"));
+  EncoderRun run(encoder("quality=10", Codec::Av1));
+  ASSERT_EQ(run.encode(1, "format=NV12,width=250,height=136,framerate=30/1"), "");
+  EXPECT_TRUE(says(run.warnings(), "250x136 becomes 256x144"));
+  const auto frame = play(run.output()).frames.at(0);
+  EXPECT_EQ((Size{frame->width, frame->height}), (Size{256, 144}));
+  EXPECT_GT(psnr(*frame, run.pattern, 0, 0, {0, 0, 250, 136}), 34);
+  // FFmpeg turns the render size into the shape of a pixel.
+  EXPECT_EQ(av_cmp_q(frame->sample_aspect_ratio, {250 * 144, 136 * 256}), 0);
 }
 
 TEST_F(D3d12Driver, NamesErrorFlagsAndKeepsTheFramesBeforeThem) {

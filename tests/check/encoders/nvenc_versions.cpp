@@ -57,8 +57,10 @@ uint32_t flags_after(const layouts::Layout& layout, void (*set)(Struct&)) {
 }
 
 // Subtracting one from an empty bit field fills it.
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a type.
 #define GST_GPU_BITS(Struct, layout, member) \
   flags_after<Struct>(layouts::layout, [](Struct& value) { value.member -= 1; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 TEST(NvencHeaders, HaveTheRevisionsAndSizesOfBothTables) {
 #define GST_GPU_CHECK(Struct, layout)                    \

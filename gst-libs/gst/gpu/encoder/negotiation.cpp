@@ -209,6 +209,7 @@ Configuration configure(const StreamCandidate& candidate, const Settings& settin
   plan.profile = candidate.profile;
   plan.sampling = candidate.sampling;
   plan.size = coded_size(input, candidate);
+  plan.padding = {plan.size.width - input.width, plan.size.height - input.height};
   plan.variable_frame_rate = input.fps_n == 0 || (input.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
   plan.frame_rate = input.fps_n > 0 ? Ratio{input.fps_n, input.fps_d} : Ratio{30, 1};
   plan.pixel_aspect = input.par_n > 0 ? Ratio{input.par_n, input.par_d} : Ratio{1, 1};

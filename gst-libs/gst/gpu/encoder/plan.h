@@ -98,6 +98,8 @@ struct Plan {
   // The rate control mode is never Auto. The rates that the mode needs are set, and those that it
   // has no use for are zero.
   Settings settings;
+  // The columns and rows of `size` that repeat the edge.
+  Size padding{};
   bool operator==(const Plan&) const = default;
 
   // Returns the frame rate for rate control. The level and the parameter sets do not follow it.

@@ -84,7 +84,8 @@ Sequence choose_sequence(const Plan& plan, const CodecCapabilities& device,
           plan.colour,
           {endless ? 0 : settings.gop_size, static_cast<int>(settings.b_frames), pyramid_levels,
            references, std::min(references, preferences.max_b_references)},
-          hrd};
+          hrd,
+          plan.padding};
 }
 
 Pacing planned_pacing_of(const Plan& plan) {

@@ -37,4 +37,10 @@ Size av1_render_size(Size size, Ratio pixel_aspect) {
                      std::min(numerator, denominator), 1 << 16);
 }
 
+Size av1_render_size(const Sequence& sequence) {
+  return av1_render_size({sequence.size.width - sequence.padding.width,
+                          sequence.size.height - sequence.padding.height},
+                         sequence.pixel_aspect);
+}
+
 }  // namespace gstgpu

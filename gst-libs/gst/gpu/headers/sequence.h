@@ -48,6 +48,8 @@ struct Sequence {
   GopStructure gop;
   // Only H.264's parameter sets signal this. It needs a frame rate.
   std::optional<Hrd> hrd{};
+  // The columns and rows of `size` that are not the input's. Only AV1's render size signals them.
+  Size padding{};
 };
 
 // Returns a line for the log.
@@ -58,5 +60,6 @@ Ratio reduced(int64_t numerator, int64_t denominator, int max);
 
 // AV1 has no sample aspect ratio. It gives a size at which to show the frame, which this returns.
 Size av1_render_size(Size size, Ratio pixel_aspect);
+Size av1_render_size(const Sequence& sequence);
 
 }  // namespace gstgpu
