@@ -17,15 +17,14 @@
 
 #include "gst/gpu/core/geometry.h"
 
-#ifndef _WIN32
 namespace Microsoft::WRL {
-// Linux's ComPtr lacks this operator, so any two objects would compare equal as bools.
+// The ComPtr of Linux and that of MinGW lack this operator, so any two objects would compare equal
+// as bools.
 template <typename Interface>
 bool operator==(const ComPtr<Interface>& a, const ComPtr<Interface>& b) {
   return a.Get() == b.Get();
 }
 }  // namespace Microsoft::WRL
-#endif
 
 namespace gstgpu::d3d {
 
