@@ -7,9 +7,11 @@ namespace gstgpu::nvdec {
 const Cuvid& cuvid() {
   static const Cuvid api = [] {
     const DriverLibrary library(
-        "libnvcuvid.so.1",
-        "In a container, add \"video\" to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the "
-        "driver's decode package (libnvidia-decode or libnvcuvid1).");
+        linux_or_windows("libnvcuvid.so.1", "nvcuvid.dll"),
+        linux_or_windows(
+            "In a container, add \"video\" to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the "
+            "driver's decode package (libnvidia-decode or libnvcuvid1).",
+            "Install the NVIDIA driver."));
     Cuvid loaded{};
 #define GST_GPU_LOAD(name) loaded.name = library.function<t##name>(#name);
     GST_GPU_CUVID_FUNCTIONS(GST_GPU_LOAD)

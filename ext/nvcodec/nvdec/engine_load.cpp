@@ -15,7 +15,7 @@ struct Nvml {
 
 std::optional<Nvml> start_nvml() {
   try {
-    const DriverLibrary library("libnvidia-ml.so.1", "");
+    const DriverLibrary library(linux_or_windows("libnvidia-ml.so.1", "nvml.dll"), "");
     if (library.function<int()>("nvmlInit_v2")() != 0) return std::nullopt;
     return Nvml{
         library.function<int(const char*, void**)>("nvmlDeviceGetHandleByUUID"),

@@ -1,9 +1,19 @@
-// Run-time loading of driver libraries. It needs no GLib, so that MinGW alone can build it.
+// Run-time loading of driver libraries.
 #pragma once
 
 #include <string>
 
 namespace gstgpu {
+
+// Picks a library's name, or the cure for its absence.
+constexpr const char* linux_or_windows([[maybe_unused]] const char* on_linux,
+                                       [[maybe_unused]] const char* on_windows) {
+#ifdef _WIN32
+  return on_windows;
+#else
+  return on_linux;
+#endif
+}
 
 // The library is never unloaded, because drivers leave threads and exit handlers behind.
 class DriverLibrary {

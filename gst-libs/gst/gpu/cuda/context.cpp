@@ -229,6 +229,11 @@ void describe_gpus(info::Report& report, const std::function<void(info::Device&)
 bool watch_for_gpu(GstPlugin* plugin) {
   gst_plugin_add_dependency_simple(plugin, "CUDA_VISIBLE_DEVICES:CUDA_DEVICE_ORDER", nullptr,
                                    nullptr, GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+#ifdef _WIN32
+  gst_plugin_add_dependency_simple(plugin, "SystemRoot/System32", nullptr,
+                                   "nvcuda.dll,nvcuvid.dll,nvEncodeAPI64.dll",
+                                   GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+#else
   gst_plugin_add_dependency_simple(plugin, nullptr, "/dev", "nvidia,dxg",
                                    GST_PLUGIN_DEPENDENCY_FLAG_FILE_NAME_IS_PREFIX);
   gst_plugin_add_dependency_simple(plugin, nullptr, "/etc", "ld.so.cache",
@@ -236,6 +241,7 @@ bool watch_for_gpu(GstPlugin* plugin) {
   gst_plugin_add_dependency_simple(plugin, "LD_LIBRARY_PATH", nullptr,
                                    "libcuda.so.1,libnvcuvid.so.1,libnvidia-encode.so.1",
                                    GST_PLUGIN_DEPENDENCY_FLAG_NONE);
+#endif
   try {
     return device_count() > 0;
   } catch (const Error& error) {

@@ -18,8 +18,10 @@ std::string result_name(const Driver& api, CUresult result) {
 }
 
 Driver load() {
-  const DriverLibrary library("libcuda.so.1",
-                              "Install the NVIDIA driver; start a container with --gpus all.");
+  const DriverLibrary library(
+      linux_or_windows("libcuda.so.1", "nvcuda.dll"),
+      linux_or_windows("Install the NVIDIA driver; start a container with --gpus all.",
+                       "Install the NVIDIA driver."));
   Driver api{};
 #define GST_GPU_LOAD(name) api.name = library.function<decltype(::name)>(G_STRINGIFY(name));
   GST_GPU_CUDA_FUNCTIONS(GST_GPU_LOAD)
