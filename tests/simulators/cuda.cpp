@@ -28,10 +28,13 @@ struct CUextSemaphore_st {
 
 namespace {
 
+constexpr std::align_val_t kAlignment{512};
+
 CUresult allocate(void** address, size_t size, bool on_device) {
   return in_context([&] {
     if (on_device && gpu().used + size > kTotalMemory) return CUDA_ERROR_OUT_OF_MEMORY;
-    if (posix_memalign(address, 512, size) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = operator new(size, kAlignment, std::nothrow);
+    if (!*address) return CUDA_ERROR_OUT_OF_MEMORY;
     gpu().allocations[static_cast<char*>(*address)] = {size, on_device, context_stack.back()};
     gpu().used += on_device ? size : 0;
     return CUDA_SUCCESS;
@@ -45,7 +48,7 @@ CUresult deallocate(void* address) {
     gpu().finish();
     if (node.mapped().imported) return CUDA_SUCCESS;
     gpu().used -= node.mapped().on_device ? node.mapped().size : 0;
-    std::free(address);
+    operator delete(address, kAlignment);
     return CUDA_SUCCESS;
   });
 }
@@ -135,9 +138,11 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     *value = cuda_model().capability / 10;
   if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
     *value = cuda_model().capability % 10;
+#ifndef _WIN32
   if (attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
       attribute == CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED)
     *value = 1;
+#endif
   return CUDA_SUCCESS;
 }
 

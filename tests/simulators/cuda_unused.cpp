@@ -60,3 +60,20 @@ NOT_SUPPORTED(cuStreamAddCallback)
 NOT_SUPPORTED(cuMemGetAccess)
 NOT_SUPPORTED(cuMemGetAllocationPropertiesFromHandle)
 NOT_SUPPORTED(cuMemRetainAllocationHandle)
+
+#ifdef _WIN32
+NOT_SUPPORTED(cuD3D11GetDevice)
+NOT_SUPPORTED(cuD3D11GetDevices)
+NOT_SUPPORTED(cuGraphicsD3D11RegisterResource)
+// Windows shares frames through Direct3D, and needs no virtual memory.
+NOT_SUPPORTED(cuMemAddressFree)
+NOT_SUPPORTED(cuMemAddressReserve)
+NOT_SUPPORTED(cuMemCreate)
+NOT_SUPPORTED(cuMemExportToShareableHandle)
+NOT_SUPPORTED(cuMemGetAllocationGranularity)
+NOT_SUPPORTED(cuMemImportFromShareableHandle)
+NOT_SUPPORTED(cuMemMap)
+NOT_SUPPORTED(cuMemRelease)
+NOT_SUPPORTED(cuMemSetAccess)
+NOT_SUPPORTED(cuMemUnmap)
+#endif

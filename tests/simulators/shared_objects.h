@@ -1,8 +1,10 @@
 // What the simulated Vulkan exports to the simulated CUDA, within one process.
 #pragma once
 
+#ifndef _WIN32
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <cstdint>
 #include <functional>
@@ -23,6 +25,13 @@ struct SharedSemaphore {
   std::function<void(uint64_t)> demand;
 };
 
+#ifdef _WIN32
+// Windows has no simulated Vulkan, so there is nothing to import.
+template <typename Object>
+std::shared_ptr<Object> import_object(int /*descriptor*/) {
+  return nullptr;
+}
+#else
 // Returns a file descriptor that stands for `object`, or -1.
 inline int export_object(std::shared_ptr<void> object) {
   const int descriptor = memfd_create("simulated", MFD_CLOEXEC);
@@ -37,8 +46,9 @@ std::shared_ptr<Object> import_object(int descriptor) {
   if (pread(descriptor, static_cast<void*>(&box), sizeof(box), 0) <= 0) return nullptr;
   close(descriptor);
   return std::static_pointer_cast<Object>(
-      *std::unique_ptr<std::shared_ptr<void>>(static_cast<std::shared_ptr<void>*>(box)));
+      *std::unique_ptr<std::shared_ptr<void> >(static_cast<std::shared_ptr<void>*>(box)));
 }
+#endif
 
 // The UUID of the first GPU, in both APIs. Others have their number in the last byte.
 inline constexpr char kGpuUuid[16] = "Simulated GPU";
