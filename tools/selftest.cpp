@@ -45,6 +45,20 @@ std::vector<const GstStructure*> abilities_to_test(const GstStructure* api,
   return abilities;
 }
 
+// Returns the cause of a crash, or nothing if the process ended by itself.
+std::string crash_of(GSubprocess* process) {
+#ifdef _WIN32
+  // The status is the exception's code, whose top bit no ordinary status has.
+  const int status = g_subprocess_get_exit_status(process);
+  return status < 0
+             ? take_string(g_strdup_printf("exception 0x%08X", static_cast<unsigned>(status)))
+             : "";
+#else
+  return g_subprocess_get_if_signaled(process) ? g_strsignal(g_subprocess_get_term_sig(process))
+                                               : "";
+#endif
+}
+
 class Child {
  public:
   Child(const std::string& program, const GstStructure* test) {
@@ -90,10 +104,8 @@ class Child {
   }
 
   StructurePtr read_outcome() const {
-    if (g_subprocess_get_if_signaled(process_.get())) {
-      return outcome("fail", std::string("It crashed (") +
-                                 g_strsignal(g_subprocess_get_term_sig(process_.get())) + ").");
-    }
+    if (const std::string crash = crash_of(process_.get()); !crash.empty())
+      return outcome("fail", "It crashed (" + crash + ").");
     const size_t start = output_.rfind(kMarker);
     const int status = g_subprocess_get_exit_status(process_.get());
     gchar* rest = nullptr;

@@ -15,6 +15,10 @@ Describe load(const char* api, const std::string& option) {
   const ObjectRef<GstPlugin> loaded(gst_plugin_load_by_name(plugin.c_str()));
   const std::scoped_lock lock(mutex);
   if (registered.contains(api)) return registered[api];
+#ifdef _WIN32
+  if (option == "vulkan" || option == "va")
+    throw Error(Cause::MissingPlugin, "The plugin " + plugin + " is only for Linux.");
+#endif
   throw Error(Cause::MissingPlugin, "GStreamer does not find the plugin " + plugin +
                                         ". Build with -D" + option +
                                         "=enabled, and put its folder into GST_PLUGIN_PATH.");
