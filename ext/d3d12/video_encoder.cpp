@@ -27,6 +27,8 @@ VideoEncoder::VideoEncoder(const Device& device, const encoder::Plan& plan,
       parameter_sets_(setup_.syntax->parameter_sets()),
       reconfiguration_(find_reconfiguration()) {
   log_choices();
+  // Such a driver's rate control must stay as it starts, and the flag for QP maps is part of it.
+  if (reconfiguration_ == Reconfiguration::None) start_qp_maps();
   const D3D12_VIDEO_ENCODER_DESC desc{.EncodeCodec = setup_.profile.api_codec,
                                       .EncodeProfile = setup_.profile.desc(),
                                       .InputFormat = setup_.profile.format,

@@ -62,7 +62,7 @@ class VideoEncoder {
   std::vector<std::pair<d3d::Texture, int>> dpb_;
   bool has_started_ = false;
   bool rate_has_changed_ = false;
-  // This is set from the first picture with regions of interest on.
+  // Once this is set, every picture has a QP map.
   bool sends_qp_maps_ = false;
 };
 

@@ -33,6 +33,7 @@ TEST_F(D3d12Driver, GetsEachRateControlAsD3d12SpellsIt) {
 TEST_F(D3d12Driver, GetsANewRateInPlaceWhereItCan) {
   for (const auto& [gpu, types, flags] : {std::tuple{"gpu=full", "KPPP", Words{"0", "1"}},
                                           {"intel", "KPPP", Words{"0", "0"}},
+                                          {"fixed-rate", "KPKP", Words{"0", "0"}},
                                           {"gpu=old", "KPKP", Words{"0", "0"}}}) {
     simulate(gpu);
     EncoderRun run(encoder("rate-control=cbr bitrate=300"));
@@ -63,9 +64,12 @@ TEST_F(D3d12Driver, GetsNewQpLimitsOrOnlyANewVbvSizeInANewSession) {
 
 TEST_F(D3d12Driver, GetsQpMapsFromTheFirstRegionOfInterestOn) {
   // The flag 2 is RATE_CONTROL_CHANGE. H.265's CuQpDeltaVal ends at -26.
-  for (const auto& [options, codec, offset, flag] : {std::tuple{"", Codec::H264, "-40", "2"},
-                                                     {"", Codec::H265, "-26", "2"},
-                                                     {"intel", Codec::Av1, "-200", "0"}}) {
+  // A driver that cannot reconfigure has to get maps from the start.
+  for (const auto& [options, codec, before, offset, flag] :
+       {std::tuple{"", Codec::H264, "none", "-40", "2"},
+        {"", Codec::H265, "none", "-26", "2"},
+        {"intel", Codec::Av1, "none", "-200", "0"},
+        {"fixed-rate", Codec::H264, "0", "-40", "0"}}) {
     simulate(options);
     EncoderRun run(encoder("roi-delta-qp=-40", codec));
     ASSERT_TRUE(run.start());
@@ -75,7 +79,7 @@ TEST_F(D3d12Driver, GetsQpMapsFromTheFirstRegionOfInterestOn) {
     ASSERT_EQ(run.push(std::move(frame)), GST_FLOW_OK);
     ASSERT_EQ(run.push_frames(1), GST_FLOW_OK);
     ASSERT_EQ(run.finish(), "");
-    EXPECT_EQ(column(traced("encode"), "map"), (Words{"none", offset, "0"}));
+    EXPECT_EQ(column(traced("encode"), "map"), (Words{before, offset, "0"}));
     EXPECT_EQ(column(traced("encode"), "flags"), (Words{"0", flag, "0"}));
     EXPECT_EQ(play(run.output()).types(), "KPP");
   }

@@ -6,6 +6,17 @@
 #include "device.h"
 
 namespace simulator::d3d12 {
+namespace {
+
+void crash() {
+#ifdef _WIN32
+  RaiseException(EXCEPTION_ACCESS_VIOLATION, 0, 0, nullptr);
+#else
+  std::raise(SIGSEGV);
+#endif
+}
+
+}  // namespace
 
 EncoderHeap::EncoderHeap(Device* device, const D3D12_VIDEO_ENCODER_HEAP_DESC& desc, bool newer)
     : Object(device, methods()),
@@ -85,7 +96,10 @@ Rate Encoder::check_sequence(const CodecState::Arguments& input) {
           D3D12_VIDEO_ENCODER_SUPPORT_FLAG_RATE_CONTROL_RECONFIGURATION_AVAILABLE);
   require(!announced || (rate_ && reported),
           "a change of rate is announced after the first frame, and where the driver reports it");
-  require(!rate_ || rate == rate_ ||
+  const bool had_qp_maps = std::exchange(
+      has_qp_maps_,
+      has(sequence.RateControl.Flags, D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAG_ENABLE_DELTA_QP));
+  require(!rate_ || (rate == rate_ && has_qp_maps_ == had_qp_maps) ||
               (gpu_.follows_new_rates() && announced == reported && rate.mode == rate_->mode),
           "the rate changes where the driver can, with its flag if the driver reports that");
   if (rate != rate_) options().trace("rate changed=" + std::to_string(announced) + rate.describe());
@@ -150,10 +164,8 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
   const Rate rate = check_sequence(input);
   PictureJob job = state_->describe(input, newer);
   const int qp_unit = codec_ == kAv1 ? 64 : kQpMapUnit;
-  const bool has_map = has(input.SequenceControlDesc.RateControl.Flags,
-                           D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAG_ENABLE_DELTA_QP);
   require(std::ssize(job.qp_offsets) ==
-              (has_map ? divide_up(size.width, qp_unit) * divide_up(size.height, qp_unit) : 0),
+              (has_qp_maps_ ? divide_up(size.width, qp_unit) * divide_up(size.height, qp_unit) : 0),
           "a QP map comes with its flag, and has a value for each region");
 
   const Place source{&list.use(input.pInputFrame, input.InputFrameSubresource, kRead),
@@ -190,7 +202,7 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
     metadata->errors = D3D12_VIDEO_ENCODER_ENCODE_ERROR_FLAG_RECONFIGURATION_REQUEST_NOT_SUPPORTED;
   list.record([=, this, &bits, &opaque] {
     if (is_due("remove")) return device->remove();
-    if (is_due("crash")) std::raise(SIGSEGV);
+    if (is_due("crash")) crash();
     const PictureRef picture = read_picture(source, size);
     std::vector<Resource::Reference> held;
     for (const auto& [texture, subresource] : references) {
@@ -213,8 +225,8 @@ void Encoder::record(CommandList& list, const EncoderHeap& heap, const CodecStat
     steering_.spent(end - start);
     metadata->measure(*picture, coded, qp, job.qp_offsets, qp_unit);
     options().trace("encode newer=" + std::to_string(newer) + " qp=" + std::to_string(qp) +
-                    " flags=" + std::to_string(input.SequenceControlDesc.Flags) +
-                    " map=" + (has_map ? std::to_string(job.qp_offsets[0]) : "none") +
+                    " flags=" + std::to_string(input.SequenceControlDesc.Flags) + " map=" +
+                    (job.qp_offsets.empty() ? "none" : std::to_string(job.qp_offsets[0])) +
                     " headers=" + std::to_string(input.CurrentFrameBitstreamMetadataSize) +
                     " bytes=" + std::to_string(written) + " region=" + std::to_string(region) +
                     " input=" + std::to_string(reinterpret_cast<uintptr_t>(input.pInputFrame)));

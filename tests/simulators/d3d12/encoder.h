@@ -47,8 +47,9 @@ class Encoder final : public Object {
   const DXGI_FORMAT format_;
   Bytes configuration_;
   std::unique_ptr<CodecState> state_;
-  // These two follow the commands as they are recorded, not as they run.
+  // These three follow the commands as they are recorded, not as they run.
   std::optional<Rate> rate_;
+  bool has_qp_maps_ = false;
   UINT next_refresh_index_ = 0;
   // This counts the calls of resolve_on_cpu() in progress. The world's mutex guards it.
   int resolving_ = 0;

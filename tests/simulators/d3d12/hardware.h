@@ -24,7 +24,7 @@ struct Hardware {
   // Returns MaxDPBCapacity, which limits the pictures in the two lists together.
   UINT dpb_capacity() const;
   // Whether a new rate takes effect, which support_flags() need not say.
-  bool follows_new_rates() const { return !old; }
+  bool follows_new_rates() const { return !old && !options().has("fixed-rate"); }
   Size multiple(D3D12_VIDEO_ENCODER_CODEC codec) const;
   int block_size(D3D12_VIDEO_ENCODER_CODEC codec) const;
   D3D12_VIDEO_ENCODER_SUPPORT_FLAGS support_flags() const;

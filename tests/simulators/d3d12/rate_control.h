@@ -18,7 +18,7 @@ struct Rate {
   int next_qp(QpSteering& steering, PictureType type) const;
 
   int mode;
-  // DELTA_QP is left out, as it belongs to a picture.
+  // DELTA_QP is left out, as the encoder follows it by itself.
   unsigned flags;
   int codec_max_qp;
   double frame_rate;
