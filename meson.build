@@ -9,6 +9,7 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+is_windows = host_machine.system() == 'windows'
 add_project_arguments(
   '-DGST_USE_UNSTABLE_API',
   '-DPACKAGE="@0@"'.format(meson.project_name()),
@@ -16,15 +17,20 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if is_windows
+  # A unity build's files have more sections and lines than the usual limits allow.
+  add_project_arguments(cpp.get_supported_arguments('-Wa,-mbig-obj', '-flarge-source-files'), language: 'cpp')
+endif
+
 gst_options = {'version': '>= 1.24', 'include_type': 'system'}
-gst_deps = [dependency('threads'), dependency('dl', required: host_machine.system() != 'windows')]
+gst_deps = [dependency('threads'), dependency('dl', required: not is_windows)]
 foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video', 'gstreamer-pbutils', 'gstreamer-codecparsers']
   gst_deps += dependency(name + '-1.0', kwargs: gst_options)
 endforeach
 
 # The toolkit gives nvcc and cuda.h. Nothing links to it.
 cuda_feature = get_option('nvcodec')
-foreach name : host_machine.system() == 'windows' ? ['cuda'] : ['cuda', 'share']
+foreach name : is_windows ? ['cuda'] : ['cuda', 'share']
   if get_option(name).enabled() or cuda_feature.disabled()
     cuda_feature = get_option(name)
   endif
@@ -56,7 +62,7 @@ directx_dep = dependency(
 have_d3d = directx_dep.found()
 
 gio_dep = dependency(
-  host_machine.system() == 'windows' ? 'gio-2.0' : 'gio-unix-2.0',
+  is_windows ? 'gio-2.0' : 'gio-unix-2.0',
   version: '>= 2.74',
   include_type: 'system',
   required: get_option('share'),
@@ -83,7 +89,9 @@ plugin_options = precompiled + {
 subdir('ext/nvcodec')
 subdir('ext/cuda')
 subdir('ext/host')
-subdir('ext/vulkan')
+if get_option('vulkan').require(not is_windows, error_message: 'gpuvkenc is for Linux').allowed()
+  subdir('ext/vulkan')
+endif
 subdir('ext/d3d12')
 subdir('ext/va')
 subdir('ext/share')
@@ -100,7 +108,7 @@ summary(
   {
     'gpunvdec, gpunvenc': 'nvcodec' in plugins ? 'yes' : why_not,
     'gpucudaconvert, gpucudaenc, gpuhostconvert': 'cuda' in plugins ? 'yes' : why_not,
-    'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs glslc and Vulkan 1.4.306 headers)',
+    'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs Linux, glslc and Vulkan 1.4.306 headers)',
     'gpud3d12enc': have_d3d ? 'yes' : 'no (needs DirectX-Headers 1.618)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',
     'gpuvaapiprobe': 'va' in plugins ? 'yes' : 'no (needs the headers of libva 2.17 and libdrm)',

@@ -183,7 +183,7 @@ if have_cuda
   empty_kernel = configure_file(output: 'empty.cu', configuration: {})
   host_compiler = []
   if run_command(nvcc, '-E', empty_kernel, check: false).returncode() != 0
-    host_compiler = ['-ccbin', cpp.cmd_array()[-1], '-allow-unsupported-compiler']
+    host_compiler = ['-ccbin', meson.get_compiler('cpp', native: true).cmd_array()[-1], '-allow-unsupported-compiler']
   endif
 
   make_fatbin = [
@@ -302,7 +302,7 @@ if have_d3d
     'gst/gpu/d3d/timeline.cpp',
     'gst/gpu/d3d/upstream.cpp',
   )
-  if host_machine.system() == 'windows'
+  if is_windows
     d3d_sources += files('gst/gpu/d3d/bridge.cpp', 'gst/gpu/d3d/d3d11.cpp', 'gst/gpu/d3d/shared_texture.cpp')
   endif
   d3d_needs = [d3d_dep]
@@ -331,7 +331,7 @@ private_library = shared_library(
   link_whole: archives,
   dependencies: all_needs,
   install: true,
-  install_dir: host_machine.system() == 'windows' ? get_option('bindir') : private_dir,
+  install_dir: is_windows ? get_option('bindir') : private_dir,
 )
 
 exports = meson.current_source_dir() / 'gst/gpu/api/exports.map'
@@ -340,7 +340,7 @@ gpu_library = shared_library(
   api_sources,
   dependencies: all_needs,
   link_with: private_library,
-  link_args: host_machine.system() == 'windows' ? [] : '-Wl,--version-script=' + exports,
+  link_args: is_windows ? [] : '-Wl,--version-script=' + exports,
   link_depends: exports,
   soversion: 0,
   install: true,

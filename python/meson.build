@@ -1,6 +1,6 @@
 # pip's package holds our libraries and plugins. The one for the tests uses those of the build folder.
 for_pip = get_option('python').allowed()
-if not for_pip and (get_option('tests').disabled() or not have_cuda)
+if not for_pip and (get_option('tests').disabled() or not have_cuda or is_windows)
   subdir_done()
 endif
 python = import('python').find_installation(pure: false)

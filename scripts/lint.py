@@ -19,6 +19,7 @@ from tidy_commands import Command
 ROOT = Path(__file__).resolve().parent.parent
 WINDOWS_ONLY = [
     "tests/windows/*.cpp",
+    "*/d3d12/dxgi.cpp",
     "*/d3d/bridge.cpp",
     "*/d3d/d3d11.cpp",
     "*/d3d/shared_texture.cpp",

@@ -1,4 +1,4 @@
-if plugins.keys().length() < 8 or not have_tools
+if plugins.keys().length() < (is_windows ? 6 : 8) or not have_tools
   get_option('tests').require(false, error_message: 'the tests need every plugin and tool')
   subdir_done()
 endif
@@ -6,6 +6,20 @@ endif
 # Tests reach into every part.
 gpu_dep = declare_dependency(dependencies: [gpu_dep, all_needs])
 test_include = include_directories('.', '..')
+
+# Most of a small file's compile time goes to its headers, so the tests are compiled in groups.
+together = ['unity=on']
+apart = ['unity=off']
+
+if is_windows
+  # The simulators need encoders, which a build that only compiles does without.
+  if dependency('aom', required: false).found()
+    subdir('simulators')
+  endif
+  subdir('windows')
+  subdir_done()
+endif
+
 gtest_dep = dependency('gtest', include_type: 'system')
 check_dep = dependency('gstreamer-check-1.0', kwargs: gst_options)
 app_dep = dependency('gstreamer-app-1.0', kwargs: gst_options)
@@ -13,10 +27,6 @@ libav_deps = [
   dependency('libavcodec', include_type: 'system'),
   dependency('libavutil', include_type: 'system'),
 ]
-
-# Most of a small file's compile time goes to its headers, so the tests are compiled in groups.
-together = ['unity=on']
-apart = ['unity=off']
 
 subdir('simulators')
 launcher = fs.copyfile('launch')

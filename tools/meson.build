@@ -3,7 +3,7 @@ tool_options = precompiled + {
   'install_rpath': ':'.join([library_dir, library_dir / meson.project_name()]),
 }
 # It uses POSIX signals and inodes.
-if host_machine.system() != 'windows'
+if not is_windows
   subdir('transcode')
 endif
 

@@ -1,5 +1,5 @@
 share_feature = get_option('share')
-if host_machine.system() == 'windows'
+if is_windows
   share_backend = files('d3d11_backend.cpp')
   backend_dep = part_deps['d3d']
   share_feature = share_feature.require(have_d3d, error_message: 'sharing needs DirectX-Headers')

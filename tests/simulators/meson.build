@@ -9,18 +9,27 @@ host_kernels = static_library(
   link_with: host_convert_kernels,
   override_options: apart,
 )
+# On Windows a driver's DLL has neither a prefix nor a version in its name.
+named_as_driver = is_windows ? {'name_prefix': ''} : {'soversion': 1}
 simulated_cuda = shared_library(
-  'cuda',
+  is_windows ? 'nvcuda' : 'cuda',
   'cuda.cpp',
   'cuda_model.cpp',
-  'cuda_sharing.cpp',
+  is_windows ? [] : 'cuda_sharing.cpp',
   'cuda_unused.cpp',
   include_directories: gpu_include,
   cpp_args: cuda_header_args,
   link_with: host_kernels,
   override_options: apart,
-  soversion: 1,
+  kwargs: named_as_driver,
 )
+subdir('nvenc')
+subdir('coder')
+subdir('d3d12')
+if is_windows
+  subdir_done()
+endif
+
 simulated_nvcuvid = shared_library(
   'nvcuvid',
   'nvcuvid.cpp',
@@ -30,10 +39,7 @@ simulated_nvcuvid = shared_library(
   link_with: simulated_cuda,
   soversion: 1,
 )
-subdir('nvenc')
-subdir('coder')
 subdir('vulkan')
-subdir('d3d12')
 subdir('va')
 # An empty file hides a real NVRTC, with which upstream's plugin would compile kernels for the simulator.
 configure_file(output: 'libnvrtc.so', command: ['true'], capture: true)

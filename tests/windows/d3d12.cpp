@@ -103,7 +103,6 @@ TEST(D3d12, StagesBehindTheFenceAndRepeatsTheEdge) {
   EXPECT_TRUE(stager.finish());
 }
 
-// These two also make the linker take all of the encoders' driver-facing code.
 TEST(D3d12, FindsNoEncoderInWine) {
   const Renderer renderer;
   EXPECT_TRUE(d3d12::capabilities_of(renderer.device, Log()).empty());
@@ -118,7 +117,7 @@ TEST(D3d12, NamesTheMissingNvencLibrary) {
   encoder::Warnings warnings;
   EXPECT_TRUE(fails(Cause::MissingDriver, "nvEncodeAPI64.dll", [&] {
     nvenc::Engine(nvenc::make_d3d12_port(renderer.device, small_plan(), DXGI_FORMAT_UNKNOWN),
-                  small_plan(), 16, {}, warnings);
+                  small_plan(), {}, {}, warnings);
   }));
 }
 

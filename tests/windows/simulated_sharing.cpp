@@ -1,59 +1,55 @@
 #include "simulated_sharing.h"
 
-#include <gtest/gtest.h>
+#include <atomic>
+
+#include "named_memory.h"
+#include "simulators/coder/picture.h"
 
 namespace gstgpu::test {
+namespace {
 
+using simulator::require;
+
+constexpr UINT kNamedTexture =
+    D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | D3D11_RESOURCE_MISC_SHARED_NTHANDLE;
+
+// An event has a name for as long as it has a handle, as a shared resource does.
+bool name_exists(const std::wstring& name) {
+  HANDLE handle = OpenEventW(SYNCHRONIZE, FALSE, name.c_str());
+  return handle && CloseHandle(handle);
+}
+
+bool has_ended(DWORD process_id) {
+  const std::unique_ptr<void, decltype(&CloseHandle)> process(
+      OpenProcess(SYNCHRONIZE, FALSE, process_id), CloseHandle);
+  return !process || WaitForSingleObject(process.get(), 0) == WAIT_OBJECT_0;
+}
+
+// Wine has no planar textures, so there is one plane.
+UINT pitch_of(const D3D11_TEXTURE2D_DESC& desc) {
+  return d3d::format_of(desc.Format).row_bytes(0, {static_cast<int>(desc.Width), 1});
+}
+
+}  // namespace
+
+// All processes see this. The pixels follow it.
 struct SimulatedSharing::Shared {
-  d3d::Com<ID3D11Texture2D> texture;
-  std::wstring name;
-  const Mutex* owner = nullptr;
-  UINT64 key = 0;
-  bool is_abandoned = false;
-};
+  static std::wstring name_for(const std::wstring& texture) { return texture + L"-contents"; }
+  uint8_t* pixels() { return reinterpret_cast<uint8_t*>(this + 1); }
 
-class SimulatedSharing::Mutex final : public DxgiPart<IDXGIKeyedMutex> {
- public:
-  explicit Mutex(Shared& shared) : shared_(shared) {}
-
-  HRESULT WINAPI AcquireSync(UINT64 key, DWORD timeout) override {
-    EXPECT_NE(timeout, INFINITE) << "another process could make this hang";
-    if (shared_.is_abandoned) return WAIT_ABANDONED;
-    if (shared_.owner == this) return E_FAIL;
-    if (shared_.owner || key != shared_.key) return WAIT_TIMEOUT;
-    shared_.owner = this;
-    return S_OK;
-  }
-  HRESULT WINAPI ReleaseSync(UINT64 key) override {
-    EXPECT_EQ(shared_.owner, this) << "only its owner releases a mutex";
-    shared_.owner = nullptr;
-    shared_.key = key;
-    return S_OK;
-  }
-
- private:
-  Shared& shared_;
+  D3D11_TEXTURE2D_DESC desc;
+  std::atomic<DWORD> owning_process;
+  std::atomic<DWORD> owning_thread;
+  std::atomic<UINT64> key;
+  std::atomic<bool> is_abandoned;
 };
 
 class SimulatedSharing::Resource final : public DxgiPart<IDXGIResource1> {
  public:
-  explicit Resource(Shared& shared) : shared_(shared) {}
+  explicit Resource(Opening& opening) : opening_(opening) {}
 
-  // An event has a name for as long as it has a handle, as a shared resource does.
   HRESULT WINAPI CreateSharedHandle(const SECURITY_ATTRIBUTES*, DWORD access, LPCWSTR name,
-                                    HANDLE* handle) override {
-    if (!shared_.name.empty() || !name || (access & DXGI_SHARED_RESOURCE_READ) == 0)
-      return E_INVALIDARG;
-    if (exists(name)) return DXGI_ERROR_NAME_ALREADY_EXISTS;
-    shared_.name = name;
-    *handle = CreateEventW(nullptr, FALSE, FALSE, name);
-    return *handle ? S_OK : E_INVALIDARG;
-  }
-  static bool exists(LPCWSTR name) {
-    HANDLE handle = OpenEventW(SYNCHRONIZE, FALSE, name);
-    return handle && CloseHandle(handle);
-  }
-
+                                    HANDLE* handle) override;
   HRESULT WINAPI GetSharedHandle(HANDLE*) override { return E_INVALIDARG; }
   HRESULT WINAPI GetUsage(DXGI_USAGE*) override { return E_NOTIMPL; }
   HRESULT WINAPI SetEvictionPriority(UINT) override { return E_NOTIMPL; }
@@ -61,111 +57,178 @@ class SimulatedSharing::Resource final : public DxgiPart<IDXGIResource1> {
   HRESULT WINAPI CreateSubresourceSurface(UINT, IDXGISurface2**) override { return E_NOTIMPL; }
 
  private:
-  Shared& shared_;
+  Opening& opening_;
 };
 
-// Wine checks which table of methods an object has, so its own tables are changed.
+class SimulatedSharing::Opening final : public DxgiPart<IDXGIKeyedMutex> {
+ public:
+  Opening(ID3D11Texture2D* texture, EndlessWaits waits) : texture{texture}, waits_(waits) {}
+
+  HRESULT WINAPI AcquireSync(UINT64 key, DWORD timeout) override {
+    require(timeout != INFINITE || waits_ == EndlessWaits::Allowed,
+            "a wait for another process has a timeout");
+    require(shared != nullptr, "a texture has its name before it is used, in this simulator");
+    if (is_held) return E_FAIL;
+    for (const ULONGLONG end = GetTickCount64() + timeout; !try_to_take(key); Sleep(1)) {
+      if (shared->is_abandoned) return WAIT_ABANDONED;
+      // Nobody else would release it, so the wait is left out.
+      if (shared->owning_thread == GetCurrentThreadId() && timeout != INFINITE) return WAIT_TIMEOUT;
+      if (GetTickCount64() >= end) return WAIT_TIMEOUT;
+    }
+    shared->owning_thread = GetCurrentThreadId();
+    is_held = true;
+    d3d::LockedContext(texture.device().Get())
+        ->UpdateSubresource(texture.resource.Get(), 0, nullptr, shared->pixels(),
+                            pitch_of(shared->desc), 0);
+    return S_OK;
+  }
+
+  HRESULT WINAPI ReleaseSync(UINT64 key) override {
+    require(is_held, "only its owner releases a mutex");
+    d3d::download(texture, {{{shared->pixels(), pitch_of(shared->desc)}, {}}});
+    is_held = false;
+    shared->key = key;
+    shared->owning_thread = 0;
+    shared->owning_process = 0;
+    return S_OK;
+  }
+
+  const d3d::Texture11 texture;
+  Resource resource{*this};
+  std::shared_ptr<Shared> shared;
+  // Only the texture's creator has this.
+  std::wstring name;
+  std::atomic<bool> is_held = false;
+
+ private:
+  bool try_to_take(UINT64 key) const {
+    if (shared->is_abandoned || shared->key != key) return false;
+    DWORD owner = 0;
+    if (shared->owning_process.compare_exchange_strong(owner, GetCurrentProcessId())) return true;
+    if (has_ended(owner) && shared->owning_process == owner) shared->is_abandoned = true;
+    return false;
+  }
+
+  const EndlessWaits waits_;
+};
+
+HRESULT SimulatedSharing::Resource::CreateSharedHandle(const SECURITY_ATTRIBUTES*, DWORD access,
+                                                       LPCWSTR name, HANDLE* handle) {
+  if (opening_.shared || !name || (access & DXGI_SHARED_RESOURCE_READ) == 0) return E_INVALIDARG;
+  if (name_exists(name)) return DXGI_ERROR_NAME_ALREADY_EXISTS;
+  const D3D11_TEXTURE2D_DESC desc = opening_.texture.desc();
+  opening_.shared =
+      create_named<Shared>(Shared::name_for(name), sizeof(Shared) + pitch_of(desc) * desc.Height);
+  if (!opening_.shared) return E_INVALIDARG;
+  opening_.shared->desc = desc;
+  opening_.name = name;
+  *handle = CreateEventW(nullptr, FALSE, FALSE, name);
+  return S_OK;
+}
+
 struct SimulatedSharing::Hooks {
   enum Method {
     kQueryInterface = 0,
     kCreateTexture2D = 5,
+    kGetDesc = 10,
     kCopySubresourceRegion = 46,
     kOpenSharedResourceByName = 49,
   };
   static inline SimulatedSharing* self = nullptr;
 
-  static void** place_of(void* object, Method method) {
-    return *static_cast<void***>(object) + method;
-  }
-  static void write(void** place, void* function) {
-    DWORD before = 0;
-    VirtualProtect(static_cast<void*>(place), sizeof(void*), PAGE_EXECUTE_READWRITE, &before);
-    *place = function;
-  }
-  static void replace(void* object, Method method, auto* function) {
-    void** place = place_of(object, method);
-    self->replaced_.try_emplace(place, *place);
-    write(place, reinterpret_cast<void*>(function));
-  }
   template <typename Function>
-  static Function* original(void* object, Method method, Function* /*like*/) {
-    return reinterpret_cast<Function*>(self->replaced_.at(place_of(object, method)));
+  static Function* original(void* object, Method method, Function* like) {
+    return self->patches_.original(object, method, like);
   }
 
   static HRESULT WINAPI create_texture(ID3D11Device* device, const D3D11_TEXTURE2D_DESC* desc,
                                        const D3D11_SUBRESOURCE_DATA* data,
                                        ID3D11Texture2D** texture) {
-    constexpr UINT kNamed =
-        D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | D3D11_RESOURCE_MISC_SHARED_NTHANDLE;
-    if (desc->MiscFlags != 0 && (desc->MiscFlags != kNamed || desc->MipLevels != 1 ||
-                                 desc->CPUAccessFlags != 0 || desc->Usage != D3D11_USAGE_DEFAULT))
+    const auto create = original(device, kCreateTexture2D, create_texture);
+    if (desc->MiscFlags == 0) return create(device, desc, data, texture);
+    if (desc->MiscFlags != kNamedTexture || desc->MipLevels != 1 || desc->CPUAccessFlags != 0 ||
+        desc->Usage != D3D11_USAGE_DEFAULT)
       return E_INVALIDARG;
     D3D11_TEXTURE2D_DESC plain = *desc;
     plain.MiscFlags = 0;
-    const HRESULT result =
-        original(device, kCreateTexture2D, create_texture)(device, &plain, data, texture);
-    if (FAILED(result) || desc->MiscFlags == 0) return result;
-    self->textures_[*texture] = std::make_shared<Shared>(Shared{*texture});
-    replace(*texture, kQueryInterface, query_texture);
-    return result;
-  }
-
-  template <typename Part>
-  static HRESULT give(Shared& shared, void** part) {
-    *part = self->parts_.emplace_back(std::make_shared<Part>(shared)).get();
+    if (const HRESULT result = create(device, &plain, data, texture); FAILED(result)) return result;
+    const std::scoped_lock lock(self->mutex_);
+    self->openings_[*texture] = std::make_unique<Opening>(*texture, self->waits_);
     return S_OK;
   }
+
   static HRESULT WINAPI query_texture(ID3D11Texture2D* texture, REFIID id, void** part) {
-    if (const auto shared = self->textures_.find(texture); shared != self->textures_.end()) {
-      if (id == __uuidof(IDXGIKeyedMutex)) return give<Mutex>(*shared->second, part);
-      if (id == __uuidof(IDXGIResource1)) return give<Resource>(*shared->second, part);
+    Opening* opening = self->opening_of(texture);
+    if (opening && id == __uuidof(IDXGIKeyedMutex)) {
+      *part = opening;
+    } else if (opening && id == __uuidof(IDXGIResource1)) {
+      *part = &opening->resource;
+    } else {
+      return original(texture, kQueryInterface, query_texture)(texture, id, part);
     }
-    return original(texture, kQueryInterface, query_texture)(texture, id, part);
+    return S_OK;
   }
 
-  static HRESULT WINAPI open_by_name(ID3D11Device1*, LPCWSTR name, DWORD, REFIID id,
+  static void WINAPI describe(ID3D11Texture2D* texture, D3D11_TEXTURE2D_DESC* desc) {
+    original(texture, kGetDesc, describe)(texture, desc);
+    if (self->opening_of(texture)) desc->MiscFlags = kNamedTexture;
+  }
+
+  static HRESULT WINAPI open_by_name(ID3D11Device1* device, LPCWSTR name, DWORD, REFIID id,
                                      void** opened) {
-    for (const auto& [texture, shared] : self->textures_) {
-      if (shared->name == name && Resource::exists(name))
-        return texture->QueryInterface(id, opened);
-    }
-    return E_INVALIDARG;
+    const auto shared = open_named<Shared>(Shared::name_for(name));
+    if (!shared || !name_exists(name)) return E_INVALIDARG;
+    d3d::Com<ID3D11Texture2D> texture;
+    if (const HRESULT result = device->CreateTexture2D(&shared->desc, nullptr, &texture);
+        FAILED(result))
+      return result;
+    self->opening_of(texture.Get())->shared = shared;
+    return texture->QueryInterface(id, opened);
   }
 
   static void WINAPI copy(ID3D11DeviceContext* context, ID3D11Resource* to, UINT to_part, UINT x,
                           UINT y, UINT z, ID3D11Resource* from, UINT from_part,
                           const D3D11_BOX* box) {
     for (ID3D11Resource* texture : {to, from}) {
-      const auto shared = self->textures_.find(texture);
-      EXPECT_TRUE(shared == self->textures_.end() || shared->second->owner)
-          << "a shared texture is used without its mutex";
+      const Opening* opening = self->opening_of(texture);
+      require(!opening || opening->is_held, "a shared texture is used only with its mutex");
     }
     original(context, kCopySubresourceRegion, copy)(context, to, to_part, x, y, z, from, from_part,
                                                     box);
   }
 };
 
-SimulatedSharing::SimulatedSharing(ID3D11Device* device) {
+SimulatedSharing::SimulatedSharing(ID3D11Device* device, EndlessWaits waits) : waits_(waits) {
   Hooks::self = this;
-  Hooks::replace(device, Hooks::kCreateTexture2D, Hooks::create_texture);
-  Hooks::replace(d3d::as<ID3D11Device1>(device).Get(), Hooks::kOpenSharedResourceByName,
-                 Hooks::open_by_name);
-  Hooks::replace(d3d::LockedContext(device).get(), Hooks::kCopySubresourceRegion, Hooks::copy);
+  const D3D11_TEXTURE2D_DESC desc{1, 1, 1, 1, DXGI_FORMAT_R8_UNORM, {1, 0}};
+  d3d::Com<ID3D11Texture2D> texture;
+  d3d::check(device->CreateTexture2D(&desc, nullptr, &texture), "create a texture");
+  patches_.replace(texture.Get(), Hooks::kQueryInterface, Hooks::query_texture);
+  patches_.replace(texture.Get(), Hooks::kGetDesc, Hooks::describe);
+  patches_.replace(device, Hooks::kCreateTexture2D, Hooks::create_texture);
+  patches_.replace(d3d::as<ID3D11Device1>(device).Get(), Hooks::kOpenSharedResourceByName,
+                   Hooks::open_by_name);
+  patches_.replace(d3d::LockedContext(device).get(), Hooks::kCopySubresourceRegion, Hooks::copy);
 }
 
 SimulatedSharing::~SimulatedSharing() {
-  for (const auto& [place, function] : replaced_) Hooks::write(place, function);
-  for (const auto& [texture, shared] : textures_) {
-    EXPECT_FALSE(shared->owner) << "a mutex is still held";
-    EXPECT_FALSE(!shared->name.empty() && Resource::exists(shared->name.c_str()))
-        << "a handle has leaked";
-    shared->texture->AddRef();
-    EXPECT_EQ(shared->texture->Release(), 1U) << "a texture has leaked";
+  patches_.undo();
+  for (const auto& [texture, opening] : openings_) {
+    require(!opening->is_held, "every mutex is released");
+    require(opening->name.empty() || !name_exists(opening->name), "every handle is closed");
+    texture->AddRef();
+    require(texture->Release() == 1, "every texture is released");
   }
 }
 
+SimulatedSharing::Opening* SimulatedSharing::opening_of(ID3D11Resource* texture) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = openings_.find(texture);
+  return found == openings_.end() ? nullptr : found->second.get();
+}
+
 void SimulatedSharing::abandon(ID3D11Resource* texture) {
-  textures_.at(texture)->is_abandoned = true;
+  opening_of(texture)->shared->is_abandoned = true;
 }
 
 }  // namespace gstgpu::test

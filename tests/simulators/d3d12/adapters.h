@@ -1,6 +1,8 @@
 // The simulated machine's adapters, which libdxcore lists and libd3d12 opens.
 #pragma once
 
+#include <wsl/winadapter.h>
+
 #include <vector>
 
 #include "../options.h"
@@ -25,11 +27,16 @@ inline unsigned vendor_id() {
   return options().has("intel") ? 0x8086 : 0x1414;
 }
 
-// The adapters' LUIDs have a negative high part, as real ones may.
-inline constexpr int kLuidHigh = -2;
-inline constexpr unsigned kFirstLuidLow = 0x80000000;
+#ifdef _WIN32
+LUID luid_of(unsigned adapter);
+#else
+// The high part is negative, as that of a real LUID may be.
+inline LUID luid_of(unsigned adapter) {
+  return {0x80000000 + adapter, -2};
+}
+#endif
 
 }  // namespace simulator::d3d12
 
-// Returns the index of an IDXCoreAdapter.
+// Returns the index of an adapter of DXCore or DXGI.
 extern "C" [[gnu::visibility("default")]] unsigned gst_gpu_simulated_adapter_index(void* adapter);

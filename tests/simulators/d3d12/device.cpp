@@ -34,6 +34,15 @@ const void* Device::methods() {
     METHOD(Device, CreateFence, create_fence);
     METHOD(Device, CreateCommittedResource, create_resource);
     METHOD(Device, GetCopyableFootprints, get_footprints);
+#ifdef _WIN32
+    methods.CreateSharedHandle = [](ID3D12Device*, ID3D12DeviceChild* object,
+                                    const SECURITY_ATTRIBUTES*, DWORD access, LPCWSTR,
+                                    HANDLE* out) {
+      if (!object_at<Object>(object).is_shared || access != GENERIC_ALL) return E_INVALIDARG;
+      *out = handle_for(reinterpret_cast<IUnknown*>(object));
+      return S_OK;
+    };
+#endif
     return methods;
   }();
   return &table;
@@ -89,8 +98,9 @@ HRESULT Device::create_list(UINT /*nodes*/, D3D12_COMMAND_LIST_TYPE type,
   }
 }
 
-HRESULT Device::create_fence(UINT64 value, D3D12_FENCE_FLAGS /*flags*/, REFIID wanted, void** out) {
+HRESULT Device::create_fence(UINT64 value, D3D12_FENCE_FLAGS flags, REFIID wanted, void** out) {
   const auto fence = std::make_shared<Fence>(this, value);
+  fence->is_shared = has(flags, D3D12_FENCE_FLAG_SHARED);
   std::unique_lock lock(world().mutex);
   std::erase_if(fences_, std::mem_fn(&std::weak_ptr<Fence>::expired));
   fences_.push_back(fence);
@@ -98,13 +108,15 @@ HRESULT Device::create_fence(UINT64 value, D3D12_FENCE_FLAGS /*flags*/, REFIID w
   return give(fence, wanted, out);
 }
 
-HRESULT Device::create_resource(const D3D12_HEAP_PROPERTIES* heap, D3D12_HEAP_FLAGS /*flags*/,
+HRESULT Device::create_resource(const D3D12_HEAP_PROPERTIES* heap, D3D12_HEAP_FLAGS flags,
                                 const D3D12_RESOURCE_DESC* desc, D3D12_RESOURCE_STATES state,
                                 const D3D12_CLEAR_VALUE* /*clear*/, REFIID wanted, void** out) {
   if (!Resource::can_be(*heap, *desc, state)) return E_INVALIDARG;
   options().trace("resource adapter=" + std::to_string(adapter_) + " format=" +
                   std::to_string(desc->Format) + " width=" + std::to_string(desc->Width));
-  return give(std::make_shared<Resource>(this, *heap, *desc, state), wanted, out);
+  const auto resource = std::make_shared<Resource>(this, *heap, *desc, state);
+  resource->is_shared = has(flags, D3D12_HEAP_FLAG_SHARED);
+  return give(resource, wanted, out);
 }
 
 void Device::get_footprints(const D3D12_RESOURCE_DESC* desc, UINT first, UINT count, UINT64 offset,

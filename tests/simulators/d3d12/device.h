@@ -24,7 +24,7 @@ class Device final : public Object {
   static const void* video_methods();
   void* interface_for(REFIID wanted) override;
 
-  LUID luid() const { return {kFirstLuidLow + adapter_, kLuidHigh}; }
+  LUID luid() const { return luid_; }
   HRESULT removed_reason() const { return removed_ ? DXGI_ERROR_DEVICE_HUNG : S_OK; }
   HRESULT create_queue(const D3D12_COMMAND_QUEUE_DESC* desc, REFIID wanted, void** out);
   HRESULT create_allocator(D3D12_COMMAND_LIST_TYPE type, REFIID wanted, void** out);
@@ -47,6 +47,7 @@ class Device final : public Object {
   HRESULT create_newer_heap(const D3D12_VIDEO_ENCODER_HEAP_DESC1* desc, REFIID wanted, void** out);
 
   const unsigned adapter_;
+  const LUID luid_ = luid_of(adapter_);
   Face video_face_{video_methods(), this};
   std::atomic<bool> removed_ = false;
   std::vector<std::weak_ptr<Fence>> fences_;

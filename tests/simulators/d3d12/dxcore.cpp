@@ -49,7 +49,7 @@ class Adapter final : public Base<IDXCoreAdapter> {
 
  private:
   std::string bytes_of(DXCoreAdapterProperty property) const {
-    const LUID luid{kFirstLuidLow + index, kLuidHigh};
+    const LUID luid = luid_of(index);
     if (property == DXCoreAdapterProperty::InstanceLuid)
       return {reinterpret_cast<const char*>(&luid), sizeof(luid)};
     const DXCoreHardwareID ids{vendor_id(), 0, 0, 0};

@@ -13,9 +13,10 @@ namespace {
 
 constexpr Size kMinSize{64, 64};
 constexpr Size kMaxSize{8192, 4352};
-constexpr auto kAv1Required = AV1_FEATURE(CDEF_FILTERING) | AV1_FEATURE(ORDER_HINT_TOOLS) |
-                              AV1_FEATURE(ALLOW_HIGH_PRECISION_MV);
-constexpr auto kAv1Features =
+// In MinGW, the operators of flags are not constexpr.
+const auto kAv1Required = AV1_FEATURE(CDEF_FILTERING) | AV1_FEATURE(ORDER_HINT_TOOLS) |
+                          AV1_FEATURE(ALLOW_HIGH_PRECISION_MV);
+const auto kAv1Features =
     kAv1Required | AV1_FEATURE(LOOP_FILTER_DELTAS) | AV1_FEATURE(QUANTIZATION_DELTAS);
 
 bool has_codec(const Hardware& gpu, D3D12_VIDEO_ENCODER_CODEC codec) {

@@ -1,9 +1,8 @@
-simulated_dxcore = shared_library(
-  'dxcore',
-  'dxcore.cpp',
-  dependencies: d3d_dep,
-  gnu_symbol_visibility: 'hidden',
-)
+# On Windows, Wine's DXGI lists the adapters.
+simulated_dxcore = []
+if not is_windows
+  simulated_dxcore = shared_library('dxcore', 'dxcore.cpp', dependencies: d3d_dep, gnu_symbol_visibility: 'hidden')
+endif
 simulated_d3d12 = shared_library(
   'd3d12',
   files(
@@ -14,6 +13,7 @@ simulated_d3d12 = shared_library(
     'device.cpp',
     'encode_list.cpp',
     'encoder.cpp',
+    'event.cpp',
     'features.cpp',
     'hardware.cpp',
     'metadata.cpp',
@@ -24,8 +24,10 @@ simulated_d3d12 = shared_library(
     'rate_control.cpp',
     'resource.cpp',
   ),
-  dependencies: [gpu_dep, dependency('aom', include_type: 'system')],
+  is_windows ? files('dxgi.cpp') : [],
+  dependencies: [gpu_dep, dependency('aom', include_type: 'system'), is_windows ? cpp.find_library('dxguid') : []],
   link_with: [picture_coder, simulated_dxcore],
   gnu_symbol_visibility: 'hidden',
+  name_prefix: is_windows ? '' : 'lib',
   override_options: together,
 )

@@ -81,6 +81,8 @@ class Object : public std::enable_shared_from_this<Object> {
   Device* const device;
   // This clock covers the submitted command lists that use the object.
   Clock uses;
+  // Whether it was created with the flag that lets it have a shared handle.
+  bool is_shared = false;
 
  protected:
   virtual void* interface_for(REFIID wanted) = 0;
@@ -122,6 +124,14 @@ void bind(Result (*&slot)(Interface*, Arguments...), const char* failing_name = 
       if (const HRESULT failure = name ? injected(name) : S_OK) return failure;
     }
     return (object_at<Class>(face).*kMethod)(arguments...);
+  };
+}
+// On Windows, a method returns a structure through a pointer that follows `this`.
+template <typename Class, auto kMethod, typename Result, typename Interface>
+void bind(Result* (*&slot)(Interface*, Result*), const char* /*failing_name*/) {
+  slot = [](Interface* face, Result* result) {
+    *result = (object_at<Class>(face).*kMethod)();
+    return result;
   };
 }
 // Binds a COM method to a member. Use it within a function of the class, on a table named

@@ -1,8 +1,5 @@
 #include "queue.h"
 
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include "command_list.h"
 #include "device.h"
 
@@ -25,11 +22,8 @@ void Fence::set(UINT64 value, const Clock& clock) {
   value_ = value;
   signals_.emplace_back(value, clock);
   if (signals_.size() > 256) signals_.pop_front();
-  while (!events_.empty() && events_.begin()->first <= value) {
-    const int file = events_.extract(events_.begin()).mapped();
-    eventfd_write(file, 1);
-    ::close(file);
-  }
+  while (!events_.empty() && events_.begin()->first <= value)
+    events_.extract(events_.begin()).mapped().set();
   world().changed.notify_all();
 }
 
@@ -43,7 +37,7 @@ bool Fence::has_reached(UINT64 value, Clock& clock) const {
 
 void Fence::close() {
   const std::scoped_lock lock(world().mutex);
-  for (const auto& [value, file] : std::exchange(events_, {})) ::close(file);
+  events_.clear();
 }
 
 UINT64 Fence::completed_value() {
@@ -54,13 +48,12 @@ UINT64 Fence::completed_value() {
 
 HRESULT Fence::set_event(UINT64 value, HANDLE event) {
   std::unique_lock lock(world().mutex);
-  const auto file = static_cast<int>(reinterpret_cast<intptr_t>(event));
   if (!event) {
     world().changed.wait(lock, [&] { return has_reached(value, Clock::of_host()); });
   } else if (value_ >= value) {
-    return eventfd_write(file, 1) == 0 ? S_OK : E_INVALIDARG;
+    return Event(event).set() ? S_OK : E_INVALIDARG;
   } else {
-    events_.emplace(value, dup(file));
+    events_.emplace(value, event);
   }
   return S_OK;
 }

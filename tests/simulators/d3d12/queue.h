@@ -4,6 +4,7 @@
 #include <deque>
 #include <thread>
 
+#include "event.h"
 #include "object.h"
 
 namespace simulator::d3d12 {
@@ -26,7 +27,7 @@ class Fence final : public Object {
 
   UINT64 value_;
   std::deque<std::pair<UINT64, Clock>> signals_;
-  std::multimap<UINT64, int> events_;
+  std::multimap<UINT64, Event> events_;
 };
 
 class Queue final : public Object {

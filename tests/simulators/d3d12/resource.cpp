@@ -128,4 +128,11 @@ Bytes Resource::read() {
   return all;
 }
 
+void Resource::write(const Bytes& pixels) {
+  const std::scoped_lock lock(world().mutex);
+  require(Clock::of_host().covers(reads),
+          "D3D11 writes a texture only when D3D12 has finished reading it");
+  contents.at(0) = pixels;
+}
+
 }  // namespace simulator::d3d12

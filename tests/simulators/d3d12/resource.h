@@ -43,6 +43,7 @@ class Resource final : public Object, public BackDoor {
 
   bool is_being_written() override;
   Bytes read() override;
+  void write(const Bytes& pixels) override;
 
   const D3D12_HEAP_PROPERTIES heap;
   const D3D12_RESOURCE_DESC desc;

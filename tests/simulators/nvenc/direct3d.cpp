@@ -24,7 +24,7 @@ bool is_device(void* object) {
 }
 
 ResourceInfo info_of(void* resource) {
-  const D3D12_RESOURCE_DESC desc = resource_at(resource)->GetDesc();
+  const D3D12_RESOURCE_DESC desc = gstgpu::d3d::desc_of(resource_at(resource));
   D3D12_HEAP_PROPERTIES heap{};
   resource_at(resource)->GetHeapProperties(&heap, nullptr);
   return {desc.Format == DXGI_FORMAT_NV12             ? ResourceInfo::Nv12

@@ -2,13 +2,14 @@
 nvenc_direct3d = static_library(
   'nvenc-direct3d',
   'direct3d.cpp',
+  '../../../gst-libs/gst/gpu/d3d/api.cpp',
   include_directories: gpu_include,
   dependencies: d3d_dep,
   gnu_symbol_visibility: 'hidden',
 )
 # In a folder of its own, so that it can also run on a real libcuda.
 simulated_nvenc = shared_library(
-  'nvidia-encode',
+  is_windows ? 'nvEncodeAPI64' : 'nvidia-encode',
   files(
     'aom_coder.cpp',
     'coder.cpp',
@@ -37,5 +38,5 @@ simulated_nvenc = shared_library(
   link_with: [simulated_cuda, nvenc_direct3d],
   override_options: together,
   gnu_symbol_visibility: 'hidden',
-  soversion: 1,
+  kwargs: named_as_driver,
 )
