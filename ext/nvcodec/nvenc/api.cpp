@@ -57,8 +57,10 @@ struct LoadedApi {
 LoadedApi load() {
   const DriverLibrary library(
       kLibrary,
-      "In a container, add \"video\" to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the "
-      "driver's encode package (libnvidia-encode).");
+      linux_or_windows(
+          "In a container, add \"video\" to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install the "
+          "driver's encode package (libnvidia-encode).",
+          "Install the NVIDIA driver."));
   uint32_t version = 0;
   check_loading(library.function<decltype(NvEncodeAPIGetMaxSupportedVersion)>(
       "NvEncodeAPIGetMaxSupportedVersion")(&version));
