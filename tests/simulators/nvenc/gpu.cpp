@@ -74,21 +74,21 @@ int Gpu::capability(Codec codec, NV_ENC_CAPS which) const {
   const auto by_codec = [&](int h264, int h265, int av1) {
     return codec == Codec::H264 ? h264 : codec == Codec::H265 ? h265 : av1;
   };
-  const bool pascal = model.generation == Generation::Pascal;
+  const bool is_pascal = model.generation == Generation::Pascal;
   const bool blackwell = is_at_least(Generation::Blackwell);
   switch (which) {
-    case NV_ENC_CAPS_WIDTH_MIN: return pascal ? by_codec(33, 65, 0) : by_codec(145, 129, 192);
-    case NV_ENC_CAPS_HEIGHT_MIN: return by_codec(pascal ? 17 : 49, 33, 128);
+    case NV_ENC_CAPS_WIDTH_MIN: return is_pascal ? by_codec(33, 65, 0) : by_codec(145, 129, 192);
+    case NV_ENC_CAPS_HEIGHT_MIN: return by_codec(is_pascal ? 17 : 49, 33, 128);
     case NV_ENC_CAPS_WIDTH_MAX:
     case NV_ENC_CAPS_HEIGHT_MAX: return by_codec(4096, 8192, 8192);
     case NV_ENC_CAPS_MB_NUM_MAX: return by_codec(65536, 262144, 262144);
     case NV_ENC_CAPS_LEVEL_MIN: return by_codec(10, 30, 0);
     case NV_ENC_CAPS_LEVEL_MAX: return by_codec(62, 186, 23);
-    case NV_ENC_CAPS_NUM_MAX_BFRAMES: return by_codec(4, pascal ? 0 : 5, blackwell ? 31 : 7);
+    case NV_ENC_CAPS_NUM_MAX_BFRAMES: return by_codec(4, is_pascal ? 0 : 5, blackwell ? 31 : 7);
     // The upper bits stand for modes that the headers no longer have.
     case NV_ENC_CAPS_SUPPORTED_RATECONTROL_MODES: return by_codec(63, 63, 3);
     case NV_ENC_CAPS_NUM_ENCODER_ENGINES: return model.engines;
-    case NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE: return pascal ? by_codec(2, 0, 0) : 3;
+    case NV_ENC_CAPS_SUPPORT_BFRAME_REF_MODE: return is_pascal ? by_codec(2, 0, 0) : 3;
     case NV_ENC_CAPS_SUPPORT_CABAC:
     case NV_ENC_CAPS_SUPPORT_ADAPTIVE_TRANSFORM:
     case NV_ENC_CAPS_SUPPORT_DYNAMIC_SLICE_MODE:
@@ -97,9 +97,9 @@ int Gpu::capability(Codec codec, NV_ENC_CAPS which) const {
     case NV_ENC_CAPS_SUPPORT_CUSTOM_VBV_BUF_SIZE:
     case NV_ENC_CAPS_SUPPORT_LOOKAHEAD: return 1;
     case NV_ENC_CAPS_SINGLE_SLICE_INTRA_REFRESH: return single_slice_refresh;
-    case NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ: return !pascal || codec == Codec::H264;
+    case NV_ENC_CAPS_SUPPORT_TEMPORAL_AQ: return !is_pascal || codec == Codec::H264;
     case NV_ENC_CAPS_SUPPORT_10BIT_ENCODE: return blackwell || codec != Codec::H264;
-    case NV_ENC_CAPS_SUPPORT_MULTIPLE_REF_FRAMES: return !pascal;
+    case NV_ENC_CAPS_SUPPORT_MULTIPLE_REF_FRAMES: return !is_pascal;
     case NV_ENC_CAPS_SUPPORT_YUV444_ENCODE:
     case NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE: return codec != Codec::Av1;
 #if GST_GPU_HEADERS_HAVE_12_1
