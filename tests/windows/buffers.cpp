@@ -82,7 +82,7 @@ TEST_F(Buffers, D3d11MemoryGivesItsTextureWithWhatTheCpuWrote) {
   const ObjectRef<GstD3D11Device> device(gst_d3d11_device_new(0, 0));
   const BufferRef buffer = written_by_cpu(gst_d3d11_buffer_pool_new(device.get()));
   const auto texture = d3d::texture_in(buffer.get());
-  ASSERT_TRUE(texture);
+  if (!texture) FAIL() << "the buffer gives no texture";
   EXPECT_EQ(texture->luid, d3d::all_adapters().at(0).luid);
   EXPECT_EQ(pixels_in(texture->d3d11), picture.bytes);
 }
@@ -93,7 +93,7 @@ TEST_F(Buffers, D3d12MemoryGivesItsTextureWithWhatTheCpuWrote) {
   ASSERT_TRUE(device);
   const BufferRef buffer = written_by_cpu(gst_d3d12_buffer_pool_new(device.get()));
   const auto texture = d3d::texture_in(buffer.get());
-  ASSERT_TRUE(texture);
+  if (!texture) FAIL() << "the buffer gives no texture";
   EXPECT_EQ(texture->luid, d3d::all_adapters().at(0).luid);
   EXPECT_EQ(pixels_in(texture->d3d12), picture.bytes);
 }

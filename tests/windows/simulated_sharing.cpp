@@ -117,8 +117,8 @@ HRESULT SimulatedSharing::Resource::CreateSharedHandle(const SECURITY_ATTRIBUTES
   if (opening_.shared || !name || (access & DXGI_SHARED_RESOURCE_READ) == 0) return E_INVALIDARG;
   if (name_exists(name)) return DXGI_ERROR_NAME_ALREADY_EXISTS;
   const D3D11_TEXTURE2D_DESC desc = opening_.texture.desc();
-  opening_.shared =
-      create_named<Shared>(Shared::name_for(name), sizeof(Shared) + pitch_of(desc) * desc.Height);
+  const DWORD pixels = pitch_of(desc) * desc.Height;
+  opening_.shared = create_named<Shared>(Shared::name_for(name), sizeof(Shared) + pixels);
   if (!opening_.shared) return E_INVALIDARG;
   opening_.shared->desc = desc;
   opening_.name = name;

@@ -54,7 +54,7 @@ u_short port_from(decltype(getsockname)* ask, SOCKET socket) {
 
 u_short take_port(SOCKET socket) {
   const sockaddr_in any = loopback(0);
-  bind(socket, reinterpret_cast<const sockaddr*>(&any), sizeof(any));
+  if (bind(socket, reinterpret_cast<const sockaddr*>(&any), sizeof(any)) != 0) std::abort();
   const u_short port = port_from(getsockname, socket);
   publish(name_of_port(port), GetCurrentProcessId());
   return port;
