@@ -95,6 +95,7 @@ class Session final : public encoder::Session {
   bool keeps_textures_on_the_gpu() const { return resources_->input.keeps_textures_on_the_gpu(); }
 
   SubmitResult submit(encoder::InputPicture picture) override {
+    if (!has_qp_maps_) has_qp_maps_ = !picture.qp_offsets.empty();
     AddedBytes added = added_;
     added.always += packaged_size_of(caption_metadata(picture.buffer.get()), codec_);
     auto [texture, owner, copied] = resources_->input.take(std::move(picture.buffer));
@@ -109,6 +110,8 @@ class Session final : public encoder::Session {
   bool change_rate(const encoder::Rate& rate, encoder::Warnings& warnings) override {
     return resources_->engine.change_rate(rate, warnings);
   }
+  // The flag for QP maps belongs to the rate control, and no driver has to take a change of those.
+  bool takes_qp_offsets_now() const override { return has_qp_maps_.value_or(true); }
 
  private:
   // These are destroyed only once the GPU has finished with them.
@@ -127,6 +130,8 @@ class Session final : public encoder::Session {
   const Codec codec_;
   const AddedBytes added_;
   const d3d::GpuOwned<Resources> resources_;
+  // The first picture decides this.
+  std::optional<bool> has_qp_maps_;
 };
 
 }  // namespace

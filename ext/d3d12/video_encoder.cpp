@@ -27,8 +27,6 @@ VideoEncoder::VideoEncoder(const Device& device, const encoder::Plan& plan,
       parameter_sets_(setup_.syntax->parameter_sets()),
       reconfiguration_(find_reconfiguration()) {
   log_choices();
-  // Such a driver's rate control must stay as it starts, and the flag for QP maps is part of it.
-  if (reconfiguration_ == Reconfiguration::None) start_qp_maps();
   const D3D12_VIDEO_ENCODER_DESC desc{.EncodeCodec = setup_.profile.api_codec,
                                       .EncodeProfile = setup_.profile.desc(),
                                       .InputFormat = setup_.profile.format,
@@ -115,15 +113,6 @@ bool VideoEncoder::change_rate(const encoder::Rate& rate, encoder::Warnings& war
   return true;
 }
 
-// Few streams have QP maps, so the others stay off that path of the driver. The maps then stay on,
-// because each change of the rate control's flags may restart it.
-void VideoEncoder::start_qp_maps() {
-  if (sends_qp_maps_ || !setup_.takes_qp_maps()) return;
-  GPU_INFO(setup_.log, "Sending QP maps from now on");
-  sends_qp_maps_ = true;
-  rate_has_changed_ = has_started_;
-}
-
 std::vector<int16_t> VideoEncoder::qp_map_of(const std::vector<int8_t>& offsets) const {
   if (!sends_qp_maps_) return {};
   const int unit = static_cast<int>(setup_.resolution_limits.QPMapRegionPixelsSize);
@@ -202,7 +191,8 @@ const d3d::Texture& VideoEncoder::assign_texture(const PlannedPicture& picture,
 std::unique_ptr<PictureSyntax> VideoEncoder::record(ID3D12VideoEncodeCommandList2* list,
                                                     const Job& job) {
   const PlannedPicture& planned = job.planned;
-  if (!job.qp_offsets.empty()) start_qp_maps();
+  // Few streams have QP maps, so the others stay off that path of the driver.
+  if (!has_started_) sends_qp_maps_ = !job.qp_offsets.empty() && setup_.takes_qp_maps();
   auto syntax = setup_.syntax->describe(
       planned, {static_cast<int>(setup_.rate->qp_of(planned.type)), qp_map_of(job.qp_offsets)});
 

@@ -37,7 +37,6 @@ class VideoEncoder {
   enum class Reconfiguration { None, Announced, Unannounced };
 
   Reconfiguration find_reconfiguration() const;
-  void start_qp_maps();
   void log_choices() const;
   void create_heap();
   void create_dpb();
@@ -62,7 +61,7 @@ class VideoEncoder {
   std::vector<std::pair<d3d::Texture, int>> dpb_;
   bool has_started_ = false;
   bool rate_has_changed_ = false;
-  // Once this is set, every picture has a QP map.
+  // If the first picture has a QP map, every picture has one.
   bool sends_qp_maps_ = false;
 };
 

@@ -62,26 +62,26 @@ TEST_F(D3d12Driver, GetsNewQpLimitsOrOnlyANewVbvSizeInANewSession) {
   }
 }
 
-TEST_F(D3d12Driver, GetsQpMapsFromTheFirstRegionOfInterestOn) {
-  // The flag 2 is RATE_CONTROL_CHANGE. H.265's CuQpDeltaVal ends at -26.
-  // A driver that cannot reconfigure has to get maps from the start.
-  for (const auto& [options, codec, before, offset, flag] :
-       {std::tuple{"", Codec::H264, "none", "-40", "2"},
-        {"", Codec::H265, "none", "-26", "2"},
-        {"intel", Codec::Av1, "none", "-200", "0"},
-        {"fixed-rate", Codec::H264, "0", "-40", "0"}}) {
+TEST_F(D3d12Driver, GetsQpMapsInANewSessionFromTheFirstRegionOfInterestOn) {
+  // H.265's CuQpDeltaVal ends at -26.
+  for (const auto& [options, codec, offset] : {std::tuple{"", Codec::H264, "-40"},
+                                               {"", Codec::H265, "-26"},
+                                               {"intel", Codec::Av1, "-200"},
+                                               {"fixed-rate", Codec::H264, "-40"}}) {
     simulate(options);
     EncoderRun run(encoder("roi-delta-qp=-40", codec));
     ASSERT_TRUE(run.start());
     ASSERT_EQ(run.push_frames(1), GST_FLOW_OK);
-    BufferRef frame = run.next_frame();
-    gst_buffer_add_video_region_of_interest_meta(frame.get(), "face", 0, 0, 8, 8);
-    ASSERT_EQ(run.push(std::move(frame)), GST_FLOW_OK);
-    ASSERT_EQ(run.push_frames(1), GST_FLOW_OK);
+    for (int round = 0; round < 2; ++round) {
+      BufferRef frame = run.next_frame();
+      gst_buffer_add_video_region_of_interest_meta(frame.get(), "face", 0, 0, 8, 8);
+      ASSERT_EQ(run.push(std::move(frame)), GST_FLOW_OK);
+      ASSERT_EQ(run.push_frames(1), GST_FLOW_OK);
+    }
     ASSERT_EQ(run.finish(), "");
-    EXPECT_EQ(column(traced("encode"), "map"), (Words{before, offset, "0"}));
-    EXPECT_EQ(column(traced("encode"), "flags"), (Words{"0", flag, "0"}));
-    EXPECT_EQ(play(run.output()).types(), "KPP");
+    EXPECT_EQ(column(traced("encode"), "map"), (Words{"none", offset, "0", offset, "0"}));
+    EXPECT_EQ(column(traced("encode"), "flags"), Words(5, "0"));
+    EXPECT_EQ(play(run.output()).types(), "KKPPP");
   }
 }
 

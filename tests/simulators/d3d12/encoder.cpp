@@ -99,7 +99,8 @@ Rate Encoder::check_sequence(const CodecState::Arguments& input) {
   const bool had_qp_maps = std::exchange(
       has_qp_maps_,
       has(sequence.RateControl.Flags, D3D12_VIDEO_ENCODER_RATE_CONTROL_FLAG_ENABLE_DELTA_QP));
-  require(!rate_ || (rate == rate_ && has_qp_maps_ == had_qp_maps) ||
+  require(!rate_ || has_qp_maps_ == had_qp_maps, "QP maps are on or off for the whole stream");
+  require(!rate_ || rate == rate_ ||
               (gpu_.follows_new_rates() && announced == reported && rate.mode == rate_->mode),
           "the rate changes where the driver can, with its flag if the driver reports that");
   if (rate != rate_) options().trace("rate changed=" + std::to_string(announced) + rate.describe());

@@ -69,6 +69,9 @@ class Session {
   // Applies `rate` from the next picture on, without a key frame. Its mode is always the current
   // one. Returns false if the device cannot do that; the base class then starts a new session.
   virtual bool change_rate(const Rate& rate, Warnings& warnings) = 0;
+  // Returns false if a picture with QP offsets would have to be the first of a new session. This is
+  // called on the streaming thread.
+  virtual bool takes_qp_offsets_now() const { return true; }
 };
 
 // Opens the device of one element, and starts sessions on it. Calls come from one thread at a time,

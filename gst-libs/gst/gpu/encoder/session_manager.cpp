@@ -268,7 +268,12 @@ GstFlowReturn SessionManager::apply_changes(GstBuffer* buffer) {
     log_capabilities(log_, backend_);
   }
   const Rate rate = adapted_rate(renegotiate());
-  if (!active_) restart("no session is open");
+  if (!active_) {
+    restart("no session is open");
+  } else if (!active_->session->takes_qp_offsets_now() && active_->configuration.device.qp_maps &&
+             !offsets_for(buffer).empty()) {
+    restart("regions of interest begin");
+  }
   if (negotiated_is_active_ && !restart_reason_ &&
       rate == active_->configuration.plan.settings.rate)
     return GST_FLOW_OK;
@@ -305,17 +310,20 @@ void SessionManager::update_latency(GstClockTime frame_duration) {
   gst_video_encoder_set_latency(element_, min, max);
 }
 
-InputPicture SessionManager::picture_of(const GstVideoCodecFrame& frame) {
+std::vector<int8_t> SessionManager::offsets_for(GstBuffer* buffer) const {
   const Configuration& configuration = active_->configuration;
   const Plan& plan = configuration.plan;
+  if (plan.settings.tune == Tune::Lossless) return {};
+  return qp_offsets_of(buffer, plan.size, configuration.device.block_size,
+                       plan.settings.roi_delta_qp);
+}
+
+InputPicture SessionManager::picture_of(const GstVideoCodecFrame& frame) {
+  const Configuration& configuration = active_->configuration;
   InputPicture picture{.id = active_->submitted++,
                        .buffer = BufferRef::share(frame.input_buffer),
                        .key = active_->needs_key || GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(&frame),
-                       .qp_offsets = {}};
-  if (plan.settings.tune != Tune::Lossless) {
-    picture.qp_offsets = qp_offsets_of(frame.input_buffer, plan.size,
-                                       configuration.device.block_size, plan.settings.roi_delta_qp);
-  }
+                       .qp_offsets = offsets_for(frame.input_buffer)};
   if (!picture.qp_offsets.empty() && !configuration.device.qp_maps) {
     post({"Regions of interest are ignored: the device takes no QP maps."});
     picture.qp_offsets.clear();

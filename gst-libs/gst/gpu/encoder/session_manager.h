@@ -83,6 +83,7 @@ class SessionManager {
   // Pushes the earlier frames after Session::submit() has thrown, and ends the session.
   void end_after_failed_submit() noexcept;
   void update_latency(GstClockTime frame_duration);
+  std::vector<int8_t> offsets_for(GstBuffer* buffer) const;
   InputPicture picture_of(const GstVideoCodecFrame& frame);
   // Returns the buffer's duration, or else the one that the frame rate gives.
   GstClockTime duration_or_guess(GstClockTime duration) const;
