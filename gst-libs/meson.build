@@ -60,7 +60,7 @@ base_sources = files(
   'gst/gpu/headers/av1_headers.cpp',
   'gst/gpu/headers/av1_picture.cpp',
   'gst/gpu/headers/h264_headers.cpp',
-  'gst/gpu/headers/h264_hrd.cpp',
+  'gst/gpu/headers/hrd.cpp',
   'gst/gpu/headers/h264_picture.cpp',
   'gst/gpu/headers/h264_renumbering.cpp',
   'gst/gpu/headers/h265_headers.cpp',

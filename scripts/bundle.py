@@ -28,6 +28,7 @@ OURS = [
 # These need FFmpeg's libraries or software encoders, which are twice the size of all the rest.
 EXTRAS = [
     "tests/ffmpeg-peer",
+    "tests/libgstx265peer.so",
     "tests/test-cudaenc",
     "tests/test-encoders",
     "tests/test-sampling",

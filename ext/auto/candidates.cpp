@@ -125,7 +125,7 @@ std::vector<EncoderCandidate> list_candidates() {
   list.insert(list.end(), va.begin(), va.end());
   if (va.empty()) list.push_back({kVaApi, all, OtherHardware});
   const char* bad = "gstreamer1.0-plugins-bad";
-  list.insert(list.end(), {{"gpucudaenc", {H264}, Ours, true},
+  list.insert(list.end(), {{"gpucudaenc", {H264, H265}, Ours, true},
                            software_encoder("x264enc", H264, "gstreamer1.0-plugins-ugly"),
                            software_encoder("openh264enc", H264, bad),
                            software_encoder("x265enc", H265, bad),

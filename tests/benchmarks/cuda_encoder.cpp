@@ -1,4 +1,4 @@
-// Compares gpucudaenc, fed from device memory, with x264 on all cores, fed from system memory.
+// Compares gpucudaenc, fed from device memory, with x264 and x265 on all cores, fed from system memory.
 #include <cstdio>
 #include <span>
 
@@ -29,6 +29,22 @@ EncoderSetup x264(const std::string& preset) {
 EncoderSetup x264_tuned_for(Metric metric, const std::string& preset) {
   return x264(preset).with(metric == Metric::Psnr ? "threads=4 psy-tune=psnr"
                                                   : "threads=4 psy-tune=ssim");
+}
+
+EncoderSetup ours_h265(int preset = kDefaultPreset, const std::string& profile = "main") {
+  EncoderSetup setup = ours(preset);
+  setup.name = "H.265 " + setup.name;
+  setup.caps = "video/x-h265,profile=" + profile;
+  return setup;
+}
+
+// This is `x265 --preset medium --crf QUALITY`.
+EncoderSetup x265() {
+  return {"x265 medium", "x265peer", "crf", false, "video/x-h265"};
+}
+
+EncoderSetup x265_tuned_for(Metric metric) {
+  return x265().with(metric == Metric::Psnr ? "tune=psnr" : "tune=ssim");
 }
 
 // Each is the size at equal quality, in percent of the peer's.
@@ -77,13 +93,16 @@ void report_speed(const std::string& name, const Speed& own, const Speed& peer) 
   report("  bit rate", "Mbit/s", Better::Lower, own.megabits_per_second, peer.megabits_per_second);
 }
 
+// The short GOP gives several key frames to time.
+constexpr const char* kOurLatencyRate = "bitrate=8000 gop-size=50";
+constexpr const char* kX264LatencyRate = "pass=cbr bitrate=8000 vbv-buf-capacity=250 key-int-max=50";
+
+// The peer's setup already has its rate.
 void report_latencies(const cuda::ContextRef& context, const EncoderSetup& setup,
                       const EncoderSetup& peer_setup, const Footage& clip) {
-  // The short GOP gives several key frames to time.
-  const EncoderSetup cbr = setup.with("bitrate=8000 gop-size=50");
+  const EncoderSetup cbr = setup.with(kOurLatencyRate);
   const Latencies own = latencies_of(context, cbr, clip);
-  const Latencies peer = latencies_of(
-      context, peer_setup.with("pass=cbr bitrate=8000 vbv-buf-capacity=250 key-int-max=50"), clip);
+  const Latencies peer = latencies_of(context, peer_setup, clip);
   const auto report_percentile = [](const char* name, const std::vector<double>& own_times,
                                     const std::vector<double>& peer_times, size_t percent) {
     report(name, "ms", Better::Lower, own_times.at((own_times.size() - 1) * percent / 100),
@@ -96,6 +115,24 @@ void report_latencies(const cuda::ContextRef& context, const EncoderSetup& setup
   report_percentile("    worst with slices=8",
                     latencies_of(context, cbr.with("slices=8"), clip).of_key_frames,
                     peer.of_key_frames, 100);
+}
+
+// Reports each of our presets and then a peer, all beside x264 medium.
+void report_presets(const cuda::ContextRef& context, EncoderSetup (*own)(int),
+                    const EncoderSetup& peer_for_speed, const EncoderSetup& peer_for_size) {
+  const std::vector<Footage> clips = load_footage(context);
+  const Footage timed = timed_footage(context, clips).back();
+  const auto report_preset = [&](const EncoderSetup& for_speed, const EncoderSetup& for_size) {
+    report(for_speed.name + ", beside x264 medium", "frames/s", Better::Higher,
+           speed_of(context, for_speed, timed).fps, speed_of(context, x264("medium"), timed).fps);
+    const Sizes sizes = sizes_beside(context, for_size, x264_tuned_for(Metric::Psnr, "medium"),
+                                     clips, Metric::Psnr);
+    report_size("mean size of the natural clips", sizes.natural_mean);
+    report_screen_sizes(clips, sizes);
+  };
+  std::printf("Speed on %s, and size at equal PSNR\n", timed.name.c_str());
+  for (int preset = 1; preset <= 7; ++preset) report_preset(own(preset), own(preset));
+  report_preset(peer_for_speed, peer_for_size);
 }
 
 }  // namespace
@@ -123,19 +160,48 @@ void cuda_encoder_size(const cuda::ContextRef& context) {
 }
 
 void cuda_encoder_presets(const cuda::ContextRef& context) {
+  report_presets(context, [](int preset) { return ours(preset); }, x264("veryfast"),
+                 x264_tuned_for(Metric::Psnr, "veryfast"));
+}
+
+void cuda_h265_speed(const cuda::ContextRef& context) {
+  const std::vector<Footage> timed = timed_footage(context, load_footage(context));
+  for (const Footage& clip : timed) {
+    const Speed medium = speed_of(context, x265(), clip);
+    report_speed(clip.name + ", cq beside x265 medium", speed_of(context, ours_h265(), clip), medium);
+    report_speed(clip.name + ", vbr beside the same",
+                 speed_of(context, ours_h265().with("bitrate=5000"), clip), medium);
+  }
+  const Footage& detailed = timed.back();
+  report_speed("Main 10, beside Main",
+               speed_of(context, ours_h265(kDefaultPreset, "main-10"), with_10_bits(context, detailed)),
+               speed_of(context, ours_h265(), detailed));
+  const Footage large = tiled(context, detailed, {3840, 2160});
+  report_speed("3840x2160, cq beside x265 medium", speed_of(context, ours_h265(), large),
+               speed_of(context, x265(), large));
+  const EncoderSetup quick = ours_h265().with("tune=low-latency");
+  const EncoderSetup peer = ours().with("tune=low-latency");
+  report_speed("tune=low-latency, beside our H.264", speed_of(context, quick, detailed),
+               speed_of(context, peer, detailed));
+  report_latencies(context, quick, peer.with(kOurLatencyRate), detailed);
+}
+
+void cuda_h265_size(const cuda::ContextRef& context) {
   const std::vector<Footage> clips = load_footage(context);
-  const Footage timed = timed_footage(context, clips).back();
-  const auto report_preset = [&](const EncoderSetup& for_speed, const EncoderSetup& for_size) {
-    report(for_speed.name + ", beside x264 medium", "frames/s", Better::Higher,
-           speed_of(context, for_speed, timed).fps, speed_of(context, x264("medium"), timed).fps);
-    const Sizes sizes = sizes_beside(context, for_size, x264_tuned_for(Metric::Psnr, "medium"),
-                                     clips, Metric::Psnr);
-    report_size("mean size of the natural clips", sizes.natural_mean);
-    report_screen_sizes(clips, sizes);
+  const auto report_beside = [&](const std::string& title, const EncoderSetup& setup,
+                                 const EncoderSetup& peer, Metric metric) {
+    report_sizes("H.265 at equal " + title, clips, sizes_beside(context, setup, peer, clips, metric));
   };
-  std::printf("Speed on %s, and size at equal PSNR\n", timed.name.c_str());
-  for (int preset = 1; preset <= 7; ++preset) report_preset(ours(preset), ours(preset));
-  report_preset(x264("veryfast"), x264_tuned_for(Metric::Psnr, "veryfast"));
+  report_beside("PSNR, beside x265 medium", ours_h265(), x265_tuned_for(Metric::Psnr), Metric::Psnr);
+  report_beside("PSNR, beside our H.264", ours_h265(), ours(), Metric::Psnr);
+  report_beside("SSIM, beside x265 medium", ours_h265().with("spatial-aq=true"),
+                x265_tuned_for(Metric::Ssim), Metric::Ssim);
+  report_beside("PSNR, beside our H.264, both with tune=low-latency",
+                ours_h265().with("tune=low-latency"), ours().with("tune=low-latency"), Metric::Psnr);
+}
+
+void cuda_h265_presets(const cuda::ContextRef& context) {
+  report_presets(context, [](int preset) { return ours_h265(preset); }, x265(), x265_tuned_for(Metric::Psnr));
 }
 
 void cuda_encoder_latency(const cuda::ContextRef& context) {
@@ -152,7 +218,7 @@ void cuda_encoder_latency(const cuda::ContextRef& context) {
     std::printf("%s, beside x264 ultrafast\n", clip.name.c_str());
     report_speed("tune=low-latency, beside zerolatency", speed_of(context, setup, clip),
                  speed_of(context, zerolatency("ultrafast"), clip));
-    report_latencies(context, setup, zerolatency("ultrafast"), clip);
+    report_latencies(context, setup, zerolatency("ultrafast").with(kX264LatencyRate), clip);
     report_speed("p1, with neither tuned for latency", speed_of(context, ours(1), clip),
                  speed_of(context, x264("ultrafast"), clip));
   }

@@ -15,7 +15,7 @@ constexpr std::array kQualities = {22, 27, 32, 37};
 
 std::string pipeline_of(const EncoderSetup& setup, int quality = kDefaultQuality) {
   return setup.description + " " + setup.quality + "=" + std::to_string(quality) +
-         " name=first ! video/x-h264,stream-format=byte-stream,profile=high";
+         " name=first ! " + setup.caps + ",stream-format=byte-stream";
 }
 
 const Frames& input_of(const EncoderSetup& setup, const Footage& clip) {
@@ -35,13 +35,14 @@ Frames encode(const cuda::ContextRef& context, const EncoderSetup& setup, const 
   return coded;
 }
 
-// Only slices count, because x264 also writes its settings, which would weigh on so short a clip.
+// Only slices count, because x264 and x265 also write their settings, which would weigh on so short a clip.
 double slice_bytes(const Frames& coded) {
+  const bool is_h265 = gst_structure_has_name(gst_caps_get_structure(coded.caps.get(), 0), "video/x-h265");
   size_t bytes = 0;
   for (const BufferRef& buffer : coded.buffers) {
     const MappedBuffer mapped(buffer.get());
     for (const ByteSpan unit : split_at_start_codes(mapped.bytes())) {
-      if ((unit[kStartCodeSize] & 0x1F) <= 5) bytes += unit.size();
+      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5) bytes += unit.size();
     }
   }
   return static_cast<double>(bytes);
@@ -115,7 +116,7 @@ Speed measure_speed(const cuda::ContextRef& context, const EncoderSetup& setup,
 std::vector<RateCurve> rate_curves(const cuda::ContextRef& context, const EncoderSetup& setup,
                                    const std::vector<Footage>& clips, Metric metric) {
   static std::map<std::pair<std::string, Metric>, std::vector<RateCurve>> known;
-  std::vector<RateCurve>& curves = known[{setup.description, metric}];
+  std::vector<RateCurve>& curves = known[{pipeline_of(setup), metric}];
   if (!curves.empty()) return curves;
   std::vector<std::future<RateCurve>> work(clips.size());
   std::ranges::transform(clips, work.begin(), [&](const Footage& clip) {
@@ -127,7 +128,7 @@ std::vector<RateCurve> rate_curves(const cuda::ContextRef& context, const Encode
 
 Speed speed_of(const cuda::ContextRef& context, const EncoderSetup& setup, const Footage& clip) {
   static std::map<std::pair<std::string, std::string>, Speed> known;
-  const auto [place, is_new] = known.try_emplace({setup.description, clip.name});
+  const auto [place, is_new] = known.try_emplace({pipeline_of(setup), clip.name});
   if (is_new) place->second = measure_speed(context, setup, clip);
   return place->second;
 }

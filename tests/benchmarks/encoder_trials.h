@@ -1,4 +1,4 @@
-// Measures an H.264 encoder's compression, speed and latency on footage.
+// Measures an H.264 or H.265 encoder's compression, speed and latency on footage.
 #pragma once
 
 #include "bd_rate.h"
@@ -14,9 +14,10 @@ struct EncoderSetup {
   // The name of the property that sets the quality.
   const char* quality;
   bool takes_device_memory;
+  std::string caps = "video/x-h264,profile=high";
 
   EncoderSetup with(const std::string& properties) const {
-    return {name, description + " " + properties, quality, takes_device_memory};
+    return {name, description + " " + properties, quality, takes_device_memory, caps};
   }
 };
 

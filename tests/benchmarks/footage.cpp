@@ -12,8 +12,7 @@ namespace gstgpu::bench {
 namespace {
 
 constexpr size_t kFrames = 60;
-constexpr int kTimedWidth = 1920;
-constexpr int kTimedHeight = 1080;
+constexpr Size kTimedSize{1920, 1080};
 
 // The frames keep their stored orientation and their colours. Deeper samples are cut to 8 bits.
 Frames decode(const cuda::ContextRef& context, const std::string& path) {
@@ -37,9 +36,9 @@ Frames decode(const cuda::ContextRef& context, const std::string& path) {
   return frames;
 }
 
-Frames upload(const cuda::ContextRef& context, const Frames& frames) {
+Frames upload(const cuda::ContextRef& context, const Frames& frames, const std::string& format = "NV12") {
   Frames uploaded;
-  Feeder uploader(context, std::string("gpucudaconvert name=first ! ") + kCuda, frames.caps.get(),
+  Feeder uploader(context, std::string("gpucudaconvert name=first ! ") + kCuda + ",format=" + format, frames.caps.get(),
                   [&](GstPad* pad, GstBuffer* buffer) {
                     uploaded.caps = CapsRef(gst_pad_get_current_caps(pad));
                     uploaded.buffers.push_back(BufferRef::share(buffer));
@@ -48,10 +47,10 @@ Frames upload(const cuda::ContextRef& context, const Frames& frames) {
   return uploaded;
 }
 
-Frames tile(const Frames& frames) {
+Frames tile(const Frames& frames, Size size) {
   Frames tiled{CapsRef(gst_caps_copy(frames.caps.get())), {}};
-  gst_caps_set_simple(tiled.caps.get(), "width", G_TYPE_INT, kTimedWidth, "height", G_TYPE_INT,
-                      kTimedHeight, nullptr);
+  gst_caps_set_simple(tiled.caps.get(), "width", G_TYPE_INT, size.width, "height", G_TYPE_INT,
+                      size.height, nullptr);
   const GstVideoInfo from = frames.info();
   const GstVideoInfo to = tiled.info();
   for (const BufferRef& buffer : frames.buffers) {
@@ -113,16 +112,25 @@ std::vector<Footage> load_footage(const cuda::ContextRef& context) {
   return clips;
 }
 
+Footage tiled(const cuda::ContextRef& context, const Footage& clip, Size size) {
+  const Frames frames = tile(clip.on_host, size);
+  return {clip.name + " tiled", clip.is_screen, clip.has_fine_detail, frames, upload(context, frames)};
+}
+
+Footage with_10_bits(const cuda::ContextRef& context, Footage clip) {
+  clip.name += ", P010";
+  clip.on_device = upload(context, clip.on_host, "P010_10LE");
+  return clip;
+}
+
 std::vector<Footage> timed_footage(const cuda::ContextRef& context,
                                    const std::vector<Footage>& clips) {
   std::vector<Footage> timed;
   std::ranges::copy_if(clips, std::back_inserter(timed), [](const Footage& clip) {
-    return !clip.has_fine_detail && clip.on_host.info().height == kTimedHeight;
+    return !clip.has_fine_detail && clip.on_host.info().height == kTimedSize.height;
   });
   for (const Footage& clip : clips) {
-    if (!clip.has_fine_detail) continue;
-    const Frames tiled = tile(clip.on_host);
-    timed.push_back({clip.name + " tiled", clip.is_screen, true, tiled, upload(context, tiled)});
+    if (clip.has_fine_detail) timed.push_back(tiled(context, clip, kTimedSize));
   }
   if (timed.empty()) throw std::runtime_error("The footage has no 1080p clip.");
   return timed;

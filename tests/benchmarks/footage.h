@@ -2,6 +2,7 @@
 #pragma once
 
 #include "benchmark.h"
+#include "gst/gpu/core/geometry.h"
 
 namespace gstgpu::bench {
 
@@ -25,6 +26,11 @@ struct Footage {
 
 // Loads the clips of the footage folder, and then the camera clips among the real streams.
 std::vector<Footage> load_footage(const cuda::ContextRef& context);
+
+// Repeats a clip side by side to fill a larger size.
+Footage tiled(const cuda::ContextRef& context, const Footage& clip, Size size);
+// Widens the frames in device memory.
+Footage with_10_bits(const cuda::ContextRef& context, Footage clip);
 
 // Returns the clips on which speed is measured. They are those of 1080p, and then those with fine
 // detail, repeated side by side to fill 1080p.

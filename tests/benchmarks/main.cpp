@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "benchmark.h"
+#include "support/pipeline.h"
 
 namespace gstgpu::bench {
 
@@ -61,6 +62,9 @@ constexpr Benchmark kBenchmarks[] = {
     {"bdrate", "x264enc", cuda_encoder_size},
     {"presets", "x264enc", cuda_encoder_presets},
     {"low-latency", "x264enc", cuda_encoder_latency},
+    {"h265", "x265peer", cuda_h265_speed},
+    {"h265-bdrate", "x265peer", cuda_h265_size},
+    {"h265-presets", "x265peer", cuda_h265_presets},
     {"transcode", "gpucudaenc", cuda_transcode},
     {"upload", "gpuvkenc", vulkan_inputs},
     {"shader", "gpuvkenc", vulkan_shader},
@@ -85,6 +89,8 @@ int run(const std::vector<std::string>& names) {
     // Benchmarks without CUDA need a simulator, so they run only when they are named.
     return names.empty() ? !one.run : std::ranges::count(names, one.name) > 0;
   });
+  // A bundle may lack the plugin, and then its benchmarks are skipped.
+  const ObjectRef<GstPlugin> x265(gst_plugin_load_file(test::test_file("libgstx265peer.so").c_str(), nullptr));
   const bool on_cuda = std::ranges::any_of(chosen, &Benchmark::run_on_cuda);
   const std::string gpu = on_cuda ? cuda::device_name(0) : "A simulated GPU";
   std::printf("%s, %u CPU cores, %s\n%-52s %10s %10s %-9s %7s\n", gpu.c_str(),

@@ -1,39 +1,20 @@
-// Runs gpucudaenc's kernels on the host, one warp after the other.
-#include <memory>
+#include <algorithm>
+#include <vector>
 
 #include "ext/cuda/encoder/kernel/programs.h"
-#include "host_kernels.h"
+#include "host_warps.h"
 
 namespace simulator {
-namespace {
 
 using namespace gstgpu::cudaenc;
 
-template <typename Program, typename Argument>
-void run(const void* given, int blocks, int rows, size_t /*shared_bytes*/) {
-  const auto& argument = *static_cast<const Argument*>(given);
-  constexpr bool kTakesTurns = TakesTurns<Program, decltype(argument.job(0))>;
-  const int units =
-      kTakesTurns ? argument.units : std::min(argument.units, blocks * kWarpsPerBlock);
-  // The units of a wavefront wait for earlier ones, so they always run in order.
-  const bool backwards = lane_order != 0 && !kTakesTurns && !std::is_same_v<Program, EncodeIntra>;
-  const auto shared = std::make_unique<typename Program::Shared>();
-  for (int row = 0; row < rows; ++row) {
-    for (int unit = 0; unit < units; ++unit) {
-      std::memset(static_cast<void*>(shared.get()), 0x5A + 2 * lane_order, sizeof(*shared));
-      Program::run(argument.job(lane_order != 0 ? rows - 1 - row : row),
-                   backwards ? units - 1 - unit : unit, *shared);
-    }
-  }
-}
-
-}  // namespace
-
 std::span<const HostKernel> host_encoder_kernels() {
-#define GST_GPU_HOST_KERNEL(name, Program, Argument, blocks) \
-  {#name, sizeof(Argument), run<Program, Argument>},
-  static constexpr HostKernel kKernels[] = {GST_GPU_ENCODER_KERNELS(GST_GPU_HOST_KERNEL)};
-  return kKernels;
+  static const std::vector<HostKernel> kernels = [] {
+    std::vector<HostKernel> all = {GST_GPU_COMMON_KERNELS(GST_GPU_HOST_KERNEL)};
+    std::ranges::copy(host_h265_kernels(), std::back_inserter(all));
+    return all;
+  }();
+  return kernels;
 }
 
 void run_encoder_backwards(bool backwards) {

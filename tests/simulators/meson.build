@@ -2,6 +2,7 @@
 host_kernels = static_library(
   'host-kernels',
   'host_encoder_kernels.cpp',
+  'host_h265_kernels.cpp',
   'host_kernels.cpp',
   include_directories: [gpu_include, test_include],
   # The kernels read and write their arrays in whole words.

@@ -1,5 +1,8 @@
 #include "support/shell.h"
 
+#include <filesystem>
+#include <fstream>
+
 #include "gst/gpu/core/handles.h"
 
 namespace gstgpu::test {
@@ -19,6 +22,19 @@ std::pair<bool, std::string> run_shell(const std::string& command) {
 testing::AssertionResult says(const std::string& text, const std::string& phrase) {
   if (text.find(phrase) != std::string::npos) return testing::AssertionSuccess();
   return testing::AssertionFailure() << '"' << phrase << "\" is not in: " << text;
+}
+
+TemporaryFile::TemporaryFile()
+    : path(testing::TempDir() + "gst-gpu-" + take_string(g_uuid_string_random())) {}
+
+void TemporaryFile::append(ByteSpan bytes) const {
+  std::ofstream(path, std::ios::binary | std::ios::app)
+      .write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+}
+
+TemporaryFile::~TemporaryFile() {
+  std::error_code ignored;
+  std::filesystem::remove(path, ignored);
 }
 
 }  // namespace gstgpu::test

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gst/gpu/encoder/encoded_picture.h"
-#include "gst/gpu/headers/h264_headers.h"
 #include "kernel/layout.h"
+#include "stream_setup.h"
 
 namespace gstgpu::cudaenc {
 
@@ -12,7 +12,7 @@ bool had_room(const Job& job);
 
 // Replaces the contents of `units` by the picture's NAL units, in byte-stream format. Throws if the
 // kernels failed.
-void write_access_unit(const H264Headers& headers, const PlannedPicture& picture, const Job& job,
+void write_access_unit(const StreamSetup& setup, const PlannedPicture& picture, const Job& job,
                        Bytes& units);
 
 // `statistics` is a mask of encoder::Statistic.

@@ -1,5 +1,7 @@
 #include "buffers.h"
 
+#include "kernel/layout.h"
+
 namespace gstgpu::cudaenc {
 namespace {
 
@@ -12,8 +14,8 @@ void allocate_entropy(Arena& device, const SequenceParams& seq, EntropyRoom room
   const SliceStart end = end_of(seq, room);
   entropy.room = room;
   device.allocate(entropy.slices, end.slice);
-  device.allocate(entropy.part_sizes, end.macroblock * kWarpSize);
-  device.allocate(entropy.macroblock_sizes, end.macroblock);
+  device.allocate(entropy.part_sizes, size_t{kWarpSize} * entropy_units_of(seq));
+  device.allocate(entropy.unit_sizes, entropy_units_of(seq));
   device.allocate(entropy.word_sums, end.word());
   if (!seq.cabac) return;
   device.allocate(entropy.bins, end.bin());
@@ -27,11 +29,24 @@ void allocate_entropy(Arena& device, const SequenceParams& seq, EntropyRoom room
   device.allocate(entropy.group_maps, end.group() * kRanges);
 }
 
+size_t wide_size_of(const SequenceParams& seq) {
+  return size_t{1} * seq.wide.rows() * seq.wide.pitch();
+}
+
+void allocate_planes(Arena& device, const SequenceParams& seq, bool with_chroma, uint8_t*& samples) {
+  device.allocate(samples, size_t{4} * seq.layout.luma.plane_size +
+                               (with_chroma ? size_t{2} * seq.layout.chroma_plane_size : 0));
+}
+
 void allocate_picture(Arena& device, const SequenceParams& seq, bool for_direct,
                       Reconstruction& picture) {
-  device.allocate(picture.samples, size_t{4} * seq.layout.luma.plane_size +
-                                       size_t{2} * seq.layout.chroma_plane_size);
-  if (for_direct) device.allocate(picture.still_quadrants, seq.macroblocks());
+  allocate_planes(device, seq, !seq.is_h265, picture.samples);
+  if (seq.is_h265) {
+    device.allocate(picture.wide, wide_size_of(seq));
+    device.allocate(picture.collocated, seq.macroblocks());
+  } else if (for_direct) {
+    device.allocate(picture.still_quadrants, seq.macroblocks());
+  }
 }
 
 void allocate_search(Arena& device, size_t macroblocks, Scratch& scratch) {
@@ -40,8 +55,13 @@ void allocate_search(Arena& device, size_t macroblocks, Scratch& scratch) {
   device.allocate(scratch.notes, 3 * macroblocks);
 }
 
-void allocate_scratch(Arena& device, size_t macroblocks, Scratch& scratch) {
+void allocate_scratch(Arena& device, const SequenceParams& seq, Scratch& scratch) {
+  const size_t macroblocks = seq.macroblocks();
   allocate_search(device, macroblocks, scratch);
+  if (seq.is_h265) {
+    device.allocate(scratch.ctus, ctu_grid_of(seq).size());
+    return device.allocate(scratch.wide, wide_size_of(seq));
+  }
   device.allocate(scratch.unfiltered, macroblocks * kMbSamples);
   device.allocate(scratch.mb_done, macroblocks);
   device.allocate(scratch.mb_flags, macroblocks);
@@ -51,9 +71,13 @@ void allocate_slot(Arenas& memory, const SequenceParams& seq, EntropyRoom room,
                    InFlightSlot& slot) {
   const SliceStart end = end_of(seq, room);
   memory.device.allocate(slot.state, 1);
-  memory.device.allocate(slot.macroblocks, end.macroblock);
-  memory.device.allocate(slot.levels, end.macroblock);
-  memory.device.allocate(slot.derived, end.macroblock);
+  if (seq.is_h265) {
+    memory.device.allocate(slot.ctus, ctu_grid_of(seq).size());
+  } else {
+    memory.device.allocate(slot.macroblocks, end.macroblock);
+    memory.device.allocate(slot.levels, end.macroblock);
+    memory.device.allocate(slot.derived, end.macroblock);
+  }
   memory.device.allocate(slot.row_sizes, seq.mb_height);
   memory.host.allocate(slot.host.result, 1);
   memory.host.allocate(slot.host.slices, end.slice);
@@ -83,12 +107,12 @@ void Buffers::allocate(Arenas& memory, const SequenceParams& seq, const Counts& 
   b_pictures.resize(counts.b_pictures);
   for (Reconstruction& picture : b_pictures) allocate_picture(device, seq, true, picture);
 
-  allocate_scratch(device, macroblocks, anchor_scratch);
+  allocate_scratch(device, seq, anchor_scratch);
   b_scratch.resize(counts.b_batch);
-  for (Scratch& scratch : b_scratch) allocate_scratch(device, macroblocks, scratch);
+  for (Scratch& scratch : b_scratch) allocate_scratch(device, seq, scratch);
   neighbours.resize(counts.filtered_neighbours);
   for (Neighbour& neighbour : neighbours) {
-    allocate_picture(device, seq, false, neighbour.picture);
+    allocate_planes(device, seq, true, neighbour.picture.samples);
     allocate_search(device, macroblocks, neighbour.scratch);
     device.allocate(neighbour.state, 1);
   }

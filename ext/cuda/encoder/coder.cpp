@@ -1,5 +1,6 @@
 #include "coder.h"
 
+#include "gst/gpu/core/geometry.h"
 #include "gst/gpu/gop/intra_refresh.h"
 
 namespace gstgpu::cudaenc {
@@ -9,11 +10,12 @@ namespace {
 // has mixed samples from below into that row.
 RefreshBand refresh_of(const StreamSetup& setup, const PlannedPicture& picture) {
   const encoder::Settings& settings = setup.plan.settings;
-  const int rows = setup.seq.mb_height;
+  const int height = setup.macroblocks_per_side();
+  const int rows = divide_up(setup.seq.mb_height, height);
   const int frames = settings.intra_refresh ? std::min(settings.gop_size, rows) : 0;
   const int step = IntraRefresh{settings.gop_size, frames}.index_in_cycle(picture).value_or(-1);
   if (step < 0) return {};
-  return {std::max(step * rows / frames - 1, 0), (step + 1) * rows / frames,
+  return {height * std::max(step * rows / frames - 1, 0), height * ((step + 1) * rows / frames),
           step == 0 ? frames : 0};
 }
 
@@ -35,6 +37,9 @@ LaunchedPicture CoderContext::begin(const PlannedPicture& planned, const Common&
   picture.source = picture.frame.samples;
   picture.slot = buffers.slots[launched++ % buffers.slots.size()];
   picture.refs = dpb.references_of(planned);
+  // A decoder that joins an intra refresh lacks the motion of earlier pictures.
+  if (setup.plan.settings.intra_refresh) picture.refs.collocated = nullptr;
+  picture.params.has_sao = setup.seq.is_h265 && planned.is_reference;
   if (planned.is_reference || measures()) picture.recon = dpb.store(planned);
   return {planned, common, picture};
 }

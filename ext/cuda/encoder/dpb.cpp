@@ -16,16 +16,30 @@ int implicit_weight_of(int poc, int past, int future) {
 References Dpb::references_of(const PlannedPicture& picture) const {
   References refs{};
   refs.lists = int{!picture.list0.empty()} + int{!picture.list1.empty()};
+  const auto set = [&](int slot, const DpbPicture& other) {
+    const Reconstruction& stored = by_poc_.at(other.poc);
+    refs.samples[slot] = stored.samples;
+    refs.wide[slot] = stored.wide;
+    refs.distances[slot] = picture.poc - other.poc;
+    if (slot == 0 || slot == kMaxRefs) refs.collocated = stored.collocated;
+  };
   for (const DpbPicture& past : picture.list0) {
-    refs.samples[refs.count] = by_poc_.at(past.poc).samples;
+    set(refs.count, past);
+    // H.265 has no implicit weights.
     if (refs.lists == 2)
-      refs.bi_weights[refs.count] = implicit_weight_of(picture.poc, past.poc, picture.list1[0].poc);
+      refs.bi_weights[refs.count] =
+          refs.wide[0] ? kUnitWeight / 2
+                       : implicit_weight_of(picture.poc, past.poc, picture.list1[0].poc);
     ++refs.count;
   }
   if (refs.lists == 2) {
-    const Reconstruction& future = by_poc_.at(picture.list1[0].poc);
-    refs.samples[kMaxRefs] = future.samples;
-    refs.still_quadrants = future.still_quadrants;
+    set(kMaxRefs, picture.list1[0]);
+    refs.still_quadrants = by_poc_.at(picture.list1[0].poc).still_quadrants;
+  }
+  for (int from = 0; from <= kMaxRefs; ++from) {
+    for (int to = 0; to <= kMaxRefs && refs.distances[from] != 0; ++to)
+      refs.scales[from][to] =
+          static_cast<int16_t>(h265::distance_scale(refs.distances[from], refs.distances[to]));
   }
   return refs;
 }

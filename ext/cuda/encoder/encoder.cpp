@@ -55,7 +55,7 @@ Arenas Encoder::lay_out(uint8_t* device, uint8_t* host) {
   const size_t b_frames = gop.b_frames;
   const bool filters = setup.propagates() && !setup.plan.settings.intra_refresh;
   Arenas memory{Arena(device), Arena(host)};
-  context_.frames.allocate(memory, setup.looks_ahead());
+  context_.frames.allocate(memory, setup.looks_ahead(), setup.seq.bit_depth);
   context_.buffers.allocate(
       memory, setup.seq,
       {.slots = setup.pacing.capacity,
@@ -76,7 +76,7 @@ void Encoder::log_setup() const {
   const StreamSetup& setup = context_.setup;
   const Preset& preset = setup.preset;
   GPU_INFO(log_, "Preset p%d: %s; %s", setup.plan.settings.preset,
-           gstgpu::to_string(setup.headers).c_str(), gstgpu::to_string(setup.sequence.gop).c_str());
+           std::visit([](const auto& own) { return gstgpu::to_string(own); }, setup.headers).c_str(), gstgpu::to_string(setup.sequence.gop).c_str());
   GPU_DEBUG(log_, "I- and P-pictures: %s",
             to_string(setup.looks_ahead() ? preset.anchor : preset.immediate).c_str());
   if (setup.sequence.gop.b_frames > 0)
@@ -110,7 +110,7 @@ unsigned Encoder::take(Coder::Progress progress) {
 
 unsigned Encoder::submit(const InputFrame& input, bool force_idr,
                          std::span<const int8_t> roi_offsets) {
-  context_.frames.import(submitted_, input, roi_offsets);
+  context_.frames.import(submitted_, input, roi_offsets, context_.setup.macroblocks_per_side());
   return take(coder_->push(submitted_++, force_idr));
 }
 
@@ -142,7 +142,7 @@ encoder::EncodedPicture Encoder::collect() {
   const Job job = job_of(launched.common, launched.picture);
   if (job.pic.is_planned && !had_room(job)) code_entropy_alone(launched);
   const PlannedPicture& planned = launched.planned;
-  write_access_unit(context_.setup.headers, planned, job, units_);
+  write_access_unit(context_.setup, planned, job, units_);
   const PictureResult& result = *job.slot.host.result;
   const bool scene_change = result.intra && planned.type != PictureType::Idr;
   if (scene_change)

@@ -25,7 +25,7 @@ class Encoder {
   void set_rate(const encoder::Rate& rate);
   void set_metadata(const encoder::MetadataSizes& sizes) { context_.setup.metadata = sizes; }
   // These two return the number of pictures that became ready. The analysis queue reads the frame.
-  // `roi_offsets` is empty or has a value for each macroblock.
+  // `roi_offsets` is empty or has a value for each macroblock or CTU.
   unsigned submit(const InputFrame& input, bool force_idr, std::span<const int8_t> roi_offsets);
   unsigned flush();
   // Waits for the next picture in coding order. Its data is valid until the next call.

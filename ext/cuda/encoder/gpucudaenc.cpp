@@ -63,8 +63,8 @@ void gst_gpu_cuda_enc_class_init(GstGpuCudaEncClass* klass) {
   setting_properties().install(object);
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
-  describe_element(element, "CUDA H.264 encoder", "Codec/Encoder/Video/Hardware",
-                   "Encodes H.264 on CUDA cores, for GPUs that have no NVENC");
+  describe_element(element, "CUDA video encoder", "Codec/Encoder/Video/Hardware",
+                   "Encodes H.264 and H.265 on CUDA cores, for GPUs that have no NVENC");
   encoder::add_pad_templates(element, constant_offer());
 }
 
@@ -73,7 +73,7 @@ void gst_gpu_cuda_enc_class_init(GstGpuCudaEncClass* klass) {
 void describe_encoder(info::Device& device) {
   kernel_targets().require(device.index);
   encoder::add_abilities(device, "gpucudaenc", constant_offer(),
-                         "CUDA cores encode only H.264. gpuenc finds an encoder for the others.");
+                         "CUDA cores encode only H.264 and H.265. gpuenc finds an encoder for the others.");
 }
 
 bool register_encoder(GstPlugin* plugin, bool has_gpu) {

@@ -43,8 +43,10 @@ Coder::Progress ImmediateCoder::push(uint64_t id, bool force_idr) {
   coding.start();
   if (!idr) coding.search_motion(effort);
   coding.encode(effort, has_vbv && idr ? 3 : 0, has_vbv ? 2 : idr ? 1 : 0);
+  if (launched.picture.params.has_sao) coding.deblock();
   queues.wait(Queue::Entropy, queues.signal(Queue::Anchors));
-  coding.filter(true, context_.measures());
+  if (!launched.picture.params.has_sao) coding.deblock();
+  coding.finish_picture(true, context_.measures());
   BatchLauncher(queues, Queue::Entropy, launched.common, {&launched.picture, 1}).code_entropy();
   if (context_.measures()) queues.wait(Queue::Entropy, queues.signal(Queue::Anchors));
   launched.done = prev_done_ = queues.signal(Queue::Entropy);

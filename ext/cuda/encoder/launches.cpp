@@ -1,9 +1,17 @@
 #include "launches.h"
 
 #include "gst/gpu/core/geometry.h"
-#include "kernel/layout.h"
+#include "h265/geometry.h"
 
 namespace gstgpu::cudaenc {
+namespace {
+
+// The warps of one wavefront work, while a few more load what they need.
+int sweeping_warps(const SlicedGrid& grid) {
+  return 5 * grid.wavefront_length() * grid.slices / 4 + 1;
+}
+
+}  // namespace
 
 BatchLauncher::BatchLauncher(Queues& queues, Queue queue, const Common& common,
                              std::span<const Picture> pictures)
@@ -43,6 +51,7 @@ void BatchLauncher::decide_modes(const Effort& effort) {
   if (effort.sweeps == 0) return launch_decision_passes(effort.decision_passes, false, true);
 
   constexpr int kPassesBetweenSweeps = 8;
+  const SlicedGrid grid = coding_grid_of(job);
   pass.precedes_sweep = true;
   launch_pass(Kernel::evaluate_candidates, job.seq.macroblocks());
   pass.number = 1;
@@ -51,9 +60,7 @@ void BatchLauncher::decide_modes(const Effort& effort) {
     const int passes = is_last ? effort.decision_passes : kPassesBetweenSweeps;
     pass.precedes_sweep = false;
     pass.is_last = passes == 0;
-    // The warps of one wavefront work, while a few more load what they need.
-    launch_pass(Kernel::sweep_modes, wavefront_units(job), true,
-                5 * wavefront_length(job) * job.seq.slices / 4 + 1);
+    launch_pass(Kernel::sweep_modes, grid.wavefront_units(), true, sweeping_warps(grid));
     launch_decision_passes(passes, !is_last, false);
   }
 }
@@ -87,40 +94,79 @@ void BatchLauncher::search_motion(const Effort& effort) {
   }
 }
 
+void BatchLauncher::decide_macroblocks(const Effort& effort, bool has_intra) {
+  if (has_intra) launch(Kernel::analyse_intra, batch_.common.seq.macroblocks());
+  if (batch_.pictures[0].refs.lists == 0) return launch_decision_passes(1, false, true);
+  decide_modes(effort);
+}
+
+void BatchLauncher::decide_trees(bool has_intra) {
+  const SlicedGrid grid = ctu_grid_of(batch_.common.seq);
+  for (Picture& picture : batch_.pictures) picture.params.has_intra = has_intra;
+  const bool is_intra = batch_.pictures[0].refs.lists == 0;
+  if (!is_intra) launch(Kernel::gather_motion, grid.size());
+  if (has_intra) launch(Kernel::analyse_intra_cus, grid.size());
+  // The CTUs of an I-picture do not wait for each other.
+  const auto [strips, strip] = h265::Regions(grid, batch_.common.tools.tree);
+  launch(Kernel::decide_tree, strips * strip.wavefront_units(),
+         is_intra ? grid.size() : strips * sweeping_warps(strip));
+}
+
+void BatchLauncher::encode_once(bool has_intra) {
+  const SequenceParams& seq = batch_.common.seq;
+  const SlicedGrid grid = coding_grid_of(batch_.job(0));
+  const bool is_trial = batch_.common.pass.trials_left > 0;
+  if (!seq.is_h265) {
+    if (!is_trial) launch(Kernel::encode_inter, grid.size());
+    if (has_intra) launch(Kernel::encode_intra, grid.wavefront_units());
+    return;
+  }
+  launch(Kernel::encode_inter_cus, grid.size());
+  // Where few CTUs have intra CUs, those of many wavefronts can be encoded at once.
+  if (has_intra)
+    launch(Kernel::encode_intra_cus, 2 * grid.wavefront_units(),
+           is_trial ? INT_MAX : 4 * sweeping_warps(grid));
+}
+
 void BatchLauncher::encode(const Effort& effort, int trials, int retries) {
   batch_.common.tools = effort.tools;
-  const Job job = batch_.job(0);
-  const int macroblocks = job.seq.macroblocks();
-  const bool is_intra = job.refs.lists == 0;
-  const bool has_intra = is_intra || effort.intra;
-  if (has_intra) launch(Kernel::analyse_intra, macroblocks);
-  if (is_intra) {
-    launch_decision_passes(1, false, true);
+  const SequenceParams& seq = batch_.common.seq;
+  const bool has_intra = batch_.pictures[0].refs.lists == 0 || effort.intra;
+  if (seq.is_h265) {
+    decide_trees(has_intra);
   } else {
-    decide_modes(effort);
+    decide_macroblocks(effort, has_intra);
   }
 
   PassParams& pass = batch_.common.pass;
-  const int intra_units = wavefront_units(job);
   pass.is_last = false;
   for (pass.trials_left = trials; pass.trials_left > 0; --pass.trials_left) {
-    launch(Kernel::encode_intra, intra_units);
+    encode_once(has_intra);
     launch(Kernel::check_size, 1);
   }
   for (int attempt = 0; attempt <= retries; ++attempt) {
     pass.is_last = attempt == retries;
     pass.is_eager = attempt == 0 && retries > 0;
     if (attempt > 0) launch(Kernel::check_size, 1);
-    launch(Kernel::encode_inter, macroblocks);
-    if (has_intra) launch(Kernel::encode_intra, intra_units);
+    encode_once(has_intra);
   }
-  launch(Kernel::derive_info, divide_up(macroblocks, kWarpSize));
+  if (seq.is_h265) return launch(Kernel::derive_qps, ctu_grid_of(seq).height);
+  launch(Kernel::derive_info, divide_up(seq.macroblocks(), kWarpSize));
 }
 
-void BatchLauncher::filter(bool is_reference, bool measures) {
+void BatchLauncher::deblock() {
   const SequenceParams& seq = batch_.common.seq;
-  if (is_reference || measures)
-    launch(Kernel::deblock, (seq.mb_width + 1) * divide_up(seq.mb_height, kDeblockRows));
+  if (!seq.is_h265)
+    return launch(Kernel::deblock, (seq.mb_width + 1) * divide_up(seq.mb_height, kDeblockRows));
+  launch(Kernel::deblock_cells, divide_up((2 * seq.mb_width + 1) * (2 * seq.mb_height + 1), kWarpSize));
+  if (batch_.pictures[0].params.has_sao)
+    launch(Kernel::choose_sao, 2 * divide_up(seq.mb_width, 4) * divide_up(seq.mb_height, 4));
+}
+
+void BatchLauncher::finish_picture(bool is_reference, bool measures) {
+  const SequenceParams& seq = batch_.common.seq;
+  if (seq.is_h265)
+    launch(Kernel::store_picture, divide_up(seq.wide.rows() * seq.wide.pitch(), 8 * kWarpSize));
   if (is_reference) filter_half_samples();
   if (measures) launch(Kernel::measure_error, seq.macroblocks());
 }
@@ -132,8 +178,8 @@ void BatchLauncher::code_entropy() {
   const int warps =
       divide_up(std::min(macroblocks / 4 + 1, 2048 / count_), seq.slices) * seq.slices;
   if (seq.cabac) {
-    launch(Kernel::measure_bins, macroblocks);
-    launch(Kernel::write_bins, macroblocks);
+    launch(seq.is_h265 ? Kernel::measure_ctu_bins : Kernel::measure_bins, entropy_units_of(seq));
+    launch(seq.is_h265 ? Kernel::write_ctu_bins : Kernel::write_bins, entropy_units_of(seq));
     launch(Kernel::count_contexts, warps);
     launch(Kernel::allocate_segments, seq.slices * kContexts);
     launch(Kernel::sort_bins, warps);

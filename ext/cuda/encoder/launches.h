@@ -22,9 +22,11 @@ class BatchLauncher {
   // and returns at once for a picture whose size has been accepted. With a retry, the first attempt
   // is eager, which shortens chains of intra macroblocks.
   void encode(const Effort& effort, int trials, int retries);
-  // These two both follow encode(), and do not depend on each other. Only references need filters,
-  // unless their errors are measured.
-  void filter(bool is_reference, bool measures);
+  // Only references need these two, unless their errors are measured. The first also chooses the
+  // offsets of SAO.
+  void deblock();
+  void finish_picture(bool is_reference, bool measures);
+  // This needs only what encode() leaves, and any offsets of SAO.
   void code_entropy();
 
  private:
@@ -34,6 +36,9 @@ class BatchLauncher {
   void launch_pass(Kernel kernel, int units, bool is_final = false, int max_warps = INT_MAX);
   void launch_decision_passes(int count, bool precede_sweep, bool are_final);
   void decide_modes(const Effort& effort);
+  void decide_macroblocks(const Effort& effort, bool has_intra);
+  void decide_trees(bool has_intra);
+  void encode_once(bool has_intra);
   void filter_half_samples();
 
   Queues& queues_;

@@ -2,24 +2,26 @@
 
 #include "gst/gpu/cuda/context.h"
 #include "gst/gpu/encoder/sequence_choice.h"
-#include "kernel/macroblock.h"
+#include "h265/ctu.h"
 
 namespace gstgpu::cudaenc {
 namespace {
 
-encoder::CodecCapabilities capabilities() {
+encoder::CodecCapabilities capabilities(Codec codec) {
   using enum encoder::RateControl;
-  encoder::CodecCapabilities h264 = encoder::planned_capabilities().front();
-  h264.min_size = {2, 2};
-  h264.max_size = {4096, 4096};
-  for (const auto mode : {ConstantQp, ConstantQuality, Cbr, Vbr}) h264.rate_controls.add(mode);
-  h264.keeps_level = true;
-  h264.needs_cbr_buffer = true;
-  h264.max_lookahead = 64;
-  h264.pyramid_levels = 2;
-  h264.max_ref_frames = kMaxRefs;
-  h264.statistics = encoder::kQpMap | encoder::kPsnr | encoder::kSlicePsnr;
-  return h264;
+  const std::vector<encoder::CodecCapabilities> planned = encoder::planned_capabilities();
+  encoder::CodecCapabilities own = *std::ranges::find(planned, codec, &encoder::CodecCapabilities::codec);
+  own.min_size = {2, 2};
+  own.max_size = codec == Codec::H265 ? Size{8192, 4352} : Size{4096, 4096};
+  own.block_size = codec == Codec::H265 ? h265::kCtuSize : 16;
+  for (const auto mode : {ConstantQp, ConstantQuality, Cbr, Vbr}) own.rate_controls.add(mode);
+  own.keeps_level = true;
+  own.needs_cbr_buffer = true;
+  own.max_lookahead = 64;
+  own.pyramid_levels = 2;
+  own.max_ref_frames = kMaxRefs;
+  own.statistics = encoder::kQpMap | encoder::kPsnr | encoder::kSlicePsnr;
+  return own;
 }
 
 }  // namespace
@@ -32,7 +34,7 @@ const encoder::Offer& constant_offer() {
       GST_VIDEO_FORMAT_RGBx,    GST_VIDEO_FORMAT_BGRx};
   static const encoder::Offer offer{{{GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY, formats},
                                      {GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY, formats}},
-                                    {capabilities()}};
+                                    {capabilities(Codec::H264), capabilities(Codec::H265)}};
   return offer;
 }
 

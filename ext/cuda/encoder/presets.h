@@ -1,6 +1,7 @@
 // What each value of the `preset` property enables.
 #pragma once
 
+#include "gst/gpu/codec/codec.h"
 #include "kernel/job.h"
 
 namespace gstgpu::cudaenc {
@@ -30,9 +31,11 @@ struct Preset {
   int filtered_neighbours;
   // Whether to use CABAC where the profile has it.
   bool cabac;
+  // As in Placement::Settings.
+  int min_split_gain = 0;
 };
 
 // `number` is from 1 to 7.
-Preset preset_of(int number);
+Preset preset_of(Codec codec, int number);
 
 }  // namespace gstgpu::cudaenc

@@ -2,7 +2,7 @@
 
 #include "gst/gpu/codec/levels.h"
 #include "gst/gpu/encoder/sequence_choice.h"
-#include "gst/gpu/headers/h264_hrd.h"
+#include "gst/gpu/headers/hrd.h"
 
 namespace gstgpu::cudaenc {
 namespace {
@@ -15,13 +15,32 @@ int64_t bits_per_frame(unsigned kbits, Ratio frame_rate) {
 // The host adds an access unit delimiter, slice headers, metadata and the SEI of an HRD, and
 // parameter sets before an IDR picture.
 int header_bits_of(const StreamSetup& setup, bool idr) {
-  const int slice_bytes = setup.plan.settings.b_frames > 0 ? 12 : 9;
+  const int slice_bytes = (setup.plan.settings.b_frames > 0 ? 12 : 9) + (setup.seq.is_h265 ? 4 : 0);
+  const int parameter_set_bytes = setup.seq.is_h265 ? 96 : 40;
   // The SPS has some 16 more bytes with an HRD.
   const unsigned hrd_bytes = kMaxPictureTimingBytes + (idr ? kMaxBufferingPeriodBytes + 16 : 0);
   const unsigned sei_bytes = setup.metadata.captions + (idr ? setup.metadata.hdr : 0) +
-                             (setup.headers.nal_hrd ? hrd_bytes : 0);
-  return 8 * (6 + slice_bytes * static_cast<int>(setup.plan.settings.slices) + (idr ? 40 : 0) +
+                             (setup.sequence.hrd ? hrd_bytes : 0);
+  return 8 * ((setup.seq.is_h265 ? 7 : 6) + slice_bytes * static_cast<int>(setup.plan.settings.slices) + (idr ? parameter_set_bytes : 0) +
               static_cast<int>(sei_bytes));
+}
+
+// Returns MinCR (table A-1 of H.264), or MinCrBase (table A.9 of H.265).
+int min_compression_of(const StreamSetup& setup, int level) {
+  if (!setup.seq.is_h265) return level >= 31 && level <= 40 ? 4 : 2;
+  if (level < 120) return 2;
+  return level < 150 || setup.sequence.high_tier ? 4 : level == 150 || level == 186 ? 6 : 8;
+}
+
+// Returns the limit that this sets (A.3.1 of H.264, and A.4.2 of H.265).
+int64_t max_picture_bits_of(const StreamSetup& setup, const Level& level, bool is_first) {
+  const Ratio frame_rate = setup.plan.real_frame_rate();
+  const int64_t rate = level.max_sample_rate / (setup.seq.is_h265 ? kLumaSamples : 1);
+  const int64_t macroblocks =
+      std::max(int64_t{setup.seq.macroblocks()},
+               is_first ? rate / (setup.seq.is_h265 ? 300 : 172)
+                        : rate * frame_rate.denominator / frame_rate.numerator);
+  return macroblocks * kMbSamples * setup.seq.bit_depth / min_compression_of(setup, level.code);
 }
 
 }  // namespace
@@ -61,19 +80,14 @@ RateParams rate_params_of(const StreamSetup& setup, bool idr) {
 
 LevelParams level_params_of(const StreamSetup& setup, bool is_first) {
   if (setup.plan.settings.rate.mode == encoder::RateControl::ConstantQp) return {};
-  const Level& level = level_of(Codec::H264, setup.headers.level_idc);
+  const Level& level = level_of(setup.plan.codec, setup.sequence.level);
   const Ratio frame_rate = setup.plan.real_frame_rate();
-  const unsigned kbits = max_bitrate_of(level, {setup.plan.profile, false, {}, {}, 0});
+  const unsigned kbits =
+      max_bitrate_of(level, {setup.plan.profile, setup.sequence.high_tier, {}, {}, 0});
   // Every level's CPB holds at least a second at its maximum bit rate.
   const int64_t size = int64_t{1000} * kbits;
-  // This is the limit that MinCR sets (A.3.1 and table A-1).
-  const int min_cr = level.code >= 31 && level.code <= 40 ? 4 : 2;
-  const int64_t macroblocks =
-      std::max(int64_t{setup.headers.size_in_mbs.width} * setup.headers.size_in_mbs.height,
-               is_first ? level.max_sample_rate / 172
-                        : level.max_sample_rate * frame_rate.denominator / frame_rate.numerator);
   return {.buffer = {size, bits_per_frame(kbits, frame_rate)},
-          .max_picture_bits = std::min(macroblocks * kMbSamples * 8 / min_cr, size / 2),
+          .max_picture_bits = std::min(max_picture_bits_of(setup, level, is_first), size / 2),
           .estimate_error = 0};
 }
 

@@ -43,12 +43,12 @@ Session::Session(const std::shared_ptr<cuda::Stream>& stream,
     : log_(log),
       context_(stream->context()),
       input_(configuration.input),
-      nv12_(configuration.semi_planar_input()),
+      semi_planar_(configuration.semi_planar_input()),
       queues_(stream),
       encoder_(queues_, setup, number, log),
       memory_(context_, encoder_.device_bytes(), encoder_.host_bytes(),
               "allocate the encoder's memory"),
-      converter_(input_, nv12_, log) {
+      converter_(input_, semi_planar_, log) {
   encoder_.use_memory(memory_.device(), memory_.host());
 }
 
@@ -57,9 +57,10 @@ cuda::FrameView Session::stage(GstBuffer* buffer) {
   if (!staging_) {
     GPU_INFO(log_,
              "Copying the input to a staging surface: it is %s in %s memory, and cannot be read in "
-             "place as NV12 on the encoder's CUDA context",
-             GST_VIDEO_INFO_NAME(&input_), cuda::cuda_memory_of(buffer) ? "CUDA" : "system");
-    staging_.emplace(context_, nv12_);
+             "place as %s on the encoder's CUDA context",
+             GST_VIDEO_INFO_NAME(&input_), cuda::cuda_memory_of(buffer) ? "CUDA" : "system",
+             GST_VIDEO_INFO_NAME(&semi_planar_));
+    staging_.emplace(context_, semi_planar_);
   }
   const cuda::FrameView view = staging_->view();
   converter_.convert(buffer, view, queues_.stream(Queue::Analysis));

@@ -47,12 +47,12 @@ class Session final : public encoder::Session {
   const Log log_;
   const cuda::ContextRef context_;
   const GstVideoInfo input_;
-  const GstVideoInfo nv12_;
+  const GstVideoInfo semi_planar_;
   CudaQueues queues_;
   Encoder encoder_;
   const cuda::Workspace memory_;
   cuda::Converter converter_;
-  // Holds the input as NV12 in device memory, if it does not arrive so.
+  // Holds the input as NV12 or P010 in device memory, if it does not arrive so.
   std::optional<cuda::Surface> staging_;
 
   std::mutex mutex_;

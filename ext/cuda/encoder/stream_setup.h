@@ -1,9 +1,12 @@
 // All that follows from a plan before the first frame: parameter sets, pacing and tools.
 #pragma once
 
+#include <variant>
+
 #include "gst/gpu/encoder/encoded_picture.h"
 #include "gst/gpu/encoder/plan.h"
 #include "gst/gpu/headers/h264_headers.h"
+#include "gst/gpu/headers/h265_headers.h"
 #include "presets.h"
 
 namespace gstgpu::cudaenc {
@@ -23,6 +26,12 @@ struct StreamSetup {
     return settings.lookahead > 0 && settings.temporal_aq &&
            settings.rate.mode != encoder::RateControl::ConstantQp;
   }
+  // Whether P-pictures can have the explicit weights of a fade.
+  bool has_weights() const {
+    return std::visit([](const auto& own) { return own.weighted_pred_flag; }, headers);
+  }
+  // The side of the block that has one QP, and of which a slice has whole rows.
+  int macroblocks_per_side() const { return seq.is_h265 ? 2 : 1; }
 
   encoder::Plan plan;
   Preset preset;
@@ -30,7 +39,7 @@ struct StreamSetup {
   encoder::Pacing pacing;
   // The maximum length of a P-picture's list 0.
   int p_references;
-  H264Headers headers;
+  std::variant<H264Headers, H265Headers> headers;
   SequenceParams seq{};
   // Those of the frame that is being submitted.
   encoder::MetadataSizes metadata;

@@ -14,7 +14,7 @@ Lookahead::Settings lookahead_settings_of(const StreamSetup& setup) {
                          ? Lookahead::Offsets::None
                      : setup.propagates() ? Lookahead::Offsets::ByImportance
                                           : Lookahead::Offsets::ByLayer,
-          .tries_fades = setup.headers.weighted_pred_flag};
+          .tries_fades = setup.has_weights(), .min_split_gain = setup.preset.min_split_gain};
 }
 
 }  // namespace
@@ -182,7 +182,10 @@ void WindowCoder::launch_batch(Queue queue, std::span<LaunchedPicture* const> ba
   launcher.start();
   if (first.picture.refs.lists > 0) launcher.search_motion(effort);
   launcher.encode(effort, 0, retries);
-  launcher.filter(first.planned.is_reference, context_.measures());
+  if (first.planned.is_reference || context_.measures()) {
+    launcher.deblock();
+    launcher.finish_picture(first.planned.is_reference, context_.measures());
+  }
   const Fence ready = context_.queues.signal(queue);
   for (LaunchedPicture* launched : batch) coded.push_back({launched, ready});
 }

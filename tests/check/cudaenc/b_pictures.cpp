@@ -9,15 +9,6 @@ namespace {
 
 using enum Content;
 
-// Encodes a scene that fades in for a while and is then cut, so that every tool has work.
-void encode_eventful(HostEncoder& encoder, Scene scene, int frames) {
-  for (int number = 0; number < frames; ++number) {
-    scene.seed += number == frames - 3 ? 1 : 0;
-    encoder.encode(faded(scene.frame(number), std::min(0.5 + number / 12.0, 1.0)));
-  }
-  encoder.flush();
-}
-
 TEST(CudaBPictures, AreExactAtEveryQp) {
   for (unsigned qp = 0; qp <= encoder::kMaxQp; ++qp) {
     const char* profile = kProfiles[qp % 5 < 2 ? qp % 5 : 2];
@@ -145,7 +136,7 @@ TEST(CudaBPictures, FitTheDpbOfAnHrd) {
           for (const DpbPicture& other : picture.dpb) {
             if (std::ranges::count(picture.unmarked, other) == 0) held.insert(other.poc);
           }
-          ASSERT_LE(std::ssize(held), setup.headers.max_dec_frame_buffering)
+          ASSERT_LE(std::ssize(held), std::get<H264Headers>(setup.headers).max_dec_frame_buffering)
               << b_frames << " B-frames at level " << level;
         }
       }

@@ -9,12 +9,13 @@ namespace {
 
 // Returns the size of the slices, and the PSNR of FFmpeg's decode with Y, Cb and Cr weighted 6:1:1.
 bench::RatePoint rate_point_of(const CodedStream& stream, const std::vector<Bytes>& sources) {
+  const bool is_h265 = codec_of(gst_caps_get_structure(stream.caps.at(0).get(), 0)) == Codec::H265;
   double bytes = 0;
   for (const BufferRef& buffer : stream.buffers) {
     const MappedBuffer mapped(buffer.get());
     // x264 also writes its settings in an SEI, which must not count.
     for (const ByteSpan unit : split_at_start_codes(mapped.bytes())) {
-      if ((unit[kStartCodeSize] & 0x1F) <= 5) bytes += static_cast<double>(unit.size());
+      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5) bytes += static_cast<double>(unit.size());
     }
   }
   const Played played = play(stream);
@@ -104,14 +105,14 @@ TEST(CudaDecisions, KeepTheirBdRateAgainstX264) {
                    {4, "constrained-baseline", 26.2},
                    {4, "main", 17.9},
                    {4, "high", 12.3},
-                   {7, "high", 9.4}});
+                   {7, "high", 9.4}, {4, kH265Main, -99}});
 }
 
 // These properties undo those defaults of x264enc that are not x264's own.
 TEST(CudaLookahead, KeepsItsBdRateAgainstTheDefaultsOfX264) {
   expect_bd_rates({Content::Landscape, {160, 96}}, 17, with_delay({}),
                   "pass=qual vbv-buf-capacity=0 bframes=3 b-pyramid=true weightb=true ref=3",
-                  {{1, "high", 42.6}, {4, "high", 3.8}, {7, "high", 0.1}});
+                  {{1, "high", 42.6}, {4, "high", 3.8}, {7, "high", 0.1}, {1, kH265Main, -99}, {4, kH265Main, -99}, {7, kH265Main, -99}});
 }
 
 }  // namespace

@@ -13,21 +13,27 @@ namespace {
 
 using enum Content;
 
-BufferRef buffer_of(const Scene& scene, int number) {
-  const Bytes bytes = scene.frame(number);
+BufferRef buffer_of(const Scene& scene, int number, bool is_deep = false) {
+  const Bytes bytes = is_deep ? deepened(scene.frame(number)) : scene.frame(number);
   BufferRef buffer(gst_buffer_new_memdup(bytes.data(), bytes.size()));
   const gsize offsets[GST_VIDEO_MAX_PLANES] = {0, bytes.size() * 2 / 3};
-  const gint strides[GST_VIDEO_MAX_PLANES] = {scene.size.width, scene.size.width};
-  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_NV12,
+  const int stride = scene.size.width * (is_deep ? 2 : 1);
+  const gint strides[GST_VIDEO_MAX_PLANES] = {stride, stride};
+  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
+                                 is_deep ? GST_VIDEO_FORMAT_P010_10LE : GST_VIDEO_FORMAT_NV12,
                                  scene.size.width, scene.size.height, 2, offsets, strides);
   return buffer;
 }
 
+std::string fields_of(Size size, bool is_deep) {
+  return nv12_fields(size) + (is_deep ? ",format=P010_10LE" : "");
+}
+
 // The base class adds SEI and filler data, and repeats the parameter sets.
-Bytes slices_of(ByteSpan access_unit) {
+Bytes slices_of(ByteSpan access_unit, bool is_h265) {
   Bytes slices;
   for (const ByteSpan unit : split_at_start_codes(access_unit)) {
-    if ((unit[kStartCodeSize] & 0x1F) <= 5) append(slices, unit);
+    if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5) append(slices, unit);
   }
   return slices;
 }
@@ -40,30 +46,32 @@ class CudaEncoder : public GpuTest {
                  std::to_string(settings.preset) + ", quality " +
                  std::to_string(settings.rate.quality));
     settings.aud = false;
-    EncoderRun run("gpucudaenc name=encoder ! video/x-h264,profile=" + profile);
+    const bool is_deep = profile == kH265Main10;
+    EncoderRun run("gpucudaenc name=encoder ! " + caps_of_profile(profile));
     encoder::shared_properties().set_all(G_OBJECT(run.encoder()), settings);
     g_object_set(run.encoder(), "b-frames", settings.b_frames, "lookahead", settings.lookahead,
                  "spatial-aq", gboolean{settings.spatial_aq}, nullptr);
     run.set_live(false);
-    ASSERT_TRUE(run.start(nv12_fields(scene.size)));
+    ASSERT_TRUE(run.start(fields_of(scene.size, is_deep)));
     std::vector<BufferRef> buffers;
     buffers.reserve(frames);
-    for (int number = 0; number < frames; ++number) buffers.push_back(buffer_of(scene, number));
+    for (int number = 0; number < frames; ++number) buffers.push_back(buffer_of(scene, number, is_deep));
     gst_buffer_add_video_region_of_interest_meta(buffers.back().get(), "face", 20, 10, 40, 30);
     // The frames are pushed all at once, so that they overlap on the GPU.
     for (const BufferRef& buffer : buffers) ASSERT_EQ(run.push(buffer), GST_FLOW_OK) << run.error();
     ASSERT_EQ(run.finish(), "");
 
     HostEncoder host(scene.size, settings, profile);
-    for (const BufferRef& buffer : buffers) {
-      host.encode(MappedBuffer(buffer.get()).bytes(),
-                  encoder::qp_offsets_of(buffer.get(), scene.size, 16, settings.roi_delta_qp));
+    const bool is_h265 = host.setup().seq.is_h265;
+    for (int number = 0; number < frames; ++number) {
+      host.encode(scene.frame(number), encoder::qp_offsets_of(buffers[number].get(), scene.size,
+                                                              is_h265 ? 32 : 16, settings.roi_delta_qp));
     }
     host.flush();
     const CodedStream output = run.output();
     for (int number = 0; number < frames; ++number) {
       const MappedBuffer found(output.buffers.at(number).get());
-      ASSERT_TRUE(slices_of(found.bytes()) == slices_of(host.units.at(number)))
+      ASSERT_TRUE(slices_of(found.bytes(), is_h265) == slices_of(host.units.at(number), is_h265))
           << "picture " << number << " has " << found.bytes().size() << " bytes for "
           << host.units.at(number).size();
     }
@@ -113,6 +121,60 @@ TEST_F(CudaEncoder, GivesTheBytesOfTheHostBeyondQp51) {
   expect_bytes_of_host({Landscape, {192, 128}}, 24,
                        {.rate = {.bitrate = 6}, .gop_size = 8, .intra_refresh = true});
   expect_bytes_of_host({Noise, {320, 192}}, 24, {}, "high,level=(string)1.3");
+}
+
+TEST_F(CudaEncoder, GivesTheH265OfTheHost) {
+  for (unsigned qp = 0; qp <= encoder::kMaxQp; qp += simulated() ? 17 : 1) {
+    encoder::Settings settings = constant_qp(qp);
+    if (qp % 4 > 1) settings = with_delay({.rate = {.quality = qp}, .spatial_aq = qp % 8 > 5});
+    settings.preset = static_cast<int>(1 + qp % 7);
+    settings.slices = 1 + qp % 5 / 3;
+    const Content content = qp % 3 > 0 ? Landscape : static_cast<Content>(qp / 3 % 4);
+    expect_bytes_of_host({content, {static_cast<int>(70 + 2 * qp), 82}, qp}, qp % 4 > 1 ? 10 : 4,
+                         settings, kH265Profiles[qp % 2]);
+  }
+}
+
+TEST_F(CudaEncoder, GivesTheH265OfTheHostUnderRateControl) {
+  expect_bytes_of_host({Landscape, {80, 48}}, 50,
+                       with_delay({.preset = 3, .rate = {.bitrate = 60}, .gop_size = 30}), kH265Main);
+  expect_bytes_of_host({Landscape, {96, 128}}, 12,
+                       {.tune = encoder::Tune::LowLatency,
+                        .rate = {.bitrate = 300},
+                        .gop_size = 4,
+                        .intra_refresh = true},
+                       kH265Main10);
+}
+
+TEST_F(CudaEncoder, GivesTheH265OfTheHostInLargePictures) {
+  if (simulated()) GTEST_SKIP() << "only a real GPU has more warps than it can run at once";
+  expect_bytes_of_host({Landscape, {1920, 1080}}, 5, with_delay({}), kH265Main);
+  expect_bytes_of_host({Landscape, {8192, 66}}, 2,
+                       {.tune = encoder::Tune::LowLatency, .rate = {.bitrate = 8000}, .slices = 2},
+                       kH265Main10);
+}
+
+// The host would take minutes, so the picture is held to the PSNR that the encoder has measured.
+TEST_F(CudaEncoder, EncodesTheLargestH265Picture) {
+  if (simulated()) GTEST_SKIP() << "takes too long without a real GPU";
+  EncoderRun run("gpucudaenc name=encoder statistics=psnr b-frames=1 ! video/x-h265");
+  ASSERT_EQ(run.encode(3, nv12_fields({8192, 4352})), "");
+  const Played played = play(run.output());
+  std::array<double, 3> reported{};
+  ASSERT_TRUE(gst_gpu_encode_meta_get_psnr(
+      gst_buffer_get_gpu_encode_meta(run.output().buffers.at(2).get()), reported.data()));
+  EXPECT_EQ(played.types(), "KBP");
+  EXPECT_GT(reported[0], 34);
+  EXPECT_NEAR(reported[0], psnr(*played.frames.at(1), run.pattern, 1, 0), 1e-6);
+}
+
+TEST_F(CudaEncoder, KeepsTheDepthOfItsInput) {
+  for (const auto& [is_deep, profile] : {std::pair{false, "High"}, {true, "Main 10"}}) {
+    EncoderRun run("gpucudaenc name=encoder");
+    ASSERT_EQ(run.encode(2, fields_of({64, 48}, is_deep)), "");
+    EXPECT_EQ(play(run.output()).profile, profile);
+    EXPECT_EQ(run.warnings(), "");
+  }
 }
 
 TEST_F(CudaEncoder, SaysOnceThatItOvershoots) {
@@ -190,10 +252,10 @@ TEST_F(CudaEncoder, ReportsThePsnrThatADecoderGets) {
 }
 
 TEST_F(CudaEncoder, TranscodesWithoutACopyAndNvdecPlaysIt) {
-  for (const std::string profile : kProfiles) {
+  for (const char* profile : {kProfiles[0], kProfiles[1], kProfiles[2], kH265Main, kH265Main10}) {
     const std::string transcode =
         parsed_clip("h264.ts") +
-        " ! gpunvdec ! gpucudaconvert ! gpucudaenc name=decoder ! video/x-h264,profile=" + profile;
+        " ! gpunvdec ! gpucudaconvert ! gpucudaenc name=decoder ! " + caps_of_profile(profile);
     const Played played = play(collect(transcode));
     std::vector<std::string> expected;
     expected.reserve(played.frames.size());
@@ -203,7 +265,8 @@ TEST_F(CudaEncoder, TranscodesWithoutACopyAndNvdecPlaysIt) {
     Recording again(transcode + " ! gpunvdec ! video/x-raw");
     ASSERT_EQ(again.run(), "");
     EXPECT_TRUE(same_frames(md5s_of(again.frames), expected));
-    EXPECT_EQ(again.statistic("copied-frames"), 0U);
+    // Only Main 10 has to widen the frames.
+    EXPECT_EQ(again.statistic("copied-frames") > 0, profile == kH265Main10);
   }
 }
 
@@ -230,8 +293,10 @@ TEST_F(CudaEncoder, EnlargesABufferThatCannotHoldAFrameOfConstantRate) {
 }
 
 TEST_F(CudaEncoder, RefusesWhatIsTooLarge) {
-  EncoderRun run("gpucudaenc name=encoder");
-  EXPECT_FALSE(run.start(nv12_fields({4098, 16})) && run.push_frames(1) == GST_FLOW_OK);
+  for (const auto& [caps, width] : {std::pair{"video/x-h264", 4098}, {"video/x-h265", 8194}}) {
+    EncoderRun run(std::string("gpucudaenc name=encoder ! ") + caps);
+    EXPECT_FALSE(run.start(nv12_fields({width, 16})) && run.push_frames(1) == GST_FLOW_OK);
+  }
 }
 
 std::string encoder_of(const EncoderRun& run) {
@@ -257,7 +322,9 @@ TEST_F(CudaInGpuenc, ComesBeforeSoftwareUnlessThatKeepsMore) {
        "gpucudaenc"},
       {"gpuenc name=encoder ! video/x-h264", "format=I420_10LE,width=160,height=120", "x264enc"},
       {"gpuenc name=encoder", "format=Y444,width=160,height=120", "gpucudaenc"},
-      {"gpuenc name=encoder", "format=NV12,width=4112,height=16", "x264enc"},
+      {"gpuenc name=encoder ! video/x-h264", "format=NV12,width=4112,height=16", "x264enc"},
+      {"gpuenc name=encoder ! video/x-h265", "format=NV12,width=160,height=120", "gpucudaenc"},
+      {"gpuenc name=encoder", "format=I420_10LE,width=160,height=120", "gpucudaenc"},
       {"gpuenc name=encoder ! video/x-h264,profile=high-4:4:4", "format=NV12,width=160,height=120",
        "x264enc"},
       {"gpuenc name=encoder tune=lossless", "format=NV12,width=160,height=120", "x264enc"}};

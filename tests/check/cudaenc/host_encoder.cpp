@@ -1,5 +1,6 @@
 #include "host_encoder.h"
 
+#include "ext/cuda/encoder/kernel/layout.h"
 #include "ext/cuda/encoder/offer.h"
 
 namespace gstgpu::test {
@@ -13,7 +14,7 @@ encoder::Configuration configuration_of(Size size, encoder::Settings settings,
       cudaenc::constant_offer(), settings,
       CapsRef(gst_caps_from_string(("video/x-raw," + nv12_fields(size, options.fps)).c_str()))
           .get(),
-      CapsRef(gst_caps_from_string(("video/x-h264,profile=" + profile).c_str())).get(),
+      CapsRef(gst_caps_from_string(caps_of_profile(profile).c_str())).get(),
       std::nullopt, warnings);
 }
 
@@ -28,14 +29,24 @@ Bytes reconstruction_of(const cudaenc::Job& job) {
   for (int plane = 0; plane < 3; ++plane) {
     const int shift = plane == 0 ? 0 : 1;
     for (int y = 0; y < job.seq.height >> shift; ++y) {
-      append(bytes, ByteSpan(job.recon.samples + (layout.origin_of(plane) + y * layout.luma.pitch),
-                             job.seq.width >> shift));
+      for (int x = 0; x < job.seq.width >> shift; ++x) {
+        const int sample =
+            job.seq.is_h265
+                ? job.recon.wide[job.seq.wide.origin_of(plane) + y * job.seq.wide.pitch() + x]
+                : job.recon.samples[layout.origin_of(plane) + y * layout.luma.pitch + x];
+        bytes.push_back(sample);
+        if (job.seq.bit_depth > 8) bytes.push_back(sample >> 8);
+      }
     }
   }
   return bytes;
 }
 
 }  // namespace
+
+std::string caps_of_profile(const std::string& profile) {
+  return profile.starts_with("video/") ? profile : "video/x-h264,profile=" + profile;
+}
 
 std::string nv12_fields(Size size, int fps) {
   return "format=NV12,framerate=" + std::to_string(fps) + "/1,width=" + std::to_string(size.width) +
@@ -73,21 +84,26 @@ void HostEncoder::observe(const cudaenc::Launch& launch) {
   if (launch.kernel == import_frame)
     ids_[static_cast<const cudaenc::ImportTasks*>(launch.argument)->tasks[0].frame.samples] =
         imported_++;
-  if (launch.kernel != encode_inter && launch.kernel != derive_info && launch.kernel != deblock &&
+  const bool encodes = launch.kernel == encode_inter || launch.kernel == encode_inter_cus;
+  const bool reconstructs = launch.kernel == deblock || launch.kernel == store_picture;
+  if (!encodes && !reconstructs && launch.kernel != derive_info && launch.kernel != derive_qps &&
       launch.kernel != export_slices)
     return;
   for (int row = 0; row < launch.rows; ++row) {
     const cudaenc::Job job = static_cast<const cudaenc::Batch*>(launch.argument)->job(row);
     HostFrame& frame = frames.at(ids_[job.frame.samples]);
     const int macroblocks = job.seq.macroblocks();
-    if (launch.kernel == encode_inter) {
-      frame.encodes += job.slot.state->needs_coding ? 1 : 0;
+    if (encodes) {
+      frame.encodes += job.slot.state->needs_coding && job.pass.trials_left == 0 ? 1 : 0;
     } else if (launch.kernel == derive_info) {
       frame.has_fade = job.refs.has_fade;
       frame.macroblocks.assign(job.slot.macroblocks, job.slot.macroblocks + macroblocks);
       const cudaenc::MbMotion* motion = job.motion(cudaenc::kFinalField);
       frame.motion.assign(motion, motion + macroblocks);
-    } else if (launch.kernel == deblock) {
+    } else if (launch.kernel == derive_qps) {
+      frame.has_fade = job.refs.has_fade;
+      frame.ctus.assign(job.slot.ctus, job.slot.ctus + cudaenc::ctu_grid_of(job.seq).size());
+    } else if (reconstructs) {
       frame.reconstruction = reconstruction_of(job);
     } else {
       ++frame.entropy_codings;
@@ -104,8 +120,8 @@ void HostEncoder::collect() {
   frames.at(picture.id).overshoots = picture.overshoots;
   types.at(picture.id) = "KIPB"[static_cast<int>(picture.type)];
 
-  constexpr size_t kAudSize = 6;
-  size_t bytes = picture.data.size() + (setup().plan.settings.aud ? kAudSize : 0);
+  const size_t aud_size = setup().seq.is_h265 ? 7 : 6;
+  size_t bytes = picture.data.size() + (setup().plan.settings.aud ? aud_size : 0);
   if (hrd_clock_ && cbr_buffer_) {
     const encoder::CbrBuffer::Additions added = cbr_buffer_->prepare(
         hrd_clock_->take(in_flight_.at(picture.id).output_time), picture.type == PictureType::Idr);
@@ -119,13 +135,15 @@ void HostEncoder::collect() {
 void HostEncoder::encode(ByteSpan nv12, std::span<const int8_t> qp_offsets, bool force_idr) {
   if (in_flight_.size() == setup().pacing.capacity) collect();
   Input& input = in_flight_[frames.size()];
-  input = {{nv12.begin(), nv12.end()}, hrd_clock_ ? hrd_clock_->add_input(rate()) : 0};
+  const bool is_deep = setup().seq.bit_depth > 8;
+  input = {is_deep ? deepened(nv12) : Bytes(nv12.begin(), nv12.end()), hrd_clock_ ? hrd_clock_->add_input(rate()) : 0};
   frames.emplace_back();
   types += '?';
   const auto [width, height] = configuration_.plan.size;
-  const uint8_t* luma = input.nv12.data();
+  const uint8_t* luma = input.samples.data();
+  const int pitch = is_deep ? 2 * width : width;
   ready_ += encoder_.submit(
-      {{luma, luma + ptrdiff_t{width} * height}, {width, width}, width, height, nullptr}, force_idr,
+      {{luma, luma + ptrdiff_t{pitch} * height}, {pitch, pitch}, width, height, nullptr}, force_idr,
       qp_offsets);
   while (!options_.collects_late && units.size() < ready_) collect();
 }
@@ -155,7 +173,7 @@ testing::AssertionResult HostEncoder::never_underflows() const {
 CodedStream HostEncoder::stream() const {
   CodedStream stream;
   for (const Bytes& unit : units) {
-    stream.caps.emplace_back(gst_caps_new_empty_simple("video/x-h264"));
+    stream.caps.emplace_back(gst_caps_new_empty_simple(media_type_of(setup().plan.codec)));
     stream.buffers.emplace_back(gst_buffer_new_memdup(unit.data(), unit.size()));
   }
   return stream;
@@ -167,9 +185,17 @@ testing::AssertionResult HostEncoder::is_exact(const char* decoder, size_t first
     return testing::AssertionFailure() << played.frames.size() << " frames of " << frames.size();
   for (size_t i = first; i < units.size(); ++i) {
     if (planar_bytes(*played.frames[i]) != frames[i].reconstruction)
-      return testing::AssertionFailure() << decoder << " differs in frame " << i;
+      return testing::AssertionFailure() << "the decoder differs in frame " << i;
   }
   return testing::AssertionSuccess();
+}
+
+void encode_eventful(HostEncoder& encoder, Scene scene, int frames) {
+  for (int number = 0; number < frames; ++number) {
+    scene.seed += number == frames - 3 ? 1 : 0;
+    encoder.encode(faded(scene.frame(number), std::min(0.5 + number / 12.0, 1.0)));
+  }
+  encoder.flush();
 }
 
 }  // namespace gstgpu::test

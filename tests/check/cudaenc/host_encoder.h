@@ -13,7 +13,12 @@
 namespace gstgpu::test {
 
 inline constexpr const char* kProfiles[] = {"constrained-baseline", "main", "high"};
+// These stand in the place of a profile of H.264.
+inline constexpr const char* kH265Main = "video/x-h265,profile=main";
+inline constexpr const char* kH265Main10 = "video/x-h265,profile=main-10";
+inline constexpr const char* kH265Profiles[] = {kH265Main, kH265Main10};
 
+std::string caps_of_profile(const std::string& profile);
 // Returns the fields of raw caps.
 std::string nv12_fields(Size size, int fps = 30);
 encoder::Settings constant_qp(unsigned qp);
@@ -42,6 +47,8 @@ struct HostFrame {
   Bytes reconstruction;
   std::vector<cudaenc::Macroblock> macroblocks;
   std::vector<cudaenc::MbMotion> motion;
+  // H.265 has this in place of those two.
+  std::vector<cudaenc::h265::Ctu> ctus;
   cudaenc::SliceSize first_slice{};
 };
 
@@ -50,7 +57,8 @@ class HostEncoder {
   HostEncoder(Size size, const encoder::Settings& settings, const std::string& profile = "high",
               const HostOptions& options = {});
 
-  // These collect the pictures that are ready, which without a delay is all of them.
+  // These collect the pictures that are ready, which without a delay is all of them. Main 10
+  // encodes what deepened() makes of a frame.
   void encode(ByteSpan nv12, std::span<const int8_t> qp_offsets = {}, bool force_idr = false);
   void encode(const Scene& scene, int frames);
   // Collects all pictures.
@@ -62,7 +70,7 @@ class HostEncoder {
   const encoder::Rate& rate() const { return setup().plan.settings.rate; }
 
   // Whether an FFmpeg decoder's output equals the encoder's reconstruction, from frame `first` on.
-  testing::AssertionResult is_exact(const char* decoder = "h264", size_t first = 0) const;
+  testing::AssertionResult is_exact(const char* decoder = nullptr, size_t first = 0) const;
 
   // Checks the stream against the VBV (annex C), which starts full, and against a constant rate's
   // own buffer.
@@ -85,7 +93,7 @@ class HostEncoder {
     uint8_t bytes[256];
   };
   struct Input {
-    Bytes nv12;
+    Bytes samples;
     int64_t output_time;
   };
 
@@ -107,5 +115,8 @@ class HostEncoder {
   std::map<const uint8_t*, size_t> ids_;
   size_t imported_ = 0;
 };
+
+// Encodes a scene that fades in for a while and is then cut, so that every tool has work.
+void encode_eventful(HostEncoder& encoder, Scene scene, int frames);
 
 }  // namespace gstgpu::test

@@ -11,10 +11,11 @@ using cudaenc::Queue;
 // Returns the access units. The first frames run in order, so that a queue which runs ahead finds
 // old pictures, and not memory that would crash it.
 std::vector<Bytes> stream_in_order(const encoder::Settings& settings, const QueueOrder& order,
-                                   const HostOptions& options, int frames_in_order = 0) {
+                                   const HostOptions& options, int frames_in_order = 0,
+ const char* profile = "high") {
   constexpr Size kSize{32, 18};
   std::mt19937 random(7);
-  HostEncoder encoder(kSize, settings, "high", options);
+  HostEncoder encoder(kSize, settings, profile, options);
   const int frames =
       frames_in_order + 12 + 3 * static_cast<int>(encoder.setup().pacing.capacity) / 2;
   for (int number = 0; number < frames; ++number) {
@@ -48,6 +49,19 @@ TEST(CudaQueues, GiveTheSameBytesInAnyOrderThatTheFencesAllow) {
       EXPECT_TRUE(stream_in_order(settings, order, options) == expected) << round;
       ++round;
     }
+  }
+}
+
+// H.265 adds the collocated motion and the offsets of SAO to what pictures and queues share.
+TEST(CudaQueues, GiveTheSameH265InAnyOrderThatTheFencesAllow) {
+  for (const size_t index : {0, 1, 3}) {
+    const auto stream_in = [&](const QueueOrder& order, bool collects_late) {
+      return stream_in_order(kOrderedSettings[index], order,
+                             {.measures = false, .collects_late = collects_late}, 0, kH265Main);
+    };
+    const std::vector<Bytes> expected = stream_in({}, false);
+    for (const QueueOrder& order : {QueueOrder{2}, {4}, {8}, {0, 1}})
+      EXPECT_TRUE(stream_in(order, true) == expected) << index << " " << order.eager;
   }
 }
 

@@ -88,9 +88,16 @@ Bytes faded(Bytes nv12, double gain) {
   return nv12;
 }
 
-std::vector<int8_t> random_offsets(Size size, std::mt19937& random) {
-  std::vector<int8_t> offsets(static_cast<size_t>(divide_up(size.width, 16)) *
-                              divide_up(size.height, 16));
+Bytes deepened(ByteSpan nv12) {
+  Bytes p010;
+  for (size_t i = 0; i < nv12.size(); ++i)
+    append(p010, Bytes{static_cast<uint8_t>((nv12[i] + i / 64) << 6), nv12[i]});
+  return p010;
+}
+
+std::vector<int8_t> random_offsets(Size size, std::mt19937& random, int block_size) {
+  std::vector<int8_t> offsets(static_cast<size_t>(divide_up(size.width, block_size)) *
+                              divide_up(size.height, block_size));
   for (int8_t& offset : offsets)
     offset = static_cast<int8_t>(random() % 3 == 0 ? random() % 103 - 51 : 0);
   return offsets;

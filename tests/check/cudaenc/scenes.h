@@ -32,7 +32,9 @@ struct Scene {
 std::vector<Bytes> varied_clip(Size size);
 // Returns the frame on its way to black. A `gain` of 1 changes nothing.
 Bytes faded(Bytes nv12, double gain);
-// Returns QP offsets for a picture's macroblocks, a third of which are anywhere from -51 to 51.
-std::vector<int8_t> random_offsets(Size size, std::mt19937& random);
+// Returns the frame as P010. Its two new bits follow from the others and from the position.
+Bytes deepened(ByteSpan nv12);
+// Returns QP offsets for a picture's macroblocks or CTUs, a third of which are anywhere from -51 to 51.
+std::vector<int8_t> random_offsets(Size size, std::mt19937& random, int block_size = 16);
 
 }  // namespace gstgpu::test

@@ -19,7 +19,7 @@ constexpr EncoderCase kCases[] = {
     {"gpunvenc", Codec::H264},    {"gpunvenc", Codec::H265},    {"gpunvenc", Codec::Av1},
     {"gpuvkenc", Codec::H264},    {"gpuvkenc", Codec::H265},    {"gpuvkenc", Codec::Av1},
     {"gpud3d12enc", Codec::H264}, {"gpud3d12enc", Codec::H265}, {"gpud3d12enc", Codec::Av1},
-    {"gpucudaenc", Codec::H264},
+    {"gpucudaenc", Codec::H264},  {"gpucudaenc", Codec::H265},
 };
 
 std::vector<std::string> strings_in(const GstCaps* caps, const char* field) {
@@ -239,14 +239,6 @@ double kbits_per_second(const CodedStream& stream, size_t first, size_t end) {
   size_t bytes = 0;
   for (size_t i = first; i < end; ++i) bytes += gst_buffer_get_size(stream.buffers.at(i).get());
   return static_cast<double>(bytes) * 8 / 1000 / static_cast<double>(end - first) * 30;
-}
-
-TemporaryFile::TemporaryFile()
-    : path(testing::TempDir() + "gst-gpu-" + take_string(g_uuid_string_random())) {}
-
-TemporaryFile::~TemporaryFile() {
-  std::error_code ignored;
-  std::filesystem::remove(path, ignored);
 }
 
 }  // namespace gstgpu::test

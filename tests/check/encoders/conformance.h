@@ -79,15 +79,4 @@ std::vector<int> unit_types(const CodedStream& stream, size_t index);
 bool has_parameter_sets(const CodedStream& stream, size_t index);
 double kbits_per_second(const CodedStream& stream, size_t first, size_t end);
 
-// A file that is removed with this object.
-class TemporaryFile {
- public:
-  TemporaryFile();
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile();
-
-  const std::string path;
-};
-
 }  // namespace gstgpu::test

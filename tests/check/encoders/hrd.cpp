@@ -1,8 +1,9 @@
-// Tests CBR streams against the hypothetical reference decoder (HRD) of H.264's annex C.
+// Tests CBR streams against the hypothetical reference decoder (HRD) of annex C.
 #include <gst/codecparsers/gsth264parser.h>
 
 #include <cmath>
 #include <random>
+#include <sstream>
 
 #include "conformance.h"
 #include "gst/gpu/encoder/cbr_buffer.h"
@@ -56,7 +57,56 @@ void read_timing(GstH264NalParser* parser, GstH264NalUnit& nal, TimedUnit& unit)
   }
 }
 
+// The HRD of H.265 works alike, so its fields get the names of H.264's. FFmpeg reads them, because
+// GStreamer's parser keeps only eight bits of each.
+TimedStream read_h265_timing(const CodedStream& stream) {
+  const TemporaryFile file;
+  for (const BufferRef& buffer : stream.buffers) file.append(MappedBuffer(buffer.get()).bytes());
+  const auto [succeeded, trace] = run_shell("ffmpeg -nostats -f hevc -i " + in_quotes(file.path) +
+                                            " -c copy -bsf:v trace_headers -f null -");
+  EXPECT_TRUE(succeeded) << trace;
+  TimedStream timed;
+  GstH264VUIParams& vui = timed.vui;
+  GstH264HRDParams& hrd = vui.nal_hrd_parameters;
+  std::istringstream lines(trace.substr(trace.find("Packet:")));
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("Packet:") != std::string::npos) {
+      GstBuffer* buffer = stream.buffers.at(timed.units.size()).get();
+      timed.units.emplace_back().bits = 8 * static_cast<int64_t>(gst_buffer_get_size(buffer));
+    }
+    if (line.find(" = ") == std::string::npos) continue;
+    const auto has = [&](const char* name) { return line.find(std::string(" ") + name) != std::string::npos; };
+    const auto value = static_cast<uint32_t>(std::stoll(line.substr(line.rfind(' '))));
+    const auto read = [&](const char* name, auto& field) {
+      if (has(name)) field = value;
+    };
+    read("vui_timing_info_present_flag", vui.timing_info_present_flag);
+    read("vui_num_units_in_tick", vui.num_units_in_tick);
+    read("vui_time_scale", vui.time_scale);
+    read("nal_hrd_parameters_present_flag", vui.nal_hrd_parameters_present_flag);
+    read("low_delay_hrd_flag", vui.low_delay_hrd_flag);
+    read("bit_rate_scale", hrd.bit_rate_scale);
+    read("cpb_size_scale", hrd.cpb_size_scale);
+    read("bit_rate_value_minus1", hrd.bit_rate_value_minus1[0]);
+    read("cpb_size_value_minus1", hrd.cpb_size_value_minus1[0]);
+    read("cbr_flag", hrd.cbr_flag[0]);
+    TimedUnit& unit = timed.units.back();
+    unit.needs_period |= (has("nal_unit_type") && value == 20) || has("recovery_poc_cnt");
+    unit.has_filler |= has("nal_unit_type") && value == 38;
+    if (has("last_payload_type_byte")) unit.sei_types.push_back(static_cast<int>(value));
+    if (has("bp_seq_parameter_set_id")) unit.period.emplace();
+    if (has("au_cpb_removal_delay_minus1")) unit.timing.emplace().cpb_removal_delay = value + 1;
+    if (unit.timing) read("pic_dpb_output_delay", unit.timing->dpb_output_delay);
+    if (!unit.period) continue;
+    read("nal_initial_cpb_removal_delay", unit.period->nal_initial_cpb_removal_delay[0]);
+    read("nal_initial_cpb_removal_offset", unit.period->nal_initial_cpb_removal_delay_offset[0]);
+  }
+  return timed;
+}
+
 TimedStream read_timing(const CodedStream& stream) {
+  if (codec_of(gst_caps_get_structure(stream.caps.at(0).get(), 0)) == Codec::H265)
+    return read_h265_timing(stream);
   const Owned<GstH264NalParser, gst_h264_nal_parser_free> parser(gst_h264_nal_parser_new());
   const GValue* record =
       gst_structure_get_value(gst_caps_get_structure(stream.caps.at(0).get(), 0), "codec_data");
@@ -149,6 +199,7 @@ TEST(CbrBuffer, ConformsWithReorderingAndAVaryingFrameRate) {
   std::mt19937 random(1);
   for (int round = 0; round < 20; ++round) {
     encoder::Plan plan;
+    plan.codec = Codec::H264;
     plan.frame_rate = round % 2 == 0 ? Ratio{30000, 1001} : Ratio{25, 1};
     encoder::Rate& rate = plan.settings.rate;
     rate.mode = encoder::RateControl::Cbr;
@@ -270,6 +321,23 @@ TEST_F(CudaHrd, ConformsWithEverySetting) {
   }
 }
 
+TEST_F(CudaHrd, ConformsInH265) {
+  if (!run_shell("command -v ffmpeg").first) GTEST_SKIP() << "needs the ffmpeg command";
+  for (const auto& [rest, fills] : {std::pair{"bitrate=301 gop-size=25", false},
+                                    {"bitrate=300 gop-size=16 tune=low-latency intra-refresh=true", false},
+                                    {"bitrate=2000 gop-size=6 qp-min=20 slices=2", true}}) {
+    SCOPED_TRACE(rest);
+    EncoderRun run(cbr(rest + std::string(" ! video/x-h265,stream-format=byte-stream")));
+    run.set_live(false);
+    ASSERT_TRUE(run.start(kInput + std::string("30000/1001")));
+    push_varied(run, 60);
+    ASSERT_EQ(run.finish(), "");
+    expect_conformance(run);
+    EXPECT_TRUE(!fills || read_timing(run.output()).units.back().has_filler);
+    EXPECT_EQ(play(run.output()).frames.size(), 60U);
+  }
+}
+
 TEST_F(CudaHrd, SignalsItsRateAndFillsSimpleContentUpToIt) {
   EncoderRun run(cbr("bitrate=4000 vbv-buffer-size=2000 qp-min=30"));
   ASSERT_EQ(run.encode(60, kInput + std::string("30/1")), "");
@@ -317,7 +385,7 @@ TEST_F(CudaHrd, IsNotSignalledWithoutAFrameRateOrAConstantBitRate) {
 }
 
 TEST_F(CudaHrd, KeepsItsParameterSetsWhenTheBitRateChanges) {
-  for (const std::string parser : {"", " ! h264parse"}) {
+  for (const std::string parser : {"", " ! h264parse", " ! h265parse"}) {
     const TemporaryFile file;
     EncoderRun run(cbr("bitrate=300 gop-size=10" + parser + " ! matroskamux ! filesink " +
                        location(file.path)),

@@ -1,42 +1,13 @@
 // The first step of CABAC: binarises the macroblock layer and selects each bin's context (9.3.2,
-// 9.3.3.1). A bin is stored as `2 * context + value`, and sizes are in bins.
+// 9.3.3.1).
 #pragma once
 
-#include "cabac_tables.h"
+#include "bin_writer.h"
 #include "entropy_coding.h"
 
 namespace gstgpu::cudaenc {
 
-struct Cabac {
-  // The functions below write to an `Out`, which is a Counter or a Writer.
-  struct Counter {
-    int size = 0;
-    GST_GPU_DEVICE void put(int /*context*/, bool /*value*/) { ++size; }
-  };
-
-  class Writer {
-   public:
-    GST_GPU_DEVICE Writer(const Job& job, int slice, uint32_t position)
-        : next_(job.entropy.bins + start_of(job, slice).bin() + position) {}
-    GST_GPU_DEVICE void put(int context, bool value) { *next_++ = 2 * context + int{value}; }
-
-   private:
-    uint16_t* next_;
-  };
-
-  static GST_GPU_DEVICE bool has_room(const Job& job, int slice, uint32_t bins) {
-    return bins <= start_of(job, slice + 1).bin() - start_of(job, slice).bin();
-  }
-  static GST_GPU_DEVICE SliceSize slice_of_size(uint32_t bins) { return {bins, 0, 0}; }
-
-  // Writes the Exp-Golomb suffix of a UEGk binarisation (9.3.2.3).
-  template <typename Out>
-  static GST_GPU_DEVICE void put_suffix(Out& out, int value, int order) {
-    const auto code = static_cast<uint32_t>(value + (1 << order));
-    for (int i = order; i <= top_bit(code); ++i) out.put(kBypass, i < top_bit(code));
-    for (int i = top_bit(code) - 1; i >= 0; --i) out.put(kBypass, bit(code, i));
-  }
-
+struct Cabac : MacroblockCoder, BinCoder {
   // Returns ctxIdxInc as `test(left) + top_weight * test(top)` (9.3.3.1.1).
   template <typename Test>
   static GST_GPU_DEVICE int ctx_inc(const MbCache& cache, int top_weight, Test test) {
@@ -155,7 +126,7 @@ struct Cabac {
       const int size = magnitude(value);
       out.put(first + (neighbour_sum < 3 ? 0 : neighbour_sum <= 32 ? 1 : 2), size > 0);
       for (int bin = 1; bin <= size && bin < 9; ++bin) out.put(first + min(bin + 2, 6), size > bin);
-      if (size >= 9) put_suffix(out, size - 9, 3);
+      if (size >= 9) put_exp_golomb(out, size - 9, 3);
       if (size > 0) out.put(kBypass, value < 0);
     }
   }
@@ -239,7 +210,7 @@ struct Cabac {
       out.put(first + (larger > 0 ? 0 : min(ones + 1, 4)), size > 1);
       const int context = first + 5 + min(larger, category == kChromaDc ? 3 : 4);
       for (int bin = 2; bin <= size && bin < 15; ++bin) out.put(context, size > bin);
-      if (size >= 15) put_suffix(out, size - 15, 0);
+      if (size >= 15) put_exp_golomb(out, size - 15, 0);
       out.put(kBypass, block[i] < 0);
       ++(size > 1 ? larger : ones);
     }

@@ -4,6 +4,7 @@
 // A short serial scan through those maps then gives each segment's true initial state.
 #pragma once
 
+#include "../h265/contexts.h"
 #include "cabac_tables.h"
 #include "slice_work.h"
 
@@ -188,14 +189,21 @@ struct MapStates {
 struct ScanStates {
   using Shared = NoShared;
 
+  static GST_GPU_DEVICE int unclipped_state_of(const Job& job, int context) {
+    const PictureState& picture = *job.slot.state;
+    if (job.seq.is_h265)
+      return h265::initial_state_of(picture.intra ? 0 : job.refs.lists, context, picture.qp);
+    const int8_t* initial = kCabac.initial[picture.intra ? 1 : 0][context];
+    return (initial[0] * picture.qp >> 4) + initial[1];
+  }
+
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const SliceWork work = work_of(job, unit);
     for (const int lane : EachLane()) {
       const auto context = static_cast<int>(work.first * kWarpSize + lane);
       const ContextSegments run = job.entropy.context_segments[work.slice * kContexts + context];
       if (run.segments == 0) continue;
-      const int8_t* initial = kCabac.initial[job.slot.state->intra ? 1 : 0][context];
-      const int pre_ctx_state = clip((initial[0] * job.slot.state->qp >> 4) + initial[1], 1, 126);
+      const int pre_ctx_state = clip(unclipped_state_of(job, context), 1, 126);
       int state = pre_ctx_state < 64 ? 2 * (63 - pre_ctx_state) : 2 * (pre_ctx_state - 64) + 1;
       const size_t first = work.start.segment() + run.first_segment;
       job.entropy.first_states[first] = state;

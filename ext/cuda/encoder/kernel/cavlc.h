@@ -6,7 +6,7 @@
 
 namespace gstgpu::cudaenc {
 
-struct Cavlc {
+struct Cavlc : MacroblockCoder {
   // The functions below write to an `Out`, which is a Counter or a Writer.
   struct Counter {
     int size = 0;

@@ -8,7 +8,7 @@
 namespace gstgpu::cudaenc {
 
 // This is the only serial stage: a macroblock waits for the intra neighbours that it predicts from.
-// A unit is a macroblock, and units are ordered by wavefront (see wavefront_length()).
+// A unit is a macroblock, and units are ordered by wavefront (see SlicedGrid).
 struct EncodeIntra {
   struct Shared {
     MbBuffers buffers;

@@ -48,10 +48,10 @@ struct ContextSegments {
 struct EntropyBuffers {
   EntropyRoom room;
   SliceSize* slices;
-  // The size of each part of each macroblock (see entropy_coding.h) and of each macroblock: in bits
+  // The size of each part of each unit (see parts.h) and of each unit: in bits
   // with CAVLC, and in bins with CABAC.
   uint16_t* part_sizes;
-  uint32_t* macroblock_sizes;
+  uint32_t* unit_sizes;
   // The bitstream in carry-save form. The low half of an entry is a 32-bit word of the stream, and
   // the high half is a carry that has yet to be added to the word before.
   unsigned long long* word_sums;

@@ -1,9 +1,9 @@
-// What CAVLC and CABAC share. A warp codes a macroblock, with a lane for each of its parts: the
-// header, each residual block and the end. One kernel measures the parts, and a second writes each
-// at the position that a prefix sum of those sizes gives.
+// What CAVLC and CABAC share in H.264. A warp codes a macroblock, with a lane for each of its parts:
+// the header, each residual block and the end.
 #pragma once
 
 #include "mv_prediction.h"
+#include "parts.h"
 
 namespace gstgpu::cudaenc {
 
@@ -111,36 +111,6 @@ GST_GPU_DEVICE int se_code_num(int value) {
   return value > 0 ? 2 * value - 1 : -2 * value;
 }
 
-// Adds values into a slice's EntropyBuffers::word_sums. The additions are atomic, so the values of
-// different lanes may overlap.
-class CarrySaveWriter {
- public:
-  GST_GPU_DEVICE CarrySaveWriter(const Job& job, int slice)
-      : sums_(job.entropy.word_sums + start_of(job, slice).word()),
-        capacity_(start_of(job, slice + 1).word() - start_of(job, slice).word()) {}
-  CarrySaveWriter(const CarrySaveWriter&) = delete;
-  CarrySaveWriter& operator=(const CarrySaveWriter&) = delete;
-  GST_GPU_DEVICE ~CarrySaveWriter() { flush(); }
-
-  // `last` is the position, in bits from the start of the slice data, of the value's lowest bit.
-  GST_GPU_DEVICE void add(uint32_t last, uint32_t value) {
-    if (last / 32 != word_) flush();
-    word_ = last / 32;
-    sum_ += uint64_t{value} << (31 - last % 32);
-  }
-
- private:
-  GST_GPU_DEVICE void flush() {
-    if (sum_ != 0 && word_ < capacity_) atomic_add(sums_ + word_, sum_);
-    sum_ = 0;
-  }
-
-  unsigned long long* sums_;
-  uint32_t capacity_;
-  uint32_t word_ = 0;
-  unsigned long long sum_ = 0;
-};
-
 GST_GPU_DEVICE void load(MbCache& cache, const Job& job, int index) {
   const MbPos pos = mb_pos_of(job, index);
   const Macroblock* own = job.slot.macroblocks + index;
@@ -180,64 +150,13 @@ GST_GPU_DEVICE void load(MbCache& cache, const Job& job, int index) {
   }
 }
 
-// Finds the size of each part, macroblock and row. `Coder` is Cavlc or Cabac, and a unit is a
-// macroblock.
-template <typename Coder>
-struct MeasureParts {
-  using Shared = MbCache;
+// The base of both coders, whose unit is a macroblock.
+struct MacroblockCoder {
+  using Cache = MbCache;
 
-  static GST_GPU_DEVICE void run(const Job& job, int unit, MbCache& cache) {
-    load(cache, job, unit);
-    const int size = warp_sum([&](int lane) {
-      typename Coder::Counter counter;
-      Coder::code(job, cache, lane, counter);
-      job.entropy.part_sizes[kWarpSize * unit + lane] = counter.size;
-      return counter.size;
-    });
-    in_one_lane([&] {
-      job.entropy.macroblock_sizes[unit] = size;
-      atomic_add<uint32_t>(job.slot.row_sizes + cache.pos.y, size);
-    });
-
-    // Each unit also clears its share of the words.
-    const int words = job.entropy.room.words_per_mb;
-    for (const int lane : EachLane()) {
-      for (int i = lane; i < words; i += kWarpSize)
-        job.entropy.word_sums[std::ptrdiff_t{unit} * words + i] = 0;
-    }
-  }
-};
-
-// Writes each part's bits or bins at their position in the slice. A unit is a macroblock.
-template <typename Coder>
-struct WriteParts {
-  using Shared = MbCache;
-
-  static GST_GPU_DEVICE void run(const Job& job, int unit, MbCache& cache) {
-    load(cache, job, unit);
-    const int slice = slice_of(job, cache.pos.y);
-    const auto start = static_cast<uint32_t>(warp_sum([&](int lane) {
-      uint32_t sum = 0;
-      for (int y = first_row_of(job, slice) + lane; y < cache.pos.y; y += kWarpSize)
-        sum += job.slot.row_sizes[y];
-      for (int x = lane; x < cache.pos.x; x += kWarpSize)
-        sum += job.entropy.macroblock_sizes[unit - 1 - x];
-      return static_cast<int>(sum);
-    }));
-    const Lanes<int> sizes =
-        per_lane([&](int lane) -> int { return job.entropy.part_sizes[kWarpSize * unit + lane]; });
-    const Lanes<int> before = exclusive_scan<kWarpSize>(sizes);
-    for (const int lane : EachLane()) {
-      const uint32_t position = start + before[lane];
-      if (sizes[lane] > 0 && Coder::has_room(job, slice, position + sizes[lane])) {
-        typename Coder::Writer writer(job, slice, position);
-        Coder::code(job, cache, lane, writer);
-      }
-      if (cache.ends_slice && lane == kWarpSize - 1)
-        job.entropy.slices[slice] = Coder::has_room(job, slice, position)
-                                        ? Coder::slice_of_size(position)
-                                        : SliceSize{0, 0, UINT32_MAX};
-    }
+  static GST_GPU_DEVICE UnitPlace load(MbCache& cache, const Job& job, int unit) {
+    cudaenc::load(cache, job, unit);
+    return {cache.pos.x, cache.pos.y, cache.ends_slice};
   }
 };
 

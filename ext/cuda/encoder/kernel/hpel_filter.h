@@ -7,7 +7,8 @@
 namespace gstgpu::cudaenc {
 
 // A unit is 128 by kHpelRows samples of the padded luma planes, of which a lane takes four columns.
-// Units whose coordinates also lie in the chroma planes' padding fill that too.
+// Units whose coordinates also lie in the chroma planes' padding fill that too, if the
+// picture has such planes.
 struct FilterHpel {
   using Shared = NoShared;
 
@@ -90,7 +91,7 @@ struct FilterHpel {
       const int top = unit / hpel_columns(job) * kHpelRows - kPadding;
       if (x >= 16 * job.seq.mb_width + kPadding) continue;
       interpolate(job, x, top);
-      pad_chroma(job, x, top);
+      if (!job.recon.wide) pad_chroma(job, x, top);
     }
   }
 };

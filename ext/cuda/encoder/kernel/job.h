@@ -1,6 +1,8 @@
-// The argument of the H.264 kernels: a Batch of pictures, of which each warp sees one as its Job.
+// The argument of the kernels that code pictures: a Batch of them, of which each warp sees one as
+// its Job.
 #pragma once
 
+#include "../h265/ctu.h"
 #include "../lookahead/frame.h"
 #include "entropy_buffers.h"
 #include "gst/gpu/encoder/level_buffer.h"
@@ -50,6 +52,9 @@ struct Tools {
   int difference_cost;
   // Whether inter macroblocks try the 4x4 transform although the 8x8 transform is available.
   bool transform_decision;
+
+  // H.265 shares the motion search, and has these in place of the rest.
+  h265::TreeTools tree{};
 };
 
 // A reconstructed picture has the four luma planes, then Cb and Cr with the same pitch.
@@ -69,14 +74,18 @@ struct SequenceParams : Grid {
   // The size of the input.
   int width;
   int height;
-  // A slice is a whole number of macroblock rows.
+  bool is_h265;
+  int bit_depth;
+  // A slice is a whole number of rows of macroblocks or CTUs.
   int slices;
   // The level's limit on vertical mvs, in quarter samples.
   int max_mv_y;
   bool cabac;
   bool transform_8x8;
   int chroma_qp_offset;
+  // H.265 uses only the luma planes of the first layout, and only for its search.
   PictureLayout layout;
+  h265::WideLayout wide;
 };
 
 // The settings of RateControl. Arrays have an entry for P-pictures and one for I-pictures.
@@ -141,6 +150,9 @@ struct PictureParams {
   PicturePlan plan;
   // Whether anything reads the reconstruction: a later picture, an intra macroblock or a statistic.
   bool is_reconstructed = true;
+  // For H.265, whether intra CUs are analysed, and whether the slices have SAO.
+  bool has_intra;
+  bool has_sao;
   // This is added to every macroblock's QpOffset::price.
   int price;
   RefreshBand refresh;
@@ -165,6 +177,14 @@ struct References {
   const Match* seeds[2];
   // The Reconstruction::still_quadrants of the picture of list 1.
   const uint8_t* still_quadrants;
+
+  // The rest is for H.265, in the order of `samples`: the decoded pictures, this picture's POC minus
+  // theirs, and what scales an mv for the first index to one for the second.
+  const uint16_t* wide[kMaxRefs + 1];
+  int distances[kMaxRefs + 1];
+  int16_t scales[kMaxRefs + 1][kMaxRefs + 1];
+  // The motion of the first picture in the last list. It is null without temporal mv prediction.
+  const h265::Collocated* collocated;
 };
 
 // A picture of the DPB.
@@ -172,6 +192,9 @@ struct Reconstruction {
   uint8_t* samples;
   // For each macroblock, a bit for each quadrant that sets colZeroFlag (8.4.1.2.2).
   uint8_t* still_quadrants;
+  // Only H.265 has these.
+  uint16_t* wide;
+  h265::Collocated* collocated;
 };
 
 // Passes alternate between two motion fields. A sweep writes a third. Without sweeps the last pass
@@ -261,7 +284,9 @@ struct InFlightSlot {
   Macroblock* macroblocks;
   Levels* levels;
   DerivedInfo* derived;
-  // For each macroblock row, the sum of EntropyBuffers::macroblock_sizes.
+  // H.265 has this in place of those three.
+  h265::Ctu* ctus;
+  // For each row of macroblocks or CTUs, the sum of EntropyBuffers::unit_sizes.
   uint32_t* row_sizes;
   HostBuffers host;
 };
@@ -321,6 +346,9 @@ struct Scratch {
   MbDone* mb_done;
   // For each macroblock, kNotSkipped and kHasQpDelta.
   uint8_t* mb_flags;
+  // H.265 has these in place of those three. The reconstruction is deblocked in place.
+  h265::CtuScratch* ctus;
+  uint16_t* wide;
 };
 
 // All that belongs to one picture of a batch.

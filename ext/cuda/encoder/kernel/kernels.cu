@@ -1,5 +1,6 @@
 // Makes a CUDA kernel of each program, in which each warp runs one unit of work. The grid has a row
 // of blocks for each picture or task of the launch.
+#include "../h265/programs.h"
 #include "programs.h"
 
 namespace gstgpu::cudaenc {

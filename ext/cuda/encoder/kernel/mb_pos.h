@@ -6,7 +6,7 @@
 namespace gstgpu::cudaenc {
 
 GST_GPU_DEVICE int slice_of(const Job& job, int row) {
-  return job.seq.slices == 1 ? 0 : ((row + 1) * job.seq.slices - 1) / job.seq.mb_height;
+  return macroblock_grid_of(job).slice_of(row);
 }
 
 // `x` and `y` are in macroblocks, and `index` is the address in raster order. A neighbour is
@@ -31,13 +31,9 @@ GST_GPU_DEVICE MbPos mb_pos_of(const Job& job, int index) {
 // Finds the macroblock of a unit, where units are in the order of wavefronts (see layout.h).
 // Returns false if the unit has none.
 GST_GPU_DEVICE bool find_in_wavefronts(const Job& job, int unit, MbPos& pos) {
-  const int slice = unit / wavefront_length(job) % job.seq.slices;
-  const int wavefront = unit / wavefront_length(job) / job.seq.slices;
-  const int row = max(wavefront - job.seq.mb_width + 2, 0) / 2 + unit % wavefront_length(job);
-  const int y = first_row_of(job, slice) + row;
-  if (y >= first_row_of(job, slice + 1) || 2 * row > wavefront) return false;
-  pos = mb_pos_at(job, wavefront - 2 * row, y);
-  return true;
+  const auto [x, y] = macroblock_grid_of(job).find_in_wavefronts(unit);
+  if (x >= 0) pos = mb_pos_at(job, x, y);
+  return x >= 0;
 }
 
 GST_GPU_DEVICE bool is_intra(MbType type) {

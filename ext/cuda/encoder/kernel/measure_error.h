@@ -1,6 +1,7 @@
 // Measures each macroblock's distortion after deblocking, for the statistics.
 #pragma once
 
+#include "../h265/tile.h"
 #include "mb_pos.h"
 
 namespace gstgpu::cudaenc {
@@ -9,15 +10,23 @@ namespace gstgpu::cudaenc {
 struct MeasureError {
   using Shared = NoShared;
 
+  static GST_GPU_DEVICE int error_at(const Job& job, h265::SamplePos at) {
+    const int decoded =
+        job.seq.is_h265
+            ? job.recon.wide[h265::wide_offset_of(job, at)]
+            : job.recon.samples[job.seq.layout.origin_of(at.plane) + at.y * job.seq.layout.luma.pitch + at.x];
+    return decoded - h265::source_sample(job, job.frame.samples, h265::source_offset_of(job, at));
+  }
+
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {
     const MbPos pos = mb_pos_of(job, unit);
-    MbStatistics statistics{{}, job.slot.derived[unit].qp};
+    // The last cell of a CTU has the QP that the next one is predicted from.
+    MbStatistics statistics{{},
+                            job.seq.is_h265 ? h265::cell_at(job, 2 * pos.x | 3, 2 * pos.y | 3).qp()
+                                            : job.slot.derived[unit].qp};
     GST_GPU_UNROLL
     for (int plane = 0; plane < 3; ++plane) {
       const int size = plane == 0 ? 16 : 8;
-      const uint8_t* recon = job.recon.samples + job.seq.layout.origin_of(plane);
-      const uint8_t* source = mb_samples_of(job.frame.samples, unit) +
-                              (plane == 0 ? 0 : kLumaSamples + 8 * (plane - 1));
       statistics.ssd[plane] = warp_sum([&](int lane) {
         int sum = 0;
         for (int i = lane; i < size * size; i += kWarpSize) {
@@ -25,8 +34,7 @@ struct MeasureError {
           const int y = size * pos.y + i / size;
           if (x >= (job.seq.width + 1) / 2 * size / 8 || y >= (job.seq.height + 1) / 2 * size / 8)
             continue;
-          const int error =
-              recon[y * job.seq.layout.luma.pitch + x] - source[i / size * 16 + i % size];
+          const int error = error_at(job, {plane, x, y});
           sum += error * error;
         }
         return sum;

@@ -1,4 +1,4 @@
-// Includes the program of every kernel in kernel_list.h.
+// Includes the program of each of GST_GPU_COMMON_KERNELS.
 #pragma once
 
 #include "../lookahead/coarse_search.h"

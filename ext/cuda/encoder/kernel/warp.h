@@ -276,6 +276,25 @@ GST_GPU_DEVICE Lanes<int> exclusive_scan(const Lanes<int>& values) {
   return per_lane([&](int lane) { return sums[lane] - values[lane]; });
 }
 
+// These three take a power of two that only the running kernel knows.
+GST_GPU_DEVICE Lanes<int> group_sum(Lanes<int> values, int size) {
+  if (size == kWarpSize) return group_sum<kWarpSize>(values);
+  for (int distance = 1; distance < size; distance *= 2)
+    values = per_lane([&](int lane) { return values[lane] + values.of(lane ^ distance); });
+  return values;
+}
+GST_GPU_DEVICE Lanes<int> group_min(Lanes<int> values, int size) {
+  if (size == kWarpSize) return group_min<kWarpSize>(values);
+  for (int distance = 1; distance < size; distance *= 2)
+    values = per_lane([&](int lane) { return min(values[lane], values.of(lane ^ distance)); });
+  return values;
+}
+GST_GPU_DEVICE Lanes<int> exclusive_scan(const Lanes<int>& values, int size) {
+  if (size == 1) return {};
+  const Lanes<int> sums = exclusive_scan<kWarpSize>(values);
+  return per_lane([&](int lane) { return sums[lane] - sums.of(lane & -size); });
+}
+
 // Runs serial work, or a single store, in lane 0.
 template <typename Function>
 GST_GPU_DEVICE void in_one_lane(Function function) {

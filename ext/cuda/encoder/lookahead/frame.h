@@ -7,7 +7,7 @@
 
 namespace gstgpu::cudaenc {
 
-// An NV12 frame in device memory.
+// An NV12 or P010 frame in device memory.
 struct InputFrame {
   const uint8_t* planes[2];
   int pitches[2];
@@ -60,8 +60,10 @@ struct FrameSums {
 
 // Arrays have an entry for each macroblock unless they say otherwise.
 struct Frame {
-  // The input, with kMbSamples for each macroblock.
+  // The input, with kMbSamples for each macroblock. All analysis has 8 bits, so a sample of 10 bits
+  // is four times the first of these plus the second, which is null otherwise.
   uint8_t* samples;
+  int8_t* low_bits;
   MbInfo* info;
   QpOffset* qp_offsets;
   // The luma at a quarter of its width and height, in raster order. A word holds the four samples

@@ -9,11 +9,12 @@ FrameRing::FrameRing(Queues& queues, const Grid& grid, size_t size, bool spatial
       spatial_aq_(spatial_aq),
       frames_(size) {}
 
-void FrameRing::allocate(Arenas& memory, bool for_lookahead) {
+void FrameRing::allocate(Arenas& memory, bool for_lookahead, int bit_depth) {
   const size_t macroblocks = grid_.macroblocks();
   for (HeldFrame& held : frames_) {
     Frame& frame = held.frame;
     memory.device.allocate(frame.samples, macroblocks * kMbSamples);
+    if (bit_depth > 8) memory.device.allocate(frame.low_bits, macroblocks * kMbSamples);
     memory.device.allocate(frame.info, macroblocks);
     memory.device.allocate(frame.qp_offsets, macroblocks);
     memory.device.allocate(frame.quarter, 4 * macroblocks);
@@ -34,11 +35,15 @@ void FrameRing::allocate(Arenas& memory, bool for_lookahead) {
   }
 }
 
-void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets) {
+void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets, int roi_side) {
   HeldFrame& held = (*this)[id];
   for (Search& search : held.forward) search.span = 0;
   held.backward.span = 0;
-  std::ranges::copy(roi_offsets, held.roi_offsets);
+  for (int y = 0; y < grid_.mb_height && !roi_offsets.empty(); ++y) {
+    const int first = y / roi_side * ((grid_.mb_width + roi_side - 1) / roi_side);
+    for (int x = 0; x < grid_.mb_width; ++x)
+      held.roi_offsets[y * grid_.mb_width + x] = roi_offsets[first + x / roi_side];
+  }
   input.roi_offsets = roi_offsets.empty() ? nullptr : held.roi_offsets;
   const ImportTask task[] = {{input, held.frame, spatial_aq_}};
   launch<ImportTasks>(Kernel::import_frame, grid_.macroblocks(), task);

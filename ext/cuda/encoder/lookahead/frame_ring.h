@@ -40,14 +40,14 @@ class FrameRing {
  public:
   FrameRing(Queues& queues, const Grid& grid, size_t size, bool spatial_aq);
 
-  void allocate(Arenas& memory, bool for_lookahead);
+  void allocate(Arenas& memory, bool for_lookahead, int bit_depth);
   HeldFrame& operator[](uint64_t id) { return frames_[id % frames_.size()]; }
   const HeldFrame& operator[](uint64_t id) const { return frames_[id % frames_.size()]; }
   const Grid& grid() const { return grid_; }
   const PlaneLayout& half_layout() const { return half_; }
 
-  // `roi_offsets` is empty or has a value for each macroblock.
-  void import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets);
+  // `roi_offsets` is empty or has a value for each square with `roi_side` macroblocks a side.
+  void import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets, int roi_side);
   // Does all the analysis of a frame that cannot wait for a look-ahead.
   void analyse_at_once(uint64_t id, bool idr);
 

@@ -30,6 +30,46 @@ struct ImportFrame {
     return {{static_cast<uint32_t>(bytes), static_cast<uint32_t>(bytes >> 32)}};
   }
 
+  static GST_GPU_DEVICE void load_nv12(const InputFrame& input, int x, int y, uint8_t* pixels) {
+    for (const int lane : EachLane()) {
+      const int first = 16 * x + 8 * (lane & 1);
+      write(&pixels[8 * size_t(lane)], fetch(input, 0, first, 16 * y + lane / 2));
+      if (lane >= 16) continue;
+      const Words<2> pairs = fetch(input, 1, first, 8 * y + lane / 2);
+      uint8_t* cb = pixels + (kLumaSamples + 16 * (lane / 2) + 4 * (lane & 1));
+      write(cb, permute(pairs.at[0], pairs.at[1], 0x6420));
+      write(cb + 8, permute(pairs.at[0], pairs.at[1], 0x7531));
+    }
+  }
+
+  // Rounds the samples to 8 bits, and leaves the rest in `low_bits`. A lane takes three words.
+  static GST_GPU_DEVICE void load_p010(const InputFrame& input, int x, int y, uint8_t* pixels,
+                                       int8_t* low_bits) {
+    for (const int lane : EachLane()) {
+      GST_GPU_UNROLL
+      for (int round = 0; round < 3; ++round) {
+        const int plane = round / 2;
+        const int offset = 4 * (kWarpSize * round + lane);
+        const int row = min((16 * y >> plane) + offset / 16 % 16, ((input.height + plane) >> plane) - 1);
+        const auto* line = reinterpret_cast<const uint16_t*>(input.planes[plane] +
+                                                             std::ptrdiff_t{row} * input.pitches[plane]);
+        uint32_t high = 0;
+        uint32_t low = 0;
+        GST_GPU_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          const int column = min((16 * x >> plane) + offset % (16 >> plane) + i,
+                                 ((input.width + plane) >> plane) - 1);
+          const int sample = line[(column << plane) + (offset / 8 & plane)] >> 6;
+          const int rounded = min((sample + 2) / 4, 255);
+          high |= static_cast<uint32_t>(rounded) << 8 * i;
+          low |= ((sample - 4 * rounded) & 0xFFU) << 8 * i;
+        }
+        write(pixels + offset, high);
+        write(low_bits + offset, low);
+      }
+    }
+  }
+
   // Returns the fine QP offset of spatial AQ. As in SSIM, an error shows less the more the samples
   // around it vary. Lanes have the sums of the luma blocks, in coding order.
   static GST_GPU_DEVICE int aq_offset_of(const Lanes<int>& sums, const Lanes<Block>& blocks) {
@@ -56,14 +96,10 @@ struct ImportFrame {
     const int x = unit % job.grid.mb_width;
     const int y = unit / job.grid.mb_width;
     uint8_t* pixels = shared.pixels;
-    for (const int lane : EachLane()) {
-      const int first = 16 * x + 8 * (lane & 1);
-      write(&pixels[8 * size_t(lane)], fetch(input, 0, first, 16 * y + lane / 2));
-      if (lane >= 16) continue;
-      const Words<2> pairs = fetch(input, 1, first, 8 * y + lane / 2);
-      uint8_t* cb = pixels + (kLumaSamples + 16 * (lane / 2) + 4 * (lane & 1));
-      write(cb, permute(pairs.at[0], pairs.at[1], 0x6420));
-      write(cb + 8, permute(pairs.at[0], pairs.at[1], 0x7531));
+    if (frame.low_bits) {
+      load_p010(input, x, y, pixels, mb_samples_of(frame.low_bits, unit));
+    } else {
+      load_nv12(input, x, y, pixels);
     }
     warp_copy<kMbSamples>(mb_samples_of(frame.samples, unit), pixels);
 

@@ -26,7 +26,7 @@ Lookahead::Lookahead(FrameRing& frames, const Settings& settings)
       settings_(settings),
       placement_(frames, {.pyramid_levels = settings.gop.pyramid_levels,
                           .is_adaptive = settings.delay > settings.gop.b_frames,
-                          .tries_fades = settings.tries_fades}) {}
+                          .tries_fades = settings.tries_fades, .min_split_gain = settings.min_split_gain}) {}
 
 void Lookahead::push(uint64_t id, bool force_idr, int fine_qp) {
   if (force_idr || id == next_idr_) {

@@ -18,7 +18,9 @@ class Lookahead {
     // The number of later frames that a frame may wait for, which is at least `gop.b_frames`.
     int delay;
     Offsets offsets;
+    // These two are as in Placement::Settings.
     bool tries_fades;
+    int min_split_gain;
   };
 
   Lookahead(FrameRing& frames, const Settings& settings);

@@ -114,7 +114,7 @@ Placement::Choice Placement::choose(Span span) const {
   const Choice second = choose(span.second_half());
   split.cost += second.cost;
   split.groups.insert(split.groups.end(), second.groups.begin(), second.groups.end());
-  return split.cost < whole.cost ? split : whole;
+  return split.cost + split.cost * settings_.min_split_gain / 64 < whole.cost ? split : whole;
 }
 
 // The order is GopPlanner's: a reference comes before its halves, and other B-pictures are coded in

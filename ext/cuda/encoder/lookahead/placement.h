@@ -19,6 +19,8 @@ class Placement {
     // Without this, a window is always one group.
     bool is_adaptive;
     bool tries_fades;
+    // Short groups are slower to code, so they must save this many 64ths of the cost.
+    int min_split_gain;
   };
 
   Placement(FrameRing& frames, const Settings& settings) : frames_(frames), settings_(settings) {}

@@ -10,7 +10,7 @@ namespace gstgpu::cudaenc {
 struct MakeQpMap {
   using Job = TaskJob<QpMapTask>;
 
-  static constexpr int kMaxWidth = 4096 / 16;
+  static constexpr int kMaxWidth = 8192 / 16;
   // The fine offsets within a run differ by at most this. Prices make up for most of it.
   static constexpr int kMaxRunRange = 7 * kFineSteps;
 

@@ -57,12 +57,12 @@ std::optional<Hrd> hrd_of(const Plan& plan, const CodecCapabilities& device) {
 }
 
 HrdClock::HrdClock(const Plan& plan, unsigned reorder_depth)
-    : frame_rate_(plan.frame_rate), is_signalled_(!plan.variable_frame_rate) {
+    : codec_(plan.codec), frame_rate_(plan.frame_rate), is_signalled_(!plan.variable_frame_rate) {
   for (unsigned lead = 0; lead < reorder_depth; ++lead) add_input(plan.settings.rate);
 }
 
 int64_t HrdClock::add_input(const Rate& rate) {
-  const double tick = seconds_per_frame({}, frame_rate_) / 2;
+  const double tick = seconds_per_frame({}, frame_rate_) / ticks_per_frame(codec_);
   double interval = seconds_per_frame(rate, frame_rate_);
   int64_t ticks = 1;
   // Ticks cannot count pictures that come faster than they do. The bit rate then still follows the
@@ -86,7 +86,7 @@ HrdClock::Times HrdClock::take(int64_t output) {
 }
 
 CbrBuffer::CbrBuffer(const Plan& plan)
-    : frame_rate_(plan.frame_rate),
+    : codec_(plan.codec), frame_rate_(plan.frame_rate),
       is_signalled_(!plan.variable_frame_rate),
       first_(buffer_for(plan.settings.rate, frame_rate_)),
       current_(first_),
@@ -119,7 +119,7 @@ CbrBuffer::Additions CbrBuffer::prepare(const HrdClock::Times& times, bool start
   // The limit matters only if frames are minutes apart.
   additions.min_size = static_cast<size_t>(std::ceil(std::clamp(excess / 8, 0.0, 1.0 * (1 << 26))));
   if (is_signalled_) {
-    additions.timing_sei = timing_sei(
+    additions.timing_sei = timing_sei(codec_,
         starts_period ? std::optional(buffering_period()) : std::nullopt,
         {times.removal - period_start_.value_or(times.removal), times.output - times.removal});
   }

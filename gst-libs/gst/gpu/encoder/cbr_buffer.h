@@ -1,11 +1,11 @@
-// Keeps the bit rate of an H.264 stream constant with filler data, and times its pictures for the
+// Keeps the bit rate of an H.264 or H.265 stream constant with filler data, and times its pictures for the
 // hypothetical reference decoder (HRD) of annex C. This header needs no GStreamer.
 #pragma once
 
 #include <deque>
 
 #include "gst/gpu/encoder/plan.h"
-#include "gst/gpu/headers/h264_hrd.h"
+#include "gst/gpu/headers/hrd.h"
 
 namespace gstgpu::encoder {
 
@@ -14,7 +14,7 @@ bool has_cbr_buffer(const Plan& plan, const CodecCapabilities& device);
 // Returns the HRD that such a session signals. It has none if the frame rate is variable.
 std::optional<Hrd> hrd_of(const Plan& plan, const CodecCapabilities& device);
 
-// The times of an HRD, in clock ticks of half a frame at the plan's frame rate. A picture lasts as
+// The times of an HRD, in the codec's clock ticks at the plan's frame rate. A picture lasts as
 // long as rate control assumes, which is one frame at Plan::real_frame_rate().
 class HrdClock {
  public:
@@ -35,6 +35,7 @@ class HrdClock {
   Times take(int64_t output);
 
  private:
+  const Codec codec_;
   const Ratio frame_rate_;
   const bool is_signalled_;
   // The output time of the next input, and how far rounding has left that behind, in ticks.
@@ -72,6 +73,7 @@ class CbrBuffer {
  private:
   BufferingPeriod buffering_period() const;
 
+  const Codec codec_;
   const Ratio frame_rate_;
   const bool is_signalled_;
   const Hrd first_;

@@ -1,6 +1,6 @@
 #include "gst/gpu/headers/h264_headers.h"
 
-#include "gst/gpu/headers/h264_hrd.h"
+#include "gst/gpu/headers/hrd.h"
 #include "gst/gpu/headers/units.h"
 
 namespace gstgpu {
@@ -67,7 +67,7 @@ H264Headers h264_headers(const Sequence& sequence, const H264Tools& tools) {
   h.size_in_mbs = {divide_up(sequence.size.width, 16), divide_up(sequence.size.height, 16)};
   h.crop = {h.coded_size().width - sequence.size.width,
             h.coded_size().height - sequence.size.height};
-  h.vui = vui_of(sequence, 2);
+  h.vui = vui_of(sequence, ticks_per_frame(Codec::H264));
   h.nal_hrd = sequence.hrd;
 
   h.entropy_coding_mode_flag = tools.cabac && h.profile_idc != H264Headers::kBaseline;
@@ -151,7 +151,7 @@ Bytes finish_sps(const H264Headers& h, BitWriter out) {
     out.flag(false);  // fixed_frame_rate_flag: frames may be dropped before the encoder
   }
   out.flag(h.nal_hrd.has_value());
-  if (h.nal_hrd) write_hrd_parameters(*h.nal_hrd, out);
+  if (h.nal_hrd) write_hrd_parameters(Codec::H264, *h.nal_hrd, out);
   out.flag(false);                 // vcl_hrd_parameters_present_flag
   if (h.nal_hrd) out.flag(false);  // low_delay_hrd_flag
   out.flag(false);                 // pic_struct_present_flag

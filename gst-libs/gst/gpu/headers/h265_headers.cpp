@@ -1,5 +1,6 @@
 #include "gst/gpu/headers/h265_headers.h"
 
+#include "gst/gpu/headers/hrd.h"
 #include "gst/gpu/headers/units.h"
 
 namespace gstgpu {
@@ -59,6 +60,8 @@ H265Headers h265_headers(const Sequence& sequence, const H265Tools& tools) {
   h.general_tier_flag = sequence.high_tier;
   h.general_level_idc = sequence.level;
   h.max_dec_pic_buffering = sequence.gop.dpb_slots();
+  // In a pyramid, a picture that is no reference may have to wait for its output time.
+  if (sequence.hrd && sequence.gop.pyramid_levels > 0) ++h.max_dec_pic_buffering;
   h.max_num_reorder_pics = sequence.gop.reorder_depth();
 
   const int block = 1 << tools.min_coding_block;
@@ -73,7 +76,8 @@ H265Headers h265_headers(const Sequence& sequence, const H265Tools& tools) {
       std::min(h.coding_tree_block - h.min_transform_block, tools.max_transform_depth);
   h.amp_enabled_flag = h.strong_intra_smoothing_enabled_flag = true;
   h.sample_adaptive_offset_enabled_flag = tools.sample_adaptive_offset;
-  h.vui = vui_of(sequence, 1);
+  h.vui = vui_of(sequence, ticks_per_frame(Codec::H265));
+  h.nal_hrd = sequence.hrd;
 
   h.num_ref_idx_l0_default_active = sequence.gop.p_references;
   h.transform_skip_enabled_flag = tools.transform_skip;
@@ -98,6 +102,8 @@ void check(const H265Headers& h) {
       "general_level_idc", h.general_level_idc,
       {Profile::H265Main, h.general_tier_flag, h.coded_size, {}, 0, h.max_dec_pic_buffering - 1});
   check(h.vui, rules);
+  rules.require(!h.nal_hrd || h.vui.time_scale > 0, "vui_hrd_parameters_present_flag", 1,
+                "the HRD counts in the clock ticks of the timing information (C.1)");
 
   rules.within("num_ref_idx_l0_default_active_minus1", h.num_ref_idx_l0_default_active - 1, 0, 14);
   rules.within("num_ref_idx_l1_default_active_minus1", h.num_ref_idx_l1_default_active - 1, 0, 14);
@@ -161,7 +167,7 @@ Bytes write_sps(const H265Headers& h) {
   out.ue(h.min_transform_block - 2);
   out.ue(h.max_transform_block - h.min_transform_block);
   out.ue(h.max_transform_hierarchy_depth);
-  out.ue(h.max_transform_hierarchy_depth);
+  out.ue(h.splits_intra_transforms ? h.max_transform_hierarchy_depth : 0);
   out.flag(false);  // scaling_list_enabled_flag
   out.flag(h.amp_enabled_flag);
   out.flag(h.sample_adaptive_offset_enabled_flag);
@@ -174,7 +180,8 @@ Bytes write_sps(const H265Headers& h) {
     out.flag(true);  // pcm_loop_filter_disabled_flag
   }
   out.ue(0);       // num_short_term_ref_pic_sets
-  out.bits(0, 2);  // long-term references, temporal motion vector prediction
+  out.flag(false);  // long_term_ref_pics_present_flag
+  out.flag(h.sps_temporal_mvp_enabled_flag);
   out.flag(h.strong_intra_smoothing_enabled_flag);
   return finish_sps(h, std::move(out));
 }
@@ -184,7 +191,8 @@ Bytes finish_sps(const H265Headers& h, BitWriter out) {
   write_picture_description(h.vui, out);
   out.bits(0, 4);  // neutral chroma, two flags about fields, default display window
   write_timing(h.vui, out);
-  if (h.vui.time_scale > 0) out.flag(false);  // vui_hrd_parameters_present_flag
+  if (h.vui.time_scale > 0) out.flag(h.nal_hrd.has_value());
+  if (h.nal_hrd) write_hrd_parameters(Codec::H265, *h.nal_hrd, out);
   out.bits(0, 2);                             // bitstream restriction, SPS extension
   out.trailing_bits();
   return h265_nal_unit(33, out.bytes());
@@ -194,7 +202,8 @@ Bytes write_pps(const H265Headers& h) {
   BitWriter out;
   out.ue(h.pps_pic_parameter_set_id);
   out.ue(0);       // pps_seq_parameter_set_id
-  out.bits(0, 6);  // from dependent_slice_segments_enabled_flag to sign_data_hiding_enabled_flag
+  out.bits(0, 5);  // from dependent_slice_segments_enabled_flag to num_extra_slice_header_bits
+  out.flag(h.sign_data_hiding_enabled_flag);
   out.flag(h.cabac_init_present_flag);
   out.ue(h.num_ref_idx_l0_default_active - 1);
   out.ue(h.num_ref_idx_l1_default_active - 1);
@@ -203,10 +212,11 @@ Bytes write_pps(const H265Headers& h) {
   out.flag(h.transform_skip_enabled_flag);
   out.flag(h.cu_qp_delta_enabled_flag);
   if (h.cu_qp_delta_enabled_flag) out.ue(0);  // diff_cu_qp_delta_depth
-  out.se(0);                                  // pps_cb_qp_offset
-  out.se(0);                                  // pps_cr_qp_offset
+  out.se(h.chroma_qp_offset);
+  out.se(h.chroma_qp_offset);
   out.flag(h.pps_slice_chroma_qp_offsets_present_flag);
-  out.bits(0, 5);  // from weighted_pred_flag to entropy_coding_sync_enabled_flag
+  out.flag(h.weighted_pred_flag);
+  out.bits(0, 4);  // from weighted_bipred_flag to entropy_coding_sync_enabled_flag
   out.flag(h.pps_loop_filter_across_slices_enabled_flag);
   out.flag(h.pps_deblocking_filter_disabled_flag);
   if (h.pps_deblocking_filter_disabled_flag) out.bits(0b01, 2);  // no override; disabled

@@ -27,22 +27,30 @@ struct H265Headers {
   int min_transform_block = 2;
   int max_transform_block = 5;
   int max_transform_hierarchy_depth = 0;
+  // Without this, that depth is only for inter blocks, and intra blocks have a depth of zero.
+  bool splits_intra_transforms = true;
   bool amp_enabled_flag = false;
   bool sample_adaptive_offset_enabled_flag = false;
   // PCM samples have the full bit depth and are not filtered. Every block size that allows PCM has
   // it.
   bool pcm_enabled_flag = false;
+  bool sps_temporal_mvp_enabled_flag = false;
   bool strong_intra_smoothing_enabled_flag = false;
   Vui vui;
+  std::optional<Hrd> nal_hrd;
 
   int pps_pic_parameter_set_id = 0;
+  bool sign_data_hiding_enabled_flag = false;
   bool cabac_init_present_flag = false;
   int num_ref_idx_l0_default_active = 1;
   int num_ref_idx_l1_default_active = 1;
   int init_qp = 26;
   bool transform_skip_enabled_flag = false;
   bool cu_qp_delta_enabled_flag = false;
+  // This is both pps_cb_qp_offset and pps_cr_qp_offset.
+  int chroma_qp_offset = 0;
   bool pps_slice_chroma_qp_offsets_present_flag = false;
+  bool weighted_pred_flag = false;
   bool pps_loop_filter_across_slices_enabled_flag = true;
   bool pps_deblocking_filter_disabled_flag = false;
   bool operator==(const H265Headers&) const = default;

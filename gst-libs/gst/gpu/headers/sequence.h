@@ -46,7 +46,7 @@ struct Sequence {
   Ratio pixel_aspect{1, 1};
   Colour colour;
   GopStructure gop;
-  // Only H.264's parameter sets signal this. It needs a frame rate.
+  // AV1's parameter sets do not signal this. It needs a frame rate.
   std::optional<Hrd> hrd{};
   // The columns and rows of `size` that are not the input's. Only AV1's render size signals them.
   Size padding{};

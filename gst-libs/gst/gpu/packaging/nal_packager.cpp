@@ -98,9 +98,10 @@ class NalPackager final : public Packager {
     size_t size = 0;
     for (const ByteSpan piece : pieces_) size += kPrefixSize + piece.size();
     if (size >= min_size) return;
+    const Bytes header = h264() ? Bytes{12} : Bytes{38 << 1, 1};
     // The shortest unit of filler data has only its header and its trailing bits.
-    filler_.assign(std::max(min_size - size, kPrefixSize + 2) - kPrefixSize, 0xFF);
-    filler_.front() = 12;
+    filler_.assign(std::max(min_size - size, kPrefixSize + header.size() + 1) - kPrefixSize, 0xFF);
+    std::ranges::copy(header, filler_.begin());
     filler_.back() = 0x80;
     pieces_.emplace_back(filler_);
   }
