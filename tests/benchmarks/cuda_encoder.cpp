@@ -1,4 +1,5 @@
-// Compares gpucudaenc, fed from device memory, with x264 and x265 on all cores, fed from system memory.
+// Compares gpucudaenc, fed from device memory, with x264 and x265 on all cores, fed from system
+// memory.
 #include <cstdio>
 #include <span>
 
@@ -95,7 +96,8 @@ void report_speed(const std::string& name, const Speed& own, const Speed& peer) 
 
 // The short GOP gives several key frames to time.
 constexpr const char* kOurLatencyRate = "bitrate=8000 gop-size=50";
-constexpr const char* kX264LatencyRate = "pass=cbr bitrate=8000 vbv-buf-capacity=250 key-int-max=50";
+constexpr const char* kX264LatencyRate =
+    "pass=cbr bitrate=8000 vbv-buf-capacity=250 key-int-max=50";
 
 // The peer's setup already has its rate.
 void report_latencies(const cuda::ContextRef& context, const EncoderSetup& setup,
@@ -160,22 +162,25 @@ void cuda_encoder_size(const cuda::ContextRef& context) {
 }
 
 void cuda_encoder_presets(const cuda::ContextRef& context) {
-  report_presets(context, [](int preset) { return ours(preset); }, x264("veryfast"),
-                 x264_tuned_for(Metric::Psnr, "veryfast"));
+  report_presets(
+      context, [](int preset) { return ours(preset); }, x264("veryfast"),
+      x264_tuned_for(Metric::Psnr, "veryfast"));
 }
 
 void cuda_h265_speed(const cuda::ContextRef& context) {
   const std::vector<Footage> timed = timed_footage(context, load_footage(context));
   for (const Footage& clip : timed) {
     const Speed medium = speed_of(context, x265(), clip);
-    report_speed(clip.name + ", cq beside x265 medium", speed_of(context, ours_h265(), clip), medium);
+    report_speed(clip.name + ", cq beside x265 medium", speed_of(context, ours_h265(), clip),
+                 medium);
     report_speed(clip.name + ", vbr beside the same",
                  speed_of(context, ours_h265().with("bitrate=5000"), clip), medium);
   }
   const Footage& detailed = timed.back();
-  report_speed("Main 10, beside Main",
-               speed_of(context, ours_h265(kDefaultPreset, "main-10"), with_10_bits(context, detailed)),
-               speed_of(context, ours_h265(), detailed));
+  report_speed(
+      "Main 10, beside Main",
+      speed_of(context, ours_h265(kDefaultPreset, "main-10"), with_10_bits(context, detailed)),
+      speed_of(context, ours_h265(), detailed));
   const Footage large = tiled(context, detailed, {3840, 2160});
   report_speed("3840x2160, cq beside x265 medium", speed_of(context, ours_h265(), large),
                speed_of(context, x265(), large));
@@ -190,18 +195,22 @@ void cuda_h265_size(const cuda::ContextRef& context) {
   const std::vector<Footage> clips = load_footage(context);
   const auto report_beside = [&](const std::string& title, const EncoderSetup& setup,
                                  const EncoderSetup& peer, Metric metric) {
-    report_sizes("H.265 at equal " + title, clips, sizes_beside(context, setup, peer, clips, metric));
+    report_sizes("H.265 at equal " + title, clips,
+                 sizes_beside(context, setup, peer, clips, metric));
   };
-  report_beside("PSNR, beside x265 medium", ours_h265(), x265_tuned_for(Metric::Psnr), Metric::Psnr);
+  report_beside("PSNR, beside x265 medium", ours_h265(), x265_tuned_for(Metric::Psnr),
+                Metric::Psnr);
   report_beside("PSNR, beside our H.264", ours_h265(), ours(), Metric::Psnr);
   report_beside("SSIM, beside x265 medium", ours_h265().with("spatial-aq=true"),
                 x265_tuned_for(Metric::Ssim), Metric::Ssim);
   report_beside("PSNR, beside our H.264, both with tune=low-latency",
-                ours_h265().with("tune=low-latency"), ours().with("tune=low-latency"), Metric::Psnr);
+                ours_h265().with("tune=low-latency"), ours().with("tune=low-latency"),
+                Metric::Psnr);
 }
 
 void cuda_h265_presets(const cuda::ContextRef& context) {
-  report_presets(context, [](int preset) { return ours_h265(preset); }, x265(), x265_tuned_for(Metric::Psnr));
+  report_presets(
+      context, [](int preset) { return ours_h265(preset); }, x265(), x265_tuned_for(Metric::Psnr));
 }
 
 void cuda_encoder_latency(const cuda::ContextRef& context) {

@@ -35,14 +35,17 @@ Frames encode(const cuda::ContextRef& context, const EncoderSetup& setup, const 
   return coded;
 }
 
-// Only slices count, because x264 and x265 also write their settings, which would weigh on so short a clip.
+// Only slices count, because x264 and x265 also write their settings, which would weigh on so short
+// a clip.
 double slice_bytes(const Frames& coded) {
-  const bool is_h265 = gst_structure_has_name(gst_caps_get_structure(coded.caps.get(), 0), "video/x-h265");
+  const bool is_h265 =
+      gst_structure_has_name(gst_caps_get_structure(coded.caps.get(), 0), "video/x-h265");
   size_t bytes = 0;
   for (const BufferRef& buffer : coded.buffers) {
     const MappedBuffer mapped(buffer.get());
     for (const ByteSpan unit : split_at_start_codes(mapped.bytes())) {
-      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5) bytes += unit.size();
+      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5)
+        bytes += unit.size();
     }
   }
   return static_cast<double>(bytes);

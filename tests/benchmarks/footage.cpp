@@ -36,10 +36,12 @@ Frames decode(const cuda::ContextRef& context, const std::string& path) {
   return frames;
 }
 
-Frames upload(const cuda::ContextRef& context, const Frames& frames, const std::string& format = "NV12") {
+Frames upload(const cuda::ContextRef& context, const Frames& frames,
+              const std::string& format = "NV12") {
   Frames uploaded;
-  Feeder uploader(context, std::string("gpucudaconvert name=first ! ") + kCuda + ",format=" + format, frames.caps.get(),
-                  [&](GstPad* pad, GstBuffer* buffer) {
+  Feeder uploader(context,
+                  std::string("gpucudaconvert name=first ! ") + kCuda + ",format=" + format,
+                  frames.caps.get(), [&](GstPad* pad, GstBuffer* buffer) {
                     uploaded.caps = CapsRef(gst_pad_get_current_caps(pad));
                     uploaded.buffers.push_back(BufferRef::share(buffer));
                   });
@@ -114,7 +116,8 @@ std::vector<Footage> load_footage(const cuda::ContextRef& context) {
 
 Footage tiled(const cuda::ContextRef& context, const Footage& clip, Size size) {
   const Frames frames = tile(clip.on_host, size);
-  return {clip.name + " tiled", clip.is_screen, clip.has_fine_detail, frames, upload(context, frames)};
+  return {clip.name + " tiled", clip.is_screen, clip.has_fine_detail, frames,
+          upload(context, frames)};
 }
 
 Footage with_10_bits(const cuda::ContextRef& context, Footage clip) {

@@ -90,7 +90,8 @@ int run(const std::vector<std::string>& names) {
     return names.empty() ? !one.run : std::ranges::count(names, one.name) > 0;
   });
   // A bundle may lack the plugin, and then its benchmarks are skipped.
-  const ObjectRef<GstPlugin> x265(gst_plugin_load_file(test::test_file("libgstx265peer.so").c_str(), nullptr));
+  const ObjectRef<GstPlugin> x265(
+      gst_plugin_load_file(test::test_file("libgstx265peer.so").c_str(), nullptr));
   const bool on_cuda = std::ranges::any_of(chosen, &Benchmark::run_on_cuda);
   const std::string gpu = on_cuda ? cuda::device_name(0) : "A simulated GPU";
   std::printf("%s, %u CPU cores, %s\n%-52s %10s %10s %-9s %7s\n", gpu.c_str(),

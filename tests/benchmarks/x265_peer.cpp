@@ -124,8 +124,8 @@ void x265_peer_class_init(X265PeerClass* klass) {
   };
   g_object_class_install_property(
       object, kCrf, g_param_spec_int("crf", nullptr, nullptr, 0, 51, 28, G_PARAM_WRITABLE));
-  g_object_class_install_property(object, kTune,
-                                  g_param_spec_string("tune", nullptr, nullptr, "", G_PARAM_WRITABLE));
+  g_object_class_install_property(
+      object, kTune, g_param_spec_string("tune", nullptr, nullptr, "", G_PARAM_WRITABLE));
 
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   gst_element_class_set_static_metadata(element, "x265", "Codec/Encoder/Video",

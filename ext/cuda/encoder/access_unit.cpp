@@ -75,11 +75,13 @@ void write_access_unit(const StreamSetup& setup, const PlannedPicture& picture, 
                        Bytes& units) {
   const PictureResult& result = *job.slot.host.result;
   if (result.stalled) throw Error(Cause::Driver, "The GPU stalled in the middle of a picture.");
-  if (!had_room(job)) throw Error(Cause::Driver, "A slice came out larger than the standard allows.");
+  if (!had_room(job))
+    throw Error(Cause::Driver, "A slice came out larger than the standard allows.");
   const Codec codec = setup.plan.codec;
   units.clear();
   if (picture.type == PictureType::Idr) {
-    for (const Bytes& set : std::visit([](const auto& own) { return parameter_sets_of(own); }, setup.headers))
+    for (const Bytes& set :
+         std::visit([](const auto& own) { return parameter_sets_of(own); }, setup.headers))
       append(units, set);
   }
 

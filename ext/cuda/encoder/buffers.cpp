@@ -33,7 +33,8 @@ size_t wide_size_of(const SequenceParams& seq) {
   return size_t{1} * seq.wide.rows() * seq.wide.pitch();
 }
 
-void allocate_planes(Arena& device, const SequenceParams& seq, bool with_chroma, uint8_t*& samples) {
+void allocate_planes(Arena& device, const SequenceParams& seq, bool with_chroma,
+                     uint8_t*& samples) {
   device.allocate(samples, size_t{4} * seq.layout.luma.plane_size +
                                (with_chroma ? size_t{2} * seq.layout.chroma_plane_size : 0));
 }

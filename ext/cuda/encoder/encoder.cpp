@@ -75,8 +75,10 @@ void Encoder::use_memory(uint8_t* device, uint8_t* host) {
 void Encoder::log_setup() const {
   const StreamSetup& setup = context_.setup;
   const Preset& preset = setup.preset;
-  GPU_INFO(log_, "Preset p%d: %s; %s", setup.plan.settings.preset,
-           std::visit([](const auto& own) { return gstgpu::to_string(own); }, setup.headers).c_str(), gstgpu::to_string(setup.sequence.gop).c_str());
+  GPU_INFO(
+      log_, "Preset p%d: %s; %s", setup.plan.settings.preset,
+      std::visit([](const auto& own) { return gstgpu::to_string(own); }, setup.headers).c_str(),
+      gstgpu::to_string(setup.sequence.gop).c_str());
   GPU_DEBUG(log_, "I- and P-pictures: %s",
             to_string(setup.looks_ahead() ? preset.anchor : preset.immediate).c_str());
   if (setup.sequence.gop.b_frames > 0)

@@ -72,8 +72,9 @@ void gst_gpu_cuda_enc_class_init(GstGpuCudaEncClass* klass) {
 
 void describe_encoder(info::Device& device) {
   kernel_targets().require(device.index);
-  encoder::add_abilities(device, "gpucudaenc", constant_offer(),
-                         "CUDA cores encode only H.264 and H.265. gpuenc finds an encoder for the others.");
+  encoder::add_abilities(
+      device, "gpucudaenc", constant_offer(),
+      "CUDA cores encode only H.264 and H.265. gpuenc finds an encoder for the others.");
 }
 
 bool register_encoder(GstPlugin* plugin, bool has_gpu) {

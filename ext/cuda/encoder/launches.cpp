@@ -158,7 +158,8 @@ void BatchLauncher::deblock() {
   const SequenceParams& seq = batch_.common.seq;
   if (!seq.is_h265)
     return launch(Kernel::deblock, (seq.mb_width + 1) * divide_up(seq.mb_height, kDeblockRows));
-  launch(Kernel::deblock_cells, divide_up((2 * seq.mb_width + 1) * (2 * seq.mb_height + 1), kWarpSize));
+  launch(Kernel::deblock_cells,
+         divide_up((2 * seq.mb_width + 1) * (2 * seq.mb_height + 1), kWarpSize));
   if (batch_.pictures[0].params.has_sao)
     launch(Kernel::choose_sao, 2 * divide_up(seq.mb_width, 4) * divide_up(seq.mb_height, 4));
 }

@@ -10,7 +10,8 @@ namespace {
 encoder::CodecCapabilities capabilities(Codec codec) {
   using enum encoder::RateControl;
   const std::vector<encoder::CodecCapabilities> planned = encoder::planned_capabilities();
-  encoder::CodecCapabilities own = *std::ranges::find(planned, codec, &encoder::CodecCapabilities::codec);
+  encoder::CodecCapabilities own =
+      *std::ranges::find(planned, codec, &encoder::CodecCapabilities::codec);
   own.min_size = {2, 2};
   own.max_size = codec == Codec::H265 ? Size{8192, 4352} : Size{4096, 4096};
   own.block_size = codec == Codec::H265 ? h265::kCtuSize : 16;

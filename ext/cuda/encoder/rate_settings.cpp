@@ -21,8 +21,9 @@ int header_bits_of(const StreamSetup& setup, bool idr) {
   const unsigned hrd_bytes = kMaxPictureTimingBytes + (idr ? kMaxBufferingPeriodBytes + 16 : 0);
   const unsigned sei_bytes = setup.metadata.captions + (idr ? setup.metadata.hdr : 0) +
                              (setup.sequence.hrd ? hrd_bytes : 0);
-  return 8 * ((setup.seq.is_h265 ? 7 : 6) + slice_bytes * static_cast<int>(setup.plan.settings.slices) + (idr ? parameter_set_bytes : 0) +
-              static_cast<int>(sei_bytes));
+  return 8 *
+         ((setup.seq.is_h265 ? 7 : 6) + slice_bytes * static_cast<int>(setup.plan.settings.slices) +
+          (idr ? parameter_set_bytes : 0) + static_cast<int>(sei_bytes));
 }
 
 // Returns MinCR (table A-1 of H.264), or MinCrBase (table A.9 of H.265).

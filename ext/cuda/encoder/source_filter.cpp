@@ -12,6 +12,9 @@ void filter_source(CoderContext& context, const Lookahead& lookahead, const Anal
   // Above this QP offset, little of the anchor is inherited.
   constexpr int kMaxQpOffset = 4;
   if (plan.mean_qp_offset > kMaxQpOffset || anchor.past == 1) return;
+  // The filter works in 8 bits. Below this QP, a 10-bit stream would keep its rounding errors.
+  constexpr int kMinQpOf10Bits = 12;
+  if (launched.common.seq.bit_depth > 8 && plan.qp < kMinQpOf10Bits) return;
 
   const SequenceParams& seq = launched.common.seq;
   FilterTask task{seq,

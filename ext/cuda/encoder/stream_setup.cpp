@@ -46,10 +46,11 @@ H264Headers set_up_h264(StreamSetup& setup) {
 }
 
 H265Headers set_up_h265(StreamSetup& setup) {
-  H265Headers headers = h265_headers(setup.sequence, {.coding_tree_block = h265::kLog2Ctu,
-                                                      .alignment = {16, 16},
-                                                      
-                                                      .max_transform_depth = h265::kMaxTransformDepth});
+  H265Headers headers =
+      h265_headers(setup.sequence, {.coding_tree_block = h265::kLog2Ctu,
+                                    .alignment = {16, 16},
+
+                                    .max_transform_depth = h265::kMaxTransformDepth});
   headers.splits_intra_transforms = false;
   headers.amp_enabled_flag = false;
   headers.sps_temporal_mvp_enabled_flag = !setup.plan.settings.intra_refresh;
@@ -91,7 +92,9 @@ StreamSetup::StreamSetup(const encoder::Plan& plan, const encoder::CodecCapabili
   const encoder::Settings& settings = plan.settings;
   const int wanted = looks_ahead() ? preset.p_references : 1;
   sequence = encoder::choose_sequence(
-      plan, device, {.references = std::max(wanted - spare_anchors_of(settings), 1), .alignment = {16, 16}}, warnings);
+      plan, device,
+      {.references = std::max(wanted - spare_anchors_of(settings), 1), .alignment = {16, 16}},
+      warnings);
   GopStructure& gop = sequence.gop;
   pacing.reorder_depth = gop.reorder_depth();
   p_references = gop.p_references + (wanted > 1 ? spare_anchors_of(settings) : 0);

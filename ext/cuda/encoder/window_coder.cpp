@@ -14,7 +14,9 @@ Lookahead::Settings lookahead_settings_of(const StreamSetup& setup) {
                          ? Lookahead::Offsets::None
                      : setup.propagates() ? Lookahead::Offsets::ByImportance
                                           : Lookahead::Offsets::ByLayer,
-          .tries_fades = setup.has_weights(), .min_split_gain = setup.preset.min_split_gain};
+          .macroblocks_per_side = setup.macroblocks_per_side(),
+          .tries_fades = setup.has_weights(),
+          .min_split_gain = setup.preset.min_split_gain};
 }
 
 }  // namespace

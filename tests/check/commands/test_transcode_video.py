@@ -102,6 +102,19 @@ class TranscodeVideo(TranscodeTest):
         self.assertEqual(self.video("sdr.mp4", *COLOUR), ("yuv420p", "bt709", "bt709", "bt709"))
         self.assertNotRegex(str(self.probe("-show_frames sdr.mp4")), "max_content|max_luminance")
 
+    def test_hdr_stays_on_a_gpu_without_nvenc(self):
+        self.ffmpeg(f"{VIDEO} -frames:v 5 {HDR} in.mp4")
+        printed, log = self.transcode(
+            "--verbose in.mp4 out.mp4",
+            simulator="nvdec",
+            env={"GST_DEBUG": "gpu*:4"},
+        )
+        self.assertIn("encode:  gpucudaenc", printed)
+        self.assertNotRegex(log, "is (up|down)loaded|copied through")
+        self.assertEqual(self.video("out.mp4", *COLOUR), self.video("in.mp4", *COLOUR))
+        self.assertRegex(str(self.probe("-show_frames out.mp4")), "'max_content': 900")
+        self.assertGreater(self.psnr("out.mp4", "in.mp4"), 28)
+
     def test_other_pixel_formats_become_8_bit_420(self):
         for pixels in ["yuv422p10le", "yuv411p", "bgr0", "gray"]:
             with self.subTest(pixels=pixels):

@@ -1,5 +1,6 @@
 // Pins the encoder's compression, as a BD-rate against x264 on the same frames. It needs no GPU.
 #include "benchmarks/bd_rate.h"
+#include "gst/gpu/parse/bitstream_reader.h"
 #include "gst/gpu/parse/start_codes.h"
 #include "host_encoder.h"
 #include "support/encoder_run.h"
@@ -15,7 +16,8 @@ bench::RatePoint rate_point_of(const CodedStream& stream, const std::vector<Byte
     const MappedBuffer mapped(buffer.get());
     // x264 also writes its settings in an SEI, which must not count.
     for (const ByteSpan unit : split_at_start_codes(mapped.bytes())) {
-      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5) bytes += static_cast<double>(unit.size());
+      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5)
+        bytes += static_cast<double>(unit.size());
     }
   }
   const Played played = play(stream);
@@ -105,14 +107,20 @@ TEST(CudaDecisions, KeepTheirBdRateAgainstX264) {
                    {4, "constrained-baseline", 26.2},
                    {4, "main", 17.9},
                    {4, "high", 12.3},
-                   {7, "high", 9.4}, {4, kH265Main, -99}});
+                   {7, "high", 9.4},
+                   {4, kH265Main, -8.2}});
 }
 
 // These properties undo those defaults of x264enc that are not x264's own.
 TEST(CudaLookahead, KeepsItsBdRateAgainstTheDefaultsOfX264) {
   expect_bd_rates({Content::Landscape, {160, 96}}, 17, with_delay({}),
                   "pass=qual vbv-buf-capacity=0 bframes=3 b-pyramid=true weightb=true ref=3",
-                  {{1, "high", 42.6}, {4, "high", 3.8}, {7, "high", 0.1}, {1, kH265Main, -99}, {4, kH265Main, -99}, {7, kH265Main, -99}});
+                  {{1, "high", 42.6},
+                   {4, "high", 3.8},
+                   {7, "high", 0.1},
+                   {1, kH265Main, 3.0},
+                   {4, kH265Main, -7.8},
+                   {7, kH265Main, -20.5}});
 }
 
 }  // namespace

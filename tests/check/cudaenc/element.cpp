@@ -33,7 +33,8 @@ std::string fields_of(Size size, bool is_deep) {
 Bytes slices_of(ByteSpan access_unit, bool is_h265) {
   Bytes slices;
   for (const ByteSpan unit : split_at_start_codes(access_unit)) {
-    if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5) append(slices, unit);
+    if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5)
+      append(slices, unit);
   }
   return slices;
 }
@@ -55,7 +56,8 @@ class CudaEncoder : public GpuTest {
     ASSERT_TRUE(run.start(fields_of(scene.size, is_deep)));
     std::vector<BufferRef> buffers;
     buffers.reserve(frames);
-    for (int number = 0; number < frames; ++number) buffers.push_back(buffer_of(scene, number, is_deep));
+    for (int number = 0; number < frames; ++number)
+      buffers.push_back(buffer_of(scene, number, is_deep));
     gst_buffer_add_video_region_of_interest_meta(buffers.back().get(), "face", 20, 10, 40, 30);
     // The frames are pushed all at once, so that they overlap on the GPU.
     for (const BufferRef& buffer : buffers) ASSERT_EQ(run.push(buffer), GST_FLOW_OK) << run.error();
@@ -64,8 +66,9 @@ class CudaEncoder : public GpuTest {
     HostEncoder host(scene.size, settings, profile);
     const bool is_h265 = host.setup().seq.is_h265;
     for (int number = 0; number < frames; ++number) {
-      host.encode(scene.frame(number), encoder::qp_offsets_of(buffers[number].get(), scene.size,
-                                                              is_h265 ? 32 : 16, settings.roi_delta_qp));
+      host.encode(scene.frame(number),
+                  encoder::qp_offsets_of(buffers[number].get(), scene.size, is_h265 ? 32 : 16,
+                                         settings.roi_delta_qp));
     }
     host.flush();
     const CodedStream output = run.output();
@@ -137,7 +140,8 @@ TEST_F(CudaEncoder, GivesTheH265OfTheHost) {
 
 TEST_F(CudaEncoder, GivesTheH265OfTheHostUnderRateControl) {
   expect_bytes_of_host({Landscape, {80, 48}}, 50,
-                       with_delay({.preset = 3, .rate = {.bitrate = 60}, .gop_size = 30}), kH265Main);
+                       with_delay({.preset = 3, .rate = {.bitrate = 60}, .gop_size = 30}),
+                       kH265Main);
   expect_bytes_of_host({Landscape, {96, 128}}, 12,
                        {.tune = encoder::Tune::LowLatency,
                         .rate = {.bitrate = 300},
@@ -253,9 +257,9 @@ TEST_F(CudaEncoder, ReportsThePsnrThatADecoderGets) {
 
 TEST_F(CudaEncoder, TranscodesWithoutACopyAndNvdecPlaysIt) {
   for (const char* profile : {kProfiles[0], kProfiles[1], kProfiles[2], kH265Main, kH265Main10}) {
-    const std::string transcode =
-        parsed_clip("h264.ts") +
-        " ! gpunvdec ! gpucudaconvert ! gpucudaenc name=decoder ! " + caps_of_profile(profile);
+    const std::string transcode = parsed_clip("h264.ts") +
+                                  " ! gpunvdec ! gpucudaconvert ! gpucudaenc name=decoder ! " +
+                                  caps_of_profile(profile);
     const Played played = play(collect(transcode));
     std::vector<std::string> expected;
     expected.reserve(played.frames.size());

@@ -31,7 +31,8 @@ TEST(CudaH265, KeepsTheRateAndTheBuffer) {
 TEST(CudaH265, KeepsNoiseWithinTheLevel) {
   const encoder::Settings settings{.preset = 1, .rate = {.quality = 8}};
   for (const encoder::Settings& own : {settings, with_delay(settings)}) {
-    HostEncoder encoder({128, 96}, own, kH265Main + std::string(",level=(string)2"), {.measures = false});
+    HostEncoder encoder({128, 96}, own, kH265Main + std::string(",level=(string)2"),
+                        {.measures = false});
     encoder.encode({Noise, {128, 96}}, 60);
     encoder.flush();
     double fullness = 1500;
@@ -41,6 +42,26 @@ TEST(CudaH265, KeepsNoiseWithinTheLevel) {
       fullness = std::min(fullness + 1500.0 / 30, 1500.0);
     }
     EXPECT_GT(encoder.total_kbits(), 1500);
+  }
+}
+
+// At level 2, MinCr allows a picture half of the samples that 3,686,400 a second give it (A.4.2).
+TEST(CudaH265, KeepsMinCrWithABitRate) {
+  HostEncoder encoder({192, 160}, {.preset = 1, .rate = {.bitrate = 1400, .max_bitrate = 1500}},
+                      kH265Main + std::string(",level=(string)2"), {.measures = false, .fps = 100});
+  for (int number = 0; number < 3; ++number)
+    encoder.encode(Scene{Noise, {192, 160}}.frame(0), {}, true);
+  for (const double kbits : encoder.kbits) {
+    EXPECT_LE(kbits, 0.008 * 1.5 * 3686400 / 100 / 2);
+    EXPECT_GT(kbits, 80);
+  }
+}
+
+// Level 3.1 allows 40 slices, and level 4 allows 75 (table A.8).
+TEST(CudaH265, TakesALevelThatAllowsItsSlices) {
+  for (const auto& [slices, level] : {std::pair{40U, 93}, {41U, 120}}) {
+    const HostEncoder encoder({64, 1536}, {.rate = {.bitrate = 100}, .slices = slices}, kH265Main);
+    EXPECT_EQ(encoder.setup().sequence.level, level);
   }
 }
 
@@ -54,7 +75,8 @@ TEST(CudaH265, RecoversFromDamageInOneIntraRefreshCycle) {
     encoder.encode({Landscape, kSize, 1, {0, 27}}, 2 * period + 2);
     other.encode({Landscape, kSize, 2}, period);
     std::ranges::copy(other.units, encoder.units.begin());
-    EXPECT_TRUE(encoder.is_exact(nullptr, period + std::min(period, divide_up(kSize.height, 32)) - 1));
+    EXPECT_TRUE(
+        encoder.is_exact(nullptr, period + std::min(period, divide_up(kSize.height, 32)) - 1));
     EXPECT_FALSE(encoder.is_exact(nullptr, period));
   }
 }

@@ -51,21 +51,23 @@ TEST(CudaH265, IsExactWithEveryKindOfCodingUnit) {
   std::set<std::string> seen;
   for (unsigned round = 0; round < 4; ++round) {
     const Scene scene{Landscape, {128, 96}, round, {4.3 - 3 * round, 1.1}};
-    HostEncoder encoder(scene.size,
-                        with_delay({.preset = 7, .rate = {.quality = 8 + 7 * round}, .ref_frames = 4}),
-                        kH265Profiles[round % 2]);
+    HostEncoder encoder(
+        scene.size, with_delay({.preset = 7, .rate = {.quality = 8 + 7 * round}, .ref_frames = 4}),
+        kH265Profiles[round % 2]);
     encode_eventful(encoder, scene, round == 0 ? 36 : 12);
     ASSERT_TRUE(encoder.is_exact()) << round;
     EXPECT_EQ(play(encoder.stream()).types(), encoder.types);
     for (const HostFrame& frame : encoder.frames) {
       if (frame.has_fade) seen.insert("weights");
       for (const cudaenc::h265::Ctu& ctu : frame.ctus) {
-        for (const auto& cell : ctu.cells) std::ranges::copy(traits_of(cell), std::inserter(seen, seen.end()));
+        for (const auto& cell : ctu.cells)
+          std::ranges::copy(traits_of(cell), std::inserter(seen, seen.end()));
       }
     }
   }
   // These are the numbers of values in the order of traits_of(), and one for the weights.
-  EXPECT_EQ(seen.size(), size_t{4 + 35 + 5 + 7 + 9 + 3 + 4 + 2 + 6 + 4 + 1}) << testing::PrintToString(seen);
+  EXPECT_EQ(seen.size(), size_t{4 + 35 + 5 + 7 + 9 + 3 + 4 + 2 + 6 + 4 + 1})
+      << testing::PrintToString(seen);
 }
 
 TEST(CudaH265, IsExactInEveryStructure) {
@@ -91,7 +93,8 @@ TEST(CudaH265, IsExactAtAnySize) {
   std::mt19937 random(1);
   std::vector<Size> sizes = {{2, 2}, {16, 16}, {18, 2}, {2, 18}, {8192, 2}, {2, 4352}, {450, 270}};
   while (sizes.size() < 24)
-    sizes.push_back({2 + 2 * static_cast<int>(random() % 70), 2 + 2 * static_cast<int>(random() % 70)});
+    sizes.push_back(
+        {2 + 2 * static_cast<int>(random() % 70), 2 + 2 * static_cast<int>(random() % 70)});
   for (const Size size : sizes) {
     SCOPED_TRACE(to_string(size));
     encoder::Settings settings = constant_qp(10 + random() % 30);
@@ -127,7 +130,8 @@ TEST(CudaH265, IsExactWhereMvsLeaveThePicture) {
 }
 
 TEST(CudaH265, IsExactWhereThePocWraps) {
-  HostEncoder encoder({16, 16}, {.preset = 1, .gop_size = encoder::kInfiniteGop, .b_frames = 7}, kH265Main);
+  HostEncoder encoder({16, 16}, {.preset = 1, .gop_size = encoder::kInfiniteGop, .b_frames = 7},
+                      kH265Main);
   encoder.encode({Landscape, {16, 16}}, 1050);
   encoder.flush();
   EXPECT_TRUE(encoder.is_exact());
@@ -160,9 +164,9 @@ TEST(CudaH265, IsExactInLibde265) {
     const TemporaryFile decoded;
     for (const Bytes& unit : encoder.units) stream.append(unit);
     for (const HostFrame& frame : encoder.frames) expected.append(frame.reconstruction);
-    const auto [succeeded, output] =
-        run_shell("libde265-dec265 -q -o " + in_quotes(decoded.path) + " " + in_quotes(stream.path) +
-                  " && cmp " + in_quotes(decoded.path) + " " + in_quotes(expected.path));
+    const auto [succeeded, output] = run_shell(
+        "libde265-dec265 -q -o " + in_quotes(decoded.path) + " " + in_quotes(stream.path) +
+        " && cmp " + in_quotes(decoded.path) + " " + in_quotes(expected.path));
     ASSERT_TRUE(succeeded) << round << ": " << output;
     EXPECT_FALSE(says(output, "WARNING"));
   }
@@ -182,7 +186,8 @@ TEST(CudaH265, IsExactOnCameraFootage) {
       for (ptrdiff_t y = 0; y < kSize.height; ++y)
         append(nv12, ByteSpan(frame.data[0] + y * frame.linesize[0], kSize.width));
       for (int i = 0; i < kSize.width * kSize.height / 2; ++i)
-        nv12.push_back(frame.data[1 + i % 2][i / kSize.width * frame.linesize[1] + i % kSize.width / 2]);
+        nv12.push_back(
+            frame.data[1 + i % 2][i / kSize.width * frame.linesize[1] + i % kSize.width / 2]);
       encoder.encode(nv12);
     }
     encoder.flush();
@@ -203,9 +208,9 @@ TEST(CudaH265, GivesTheSameBytesInAnyOrderAndMemory) {
     std::vector<Bytes> streams[2];
     for (const bool backwards : {true, false}) {
       simulator::run_encoder_backwards(backwards);
-      HostEncoder encoder(scene.size, round % 4 < 2 ? with_delay(settings) : settings,
-                          kH265Profiles[round / 3 % 2],
-                          {.fill = static_cast<uint8_t>(backwards ? 0xFF : 0), .measures = backwards});
+      HostEncoder encoder(
+          scene.size, round % 4 < 2 ? with_delay(settings) : settings, kH265Profiles[round / 3 % 2],
+          {.fill = static_cast<uint8_t>(backwards ? 0xFF : 0), .measures = backwards});
       encode_eventful(encoder, scene, 9);
       streams[backwards ? 1 : 0] = encoder.units;
     }

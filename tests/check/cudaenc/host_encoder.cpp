@@ -14,8 +14,8 @@ encoder::Configuration configuration_of(Size size, encoder::Settings settings,
       cudaenc::constant_offer(), settings,
       CapsRef(gst_caps_from_string(("video/x-raw," + nv12_fields(size, options.fps)).c_str()))
           .get(),
-      CapsRef(gst_caps_from_string(caps_of_profile(profile).c_str())).get(),
-      std::nullopt, warnings);
+      CapsRef(gst_caps_from_string(caps_of_profile(profile).c_str())).get(), std::nullopt,
+      warnings);
 }
 
 cudaenc::StreamSetup setup_of(const encoder::Configuration& configuration) {
@@ -136,7 +136,8 @@ void HostEncoder::encode(ByteSpan nv12, std::span<const int8_t> qp_offsets, bool
   if (in_flight_.size() == setup().pacing.capacity) collect();
   Input& input = in_flight_[frames.size()];
   const bool is_deep = setup().seq.bit_depth > 8;
-  input = {is_deep ? deepened(nv12) : Bytes(nv12.begin(), nv12.end()), hrd_clock_ ? hrd_clock_->add_input(rate()) : 0};
+  input = {is_deep ? deepened(nv12) : Bytes(nv12.begin(), nv12.end()),
+           hrd_clock_ ? hrd_clock_->add_input(rate()) : 0};
   frames.emplace_back();
   types += '?';
   const auto [width, height] = configuration_.plan.size;

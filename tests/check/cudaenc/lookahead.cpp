@@ -157,14 +157,17 @@ struct Counter {
 TEST(CudaLookahead, ShowsEachFramesOwnDigitOfAFaintCounter) {
   for (const Counter counter :
        {Counter{51, 49, 10, 0}, Counter{2, 1, -10, 0}, Counter{51, 49, 14, 4}}) {
-    HostEncoder encoder(kLookaheadSize, with_delay({}));
-    for (int number = 0; number < 25; ++number) encoder.encode(counter.frame(number));
-    encoder.flush();
-    const Played played = play(encoder.stream());
-    std::string digits;
-    for (const auto& frame : played.frames)
-      digits += std::to_string(counter.read(planar_bytes(*frame)));
-    EXPECT_EQ(digits, "0123456789012345678901234") << counter.x << " " << counter.noise;
+    for (const char* profile : {"high", kH265Main}) {
+      HostEncoder encoder(kLookaheadSize, with_delay({}), profile);
+      for (int number = 0; number < 25; ++number) encoder.encode(counter.frame(number));
+      encoder.flush();
+      const Played played = play(encoder.stream());
+      std::string digits;
+      for (const auto& frame : played.frames)
+        digits += std::to_string(counter.read(planar_bytes(*frame)));
+      EXPECT_EQ(digits, "0123456789012345678901234")
+          << counter.x << " " << counter.noise << " " << profile;
+    }
   }
 }
 

@@ -12,7 +12,7 @@ using cudaenc::Queue;
 // old pictures, and not memory that would crash it.
 std::vector<Bytes> stream_in_order(const encoder::Settings& settings, const QueueOrder& order,
                                    const HostOptions& options, int frames_in_order = 0,
- const char* profile = "high") {
+                                   const char* profile = "high") {
   constexpr Size kSize{32, 18};
   std::mt19937 random(7);
   HostEncoder encoder(kSize, settings, profile, options);

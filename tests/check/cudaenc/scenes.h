@@ -34,7 +34,8 @@ std::vector<Bytes> varied_clip(Size size);
 Bytes faded(Bytes nv12, double gain);
 // Returns the frame as P010. Its two new bits follow from the others and from the position.
 Bytes deepened(ByteSpan nv12);
-// Returns QP offsets for a picture's macroblocks or CTUs, a third of which are anywhere from -51 to 51.
+// Returns QP offsets for a picture's macroblocks or CTUs, a third of which are anywhere from -51
+// to 51.
 std::vector<int8_t> random_offsets(Size size, std::mt19937& random, int block_size = 16);
 
 }  // namespace gstgpu::test

@@ -62,8 +62,9 @@ TEST_F(Encodes, OrPutsTheCureFirst) {
   };
   {
     const HiddenElements hidden = only({"gpucudaenc", "x264enc"});
-    const std::string error = error_of("! video/x-h265");
-    EXPECT_TRUE(error.starts_with("Install x265enc")) << error;
+    const std::string error = error_of(has_cuda_encoder() ? "! video/x-av1" : "! video/x-h265");
+    EXPECT_TRUE(error.starts_with(has_cuda_encoder() ? "Install svtav1enc" : "Install x265enc"))
+        << error;
     EXPECT_LT(error.size(), 130U);
     EXPECT_TRUE(error_of("! video/x-h264,profile=scalable-high").starts_with("Change the input"));
     const HiddenElements no_parser([](std::string_view name) { return name == "h264parse"; });

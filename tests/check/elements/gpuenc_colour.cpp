@@ -59,10 +59,14 @@ TEST_F(Encodes, HdrMetadataThroughAConverter) {
   const HiddenElements hidden = only({"gpucudaenc"});
   // Only videoconvert takes the second format.
   for (const char* format : {"Y444_10LE", "A444_10LE"}) {
-    EncoderRun run("gpuenc name=encoder");
-    ASSERT_EQ(run.encode(1, hdr_input(format, 1000)), "");
-    expect_hdr10(*play(run.output()).frames.at(0), 1000);
-    EXPECT_TRUE(says(run.warnings(), "10 bits is coded with 8"));
+    for (const bool is_h264 : {true, false}) {
+      EncoderRun run(is_h264 ? "gpuenc name=encoder ! video/x-h264" : "gpuenc name=encoder");
+      ASSERT_EQ(run.encode(1, hdr_input(format, 1000)), "");
+      const Played played = play(run.output());
+      expect_hdr10(*played.frames.at(0), 1000);
+      EXPECT_EQ(played.profile, is_h264 ? "High" : "Main 10");
+      EXPECT_EQ(bool{says(run.warnings(), "10 bits is coded with 8")}, is_h264);
+    }
   }
 }
 

@@ -10,6 +10,7 @@
 #include "gst/gpu/headers/h264_headers.h"
 #include "gst/gpu/headers/units.h"
 #include "gst/gpu/packaging/packager.h"
+#include "gst/gpu/parse/bitstream_reader.h"
 
 namespace gstgpu::test {
 namespace {
@@ -75,7 +76,9 @@ TimedStream read_h265_timing(const CodedStream& stream) {
       timed.units.emplace_back().bits = 8 * static_cast<int64_t>(gst_buffer_get_size(buffer));
     }
     if (line.find(" = ") == std::string::npos) continue;
-    const auto has = [&](const char* name) { return line.find(std::string(" ") + name) != std::string::npos; };
+    const auto has = [&](const char* name) {
+      return line.find(std::string(" ") + name) != std::string::npos;
+    };
     const auto value = static_cast<uint32_t>(std::stoll(line.substr(line.rfind(' '))));
     const auto read = [&](const char* name, auto& field) {
       if (has(name)) field = value;
@@ -323,9 +326,10 @@ TEST_F(CudaHrd, ConformsWithEverySetting) {
 
 TEST_F(CudaHrd, ConformsInH265) {
   if (!run_shell("command -v ffmpeg").first) GTEST_SKIP() << "needs the ffmpeg command";
-  for (const auto& [rest, fills] : {std::pair{"bitrate=301 gop-size=25", false},
-                                    {"bitrate=300 gop-size=16 tune=low-latency intra-refresh=true", false},
-                                    {"bitrate=2000 gop-size=6 qp-min=20 slices=2", true}}) {
+  for (const auto& [rest, fills] :
+       {std::pair{"bitrate=301 gop-size=25", false},
+        {"bitrate=300 gop-size=16 tune=low-latency intra-refresh=true", false},
+        {"bitrate=2000 gop-size=6 qp-min=20 slices=2", true}}) {
     SCOPED_TRACE(rest);
     EncoderRun run(cbr(rest + std::string(" ! video/x-h265,stream-format=byte-stream")));
     run.set_live(false);

@@ -93,6 +93,8 @@ TEST_F(Codecs, OthersAreWrittenOrSayWhatToInstall) {
       EXPECT_EQ(probe(path("out.mp4"), "stream=codec_name,codec_tag_string,nb_read_frames"),
                 wanted);
     } else {
+      // Every NVIDIA GPU encodes H.265.
+      EXPECT_FALSE(codec == std::string_view("h265") && shared_context());
       EXPECT_TRUE(says(error, "Install"));
       EXPECT_EQ(writer.finish(), error);
     }

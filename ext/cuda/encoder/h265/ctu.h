@@ -135,7 +135,9 @@ struct alignas(8) Collocated {
 // Returns distScaleFactor (8.5.3.2.7), which turns an mv over one distance into one over another.
 constexpr int distance_scale(int from, int to) {
   if (from == to) return 256;
-  const auto limited = [](int value, int end) { return value < -end ? -end : value >= end ? end - 1 : value; };
+  const auto limited = [](int value, int end) {
+    return value < -end ? -end : value >= end ? end - 1 : value;
+  };
   const int td = limited(from, 128);
   const int tx = (16384 + (td < 0 ? -td : td) / 2) / td;
   return limited((limited(to, 128) * tx + 32) >> 6, 4096);

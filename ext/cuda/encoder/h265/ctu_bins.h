@@ -31,11 +31,12 @@ class CtuBins {
     const bool is_chroma = index >= 4 * cells;
     const int log2 = is_chroma ? max(cell.log2_tu - 1, 2) : cell.log2_tu;
     const int groups = groups_in(log2);
-    const int first_group =
-        is_chroma ? kLumaGroups + kCells * (index / cells - 4) + first : 4 * first + (index & -groups);
+    const int first_group = is_chroma ? kLumaGroups + kCells * (index / cells - 4) + first
+                                      : 4 * first + (index & -groups);
     if (!is_chroma && index % groups == 0) start_transform_unit(first_group, cell);
     const int mode = is_chroma ? cell.chroma_mode : cell.luma_modes[first_group % 4];
-    ResidualBins(ctu_, first_group, log2, is_intra(cell) ? scan_of_intra(log2, is_chroma, mode) : kDiagonal)
+    ResidualBins(ctu_, first_group, log2,
+                 is_intra(cell) ? scan_of_intra(log2, is_chroma, mode) : kDiagonal)
         .put_group(out_, groups - 1 - index % groups);
   }
 
@@ -45,7 +46,8 @@ class CtuBins {
     if (number == first_cell_of(number, cell.log2_cu)) {
       for (int log2 = kLog2Ctu; log2 >= max(cell.log2_cu, kLog2Cell + 1); --log2) {
         if (number != first_cell_of(number, log2) || !pos_.has_whole(number, log2)) continue;
-        out_.put(kSplitCu + count_neighbours(number, [&](const Cell& other) { return other.log2_cu < log2; }),
+        out_.put(kSplitCu + count_neighbours(
+                                number, [&](const Cell& other) { return other.log2_cu < log2; }),
                  log2 > cell.log2_cu);
       }
       put_coding_unit(number, cell, has_tree);
@@ -69,7 +71,8 @@ class CtuBins {
       if (!(side == 0 ? pos_.has_left : pos_.has_top)) continue;
       const SaoOffsets* other =
           job_.slot.ctus[pos_.index - (side == 0 ? 1 : ctu_grid_of(job_.seq).width)].sao;
-      const bool merges = other[0] == ctu_.sao[0] && other[1] == ctu_.sao[1] && other[2] == ctu_.sao[2];
+      const bool merges =
+          other[0] == ctu_.sao[0] && other[1] == ctu_.sao[1] && other[2] == ctu_.sao[2];
       out_.put(kSaoMerge, merges);
       if (merges) return;
     }
@@ -88,8 +91,9 @@ class CtuBins {
   // 7.3.8.5.
   GST_GPU_DEVICE void put_coding_unit(int number, const Cell& cell, bool has_tree) {
     if (!job_.slot.state->intra) {
-      out_.put(kSkipFlag + count_neighbours(number, [](const Cell& other) { return other.is_skip; }),
-               cell.is_skip);
+      out_.put(
+          kSkipFlag + count_neighbours(number, [](const Cell& other) { return other.is_skip; }),
+          cell.is_skip);
       if (cell.is_skip) return put_merge_index(cell);
       out_.put(kPredMode, is_intra(cell));
     }

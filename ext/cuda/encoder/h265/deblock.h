@@ -20,7 +20,8 @@ struct Deblock {
   static GST_GPU_DEVICE bool differ(MvPair a, MvPair b) {
     const auto in_list = [](Mv first, Mv second) {
       return is_mv(first) != is_mv(second) || ref_of(first) != ref_of(second) ||
-             magnitude(x_of(first) - x_of(second)) >= 4 || magnitude(y_of(first) - y_of(second)) >= 4;
+             magnitude(x_of(first) - x_of(second)) >= 4 ||
+             magnitude(y_of(first) - y_of(second)) >= 4;
     };
     return in_list(a[0], b[0]) || in_list(a[1], b[1]);
   }
@@ -67,12 +68,10 @@ struct Deblock {
   using LumaLine = int[8];
 
   static GST_GPU_DEVICE void filter_strongly(LumaLine& s, int tc) {
-    const int sums[6] = {2 * s[0] + 3 * s[1] + s[2] + s[3] + s[4],
-                         2 * (s[1] + s[2] + s[3] + s[4]),
-                         s[1] + 2 * (s[2] + s[3] + s[4]) + s[5],
-                         s[2] + 2 * (s[3] + s[4] + s[5]) + s[6],
-                         2 * (s[3] + s[4] + s[5] + s[6]),
-                         s[3] + s[4] + s[5] + 3 * s[6] + 2 * s[7]};
+    const int sums[6] = {
+        2 * s[0] + 3 * s[1] + s[2] + s[3] + s[4], 2 * (s[1] + s[2] + s[3] + s[4]),
+        s[1] + 2 * (s[2] + s[3] + s[4]) + s[5],   s[2] + 2 * (s[3] + s[4] + s[5]) + s[6],
+        2 * (s[3] + s[4] + s[5] + s[6]),          s[3] + s[4] + s[5] + 3 * s[6] + 2 * s[7]};
     GST_GPU_UNROLL
     for (int i = 1; i < 7; ++i) s[i] = clip((sums[i - 1] + 4) >> 3, s[i] - 2 * tc, s[i] + 2 * tc);
   }
@@ -97,7 +96,9 @@ struct Deblock {
     const int qp = segment.qp;
     const int beta = (qp < 16 ? 0 : max(qp - 10, 2 * qp - 38)) << (job.seq.bit_depth - 8);
     const int tc = tc_of(job, qp, segment.strength);
-    const auto bend = [](const LumaLine& s, int at) { return magnitude(s[at - 1] - 2 * s[at] + s[at + 1]); };
+    const auto bend = [](const LumaLine& s, int at) {
+      return magnitude(s[at - 1] - 2 * s[at] + s[at + 1]);
+    };
     const int p_bends = bend(lines[0], 2) + bend(lines[3], 2);
     const int q_bends = bend(lines[0], 5) + bend(lines[3], 5);
     if (p_bends + q_bends >= beta) return;
@@ -123,7 +124,8 @@ struct Deblock {
     for (int i = 0; i < 32; ++i) lines[i / 8][i % 8] = edge[i / 8 * along + (i % 8 - 4) * across];
     filter_luma(job, lines, segment);
     GST_GPU_UNROLL
-    for (int i = 0; i < 24; ++i) edge[i / 6 * along + (i % 6 - 3) * across] = lines[i / 6][i % 6 + 1];
+    for (int i = 0; i < 24; ++i)
+      edge[i / 6 * along + (i % 6 - 3) * across] = lines[i / 6][i % 6 + 1];
   }
 
   // 8.7.2.5.5.
@@ -150,12 +152,14 @@ struct Deblock {
         const int across = is_vertical ? 1 : job.seq.wide.pitch();
         const int along = is_vertical ? job.seq.wide.pitch() : 1;
         const int back = 1 - number % 2;
-        filter_segment(job, job.scratch.wide + (wide_offset_of(job, {0, 8 * x, 8 * y}) - 4 * back * along),
-                       across, along, segment);
+        filter_segment(
+            job, job.scratch.wide + (wide_offset_of(job, {0, 8 * x, 8 * y}) - 4 * back * along),
+            across, along, segment);
         if (segment.strength < 2 || (is_vertical ? x : y) % 2 == 1) continue;
         GST_GPU_UNROLL
         for (int i = 0; i < 4; ++i) {
-          const int offset = wide_offset_of(job, {1 + i / 2, 4 * x, 4 * y}) + (i % 2 - 2 * back) * along;
+          const int offset =
+              wide_offset_of(job, {1 + i / 2, 4 * x, 4 * y}) + (i % 2 - 2 * back) * along;
           filter_chroma(job, job.scratch.wide + offset, across, segment);
         }
       }

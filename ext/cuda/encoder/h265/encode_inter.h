@@ -47,9 +47,10 @@ struct EncodeInter {
       MotionSyntax syntax{};
       syntax.merge_index =
           static_cast<int8_t>(MergeList(job, shared.around, pu, near).index_of(cell.motion));
-      const int rate = syntax.merge_index != kNotMerged
-                           ? merge_index_cost(syntax.merge_index) * 3 / 2
-                           : 4 * kBitCost + signal_with_mvds(job, shared.around, near, cell.motion, syntax);
+      const int rate =
+          syntax.merge_index != kNotMerged
+              ? merge_index_cost(syntax.merge_index) * 3 / 2
+              : 4 * kBitCost + signal_with_mvds(job, shared.around, near, cell.motion, syntax);
       cell.syntax = syntax;
       return lane == z_at(pu.x, pu.y) ? rate : 0;
     });
@@ -73,27 +74,34 @@ struct EncodeInter {
     for (const int lane : EachLane())
       costs[lane] = predict_strip(luma_group_in(lane), Strip<8>{}) +
                     predict_strip(chroma_group_in(lane), Square{});
-    return per_lane([&](int lane) { return costs.of(2 * lane % kWarpSize) + costs.of((2 * lane + 1) % kWarpSize); });
+    return per_lane([&](int lane) {
+      return costs.of(2 * lane % kWarpSize) + costs.of((2 * lane + 1) % kWarpSize);
+    });
   }
 
   // Gives each lane the sum over the cells of its CU.
-  static GST_GPU_DEVICE Lanes<int> sum_over_cu(const Lanes<int>& values, const Lanes<int>& log2_cus) {
+  static GST_GPU_DEVICE Lanes<int> sum_over_cu(const Lanes<int>& values,
+                                               const Lanes<int>& log2_cus) {
     const Lanes<int> quarters = group_sum<4>(values);
     const Lanes<int> whole = group_sum<kCells>(values);
     return per_lane([&](int lane) {
-      return log2_cus[lane] == kLog2Cell ? values[lane] : log2_cus[lane] == kLog2Ctu ? whole[lane] : quarters[lane];
+      return log2_cus[lane] == kLog2Cell  ? values[lane]
+             : log2_cus[lane] == kLog2Ctu ? whole[lane]
+                                          : quarters[lane];
     });
   }
 
   // Returns the size of each lane's TU, or zero if its CU is better without a residual.
-  static GST_GPU_DEVICE Lanes<int> choose_tus(const Job& job, uint32_t cells, const Lanes<int>& bare,
-                                              const Lanes<int>& log2_cus, const Shared& shared) {
+  static GST_GPU_DEVICE Lanes<int> choose_tus(const Job& job, uint32_t cells,
+                                              const Lanes<int>& bare, const Lanes<int>& log2_cus,
+                                              const Shared& shared) {
     const FlagRates rates(job);
     Lanes<int> sizes;
     // A TU's cost is in its first cell.
     Lanes<int> costs = per_lane([&](int lane) {
       const int whole = shared.costs[1][lane % kCells];
-      const int split = job.tools.tree.tries_4x4 ? shared.costs[0][lane % kCells] + kCellSplitCost : INT_MAX;
+      const int split =
+          job.tools.tree.tries_4x4 ? shared.costs[0][lane % kCells] + kCellSplitCost : INT_MAX;
       sizes[lane] = split < whole ? 2 : kLog2Cell;
       return min(whole, split);
     });
@@ -122,15 +130,17 @@ struct EncodeInter {
   struct Coded {
     uint64_t luma_groups;
     uint32_t chroma_groups;
-    int rate;
+    SizeEstimate size;
   };
 
   // A first round finds the costs of all sizes of TU, and a second codes those that were chosen.
   // They are one loop, so that the code exists only once.
-  static GST_GPU_DEVICE Coded code_residuals(const Job& job, Ctu& ctu, Quality quality, uint32_t cells,
-                                             const Lanes<int>& bare, const Lanes<int>& log2_cus,
-                                             Shared& shared) {
-    for (const int lane : EachLane()) shared.costs[lane / kCells][lane % kCells] = shared.costs[2 + lane / kCells][lane % kCells] = 0;
+  static GST_GPU_DEVICE Coded code_residuals(const Job& job, Ctu& ctu, Quality quality,
+                                             uint32_t cells, const Lanes<int>& bare,
+                                             const Lanes<int>& log2_cus, Shared& shared) {
+    for (const int lane : EachLane())
+      shared.costs[lane / kCells][lane % kCells] = shared.costs[2 + lane / kCells][lane % kCells] =
+          0;
     Coded coded{};
     Lanes<int> sizes{};
     GST_GPU_LOOP
@@ -142,10 +152,11 @@ struct EncodeInter {
       const Blocks blocks = blocks_of_part(part, log2);
       if (blocks.count == 0 || (log2 == 2 && !job.tools.tree.tries_4x4)) continue;
       // The chroma of a cell is the same with 8x8 and with 4x4 luma.
-      const uint32_t users = cells & ballot([&](int lane) {
-        return is_final ? sizes[lane] == log2 || (blocks.log2 == 2 && sizes[lane] == 2)
-                        : log2_cus[lane] >= log2;
-      });
+      const uint32_t users =
+          cells & ballot([&](int lane) {
+            return is_final ? sizes[lane] == log2 || (blocks.log2 == 2 && sizes[lane] == 2)
+                            : log2_cus[lane] >= log2;
+          });
       const uint32_t groups =
           ballot([&](int lane) { return bit(users, cell_of(blocks.group_at(lane))) != 0; });
       if (groups == 0) continue;
@@ -153,19 +164,22 @@ struct EncodeInter {
       transform_residual(job, shared.values, blocks, shared.source, shared.picture, false);
       const Quantiser quantiser(job, shared.values, blocks, Scale(job, quality, blocks.is_chroma()),
                                 kDiagonal);
-      LevelChoice choice = quantiser.choose(blocks.is_chroma() ? kChromaCbfCost : kLumaCbfCost, groups);
+      LevelChoice choice =
+          quantiser.choose(blocks.is_chroma() ? kChromaCbfCost : kLumaCbfCost, groups);
       if (!is_final) {
         for (const int lane : EachLane()) {
           if (lane % blocks.lanes() != 0) continue;
           const int cell = cell_of(blocks.group_at(lane));
           atomic_add(&shared.costs[log2 - 2][cell], choice.costs[lane]);
-          if (blocks.is_chroma() && log2 == kLog2Cell) atomic_add(&shared.costs[0][cell], choice.costs[lane]);
+          if (blocks.is_chroma() && log2 == kLog2Cell)
+            atomic_add(&shared.costs[0][cell], choice.costs[lane]);
         }
       } else if (choice.groups != 0) {
-        coded.rate += quantiser.apply(choice, ctu);
+        coded.size += quantiser.apply(choice, ctu);
         if (blocks.is_chroma()) coded.chroma_groups |= choice.groups;
         if (!blocks.is_chroma()) coded.luma_groups |= uint64_t{choice.groups} << blocks.first_group;
-        if (job.pic.is_reconstructed) reconstruct(job, shared.values, blocks, shared.picture, false);
+        if (job.pic.is_reconstructed)
+          reconstruct(job, shared.values, blocks, shared.picture, false);
       }
     }
     for (const int lane : EachLane()) {
@@ -174,22 +188,24 @@ struct EncodeInter {
     return coded;
   }
 
-  // Returns the rate.
-  static GST_GPU_DEVICE int encode(const Job& job, const CtuPos& pos, Quality quality, uint32_t cells,
-                                   Shared& shared) {
+  static GST_GPU_DEVICE SizeEstimate encode(const Job& job, const CtuPos& pos, Quality quality,
+                                            uint32_t cells, Shared& shared) {
     Ctu& ctu = job.slot.ctus[pos.index];
     warp_copy<sizeof(shared.cells)>(shared.cells, ctu.cells);
     load_source(shared.source, job, pos);
     const int motion_rate = group_sum<kWarpSize>(derive_syntax(job, pos, cells, shared))[0];
-    const Lanes<int> log2_cus = per_lane([&](int lane) -> int { return shared.cells[lane % kCells].log2_cu; });
+    const Lanes<int> log2_cus =
+        per_lane([&](int lane) -> int { return shared.cells[lane % kCells].log2_cu; });
     const Lanes<int> bare = sum_over_cu(predict_cells(job, pos, quality, cells, shared), log2_cus);
     // Below this cost, no residual pays for its flags and its first level.
     constexpr int kMinCostToCode = 16 * kBitCost;
     const uint32_t hopeful = cells & ballot([&](int lane) {
-      const uint32_t own = bits_below(cells_in(log2_cus[lane])) << first_cell_of(lane % kCells, log2_cus[lane]);
-      return bare[lane] >= kMinCostToCode &&
-             (job.tools.tree.tries_all_residuals || (job.scratch.ctus[pos.index].promising_cells & own) != 0);
-    });
+                               const uint32_t own = bits_below(cells_in(log2_cus[lane]))
+                                                    << first_cell_of(lane % kCells, log2_cus[lane]);
+                               return bare[lane] >= kMinCostToCode &&
+                                      (job.tools.tree.tries_all_residuals ||
+                                       (job.scratch.ctus[pos.index].promising_cells & own) != 0);
+                             });
     const Coded coded =
         hopeful != 0 ? code_residuals(job, ctu, quality, hopeful, bare, log2_cus, shared) : Coded{};
     in_one_lane([&] {
@@ -206,7 +222,7 @@ struct EncodeInter {
       return is_bare || lane != first_cell_of(lane, cell.log2_tu) ? 0 : 4 * kBitCost;
     });
     if (job.pic.is_reconstructed) store_unfiltered(shared.picture, job, pos, cells);
-    return motion_rate + flags_rate + coded.rate;
+    return {motion_rate + flags_rate + coded.size.rate, coded.size.level_bins};
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& shared) {
@@ -218,17 +234,18 @@ struct EncodeInter {
     Ctu& ctu = job.slot.ctus[unit];
     const Quality planned = quality_of(job, pos);
     const Quality quality = final_quality_of(job, pos, planned);
-    const uint32_t cells =
-        ballot([&](int lane) { return lane < kCells && pos.has_cell(lane); }) & ~scratch.intra_cells;
+    const uint32_t cells = ballot([&](int lane) { return lane < kCells && pos.has_cell(lane); }) &
+                           ~scratch.intra_cells;
     in_one_lane([&] {
       ctu.luma_groups = ctu.chroma_groups = 0;
       ctu.qp = quality.qp;
       scratch.done[0] = scratch.done[1] = 0;
-      if (quality.qp > planned.qp) atomic_add(&state.qp_increase_sum, 4 * (quality.qp - planned.qp));
+      if (quality.qp > planned.qp)
+        atomic_add(&state.qp_increase_sum, 4 * (quality.qp - planned.qp));
     });
     if (cells == 0) return;
-    const int rate = encode(job, pos, quality, cells, shared);
-    in_one_lane([&] { atomic_add<unsigned long long>(&state.estimated_bits, rate / kBitCost); });
+    const SizeEstimate size = encode(job, pos, quality, cells, shared);
+    in_one_lane([&] { size.add_to(state); });
   }
 };
 

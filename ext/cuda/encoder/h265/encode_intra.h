@@ -46,7 +46,10 @@ struct EncodeIntra {
   // competes again with the likely modes and with those near it.
   static GST_GPU_DEVICE int luma_candidate(int number, int analysed, const LikelyModes& likely) {
     if (number < 4)
-      return number == 0 ? analysed : number == 1 ? likely.first : number == 2 ? likely.second : likely.third;
+      return number == 0   ? analysed
+             : number == 1 ? likely.first
+             : number == 2 ? likely.second
+                           : likely.third;
     if (number >= 8) return kFirstAngle + (number - 8) * 4 / 3;
     if (number >= 6) return number - 6;
     return analysed < kFirstAngle ? (number == 4 ? kHorizontalMode : kVerticalMode)
@@ -78,11 +81,12 @@ struct EncodeIntra {
     GST_GPU_LOOP
     for (int first = 0; first < count; first += kWarpSize / lanes) {
       const auto own = [&](int lane) { return candidate(min(first + lane / lanes, count - 1)); };
-      const Lanes<int> sums = group_sum(per_lane([&](int lane) {
-                                          return satd_of_mode(job, shared.edges, blocks, shared.source,
-                                                              lane % lanes, own(lane).mode);
-                                        }),
-                                        lanes);
+      const Lanes<int> sums =
+          group_sum(per_lane([&](int lane) {
+                      return satd_of_mode(job, shared.edges, blocks, shared.source, lane % lanes,
+                                          own(lane).mode);
+                    }),
+                    lanes);
       best = min(best, warp_min([&](int lane) {
                    return kWarpSize * (sums[lane] + lambda * own(lane).rate / (16 * kBitCost)) +
                           own(lane).choice;
@@ -127,10 +131,11 @@ struct EncodeIntra {
     const Scale scale(job, quality, is_chroma);
     const int lambda = lambda_of(job, quality);
     uint64_t groups = 0;
-    int rate = 0;
+    SizeEstimate estimate;
     // Chroma goes through the groups of Cb, with a block of Cr beside each of its own.
     GST_GPU_LOOP
-    for (int group = 0, log2 = 0; group < (is_chroma ? kCells : kLumaGroups); group += groups_in(log2)) {
+    for (int group = 0, log2 = 0; group < (is_chroma ? kCells : kLumaGroups);
+         group += groups_in(log2)) {
       const int number = is_chroma ? group : group / 4;
       const int log2_cu = shared.cells[number].log2_cu;
       const bool is_split = shared.cells[number].partition == kNxN;
@@ -146,21 +151,22 @@ struct EncodeIntra {
       const Quantiser quantiser(job, shared.values, blocks, scale,
                                 scan_of_intra(log2, is_chroma, mode.mode));
       const LevelChoice choice = quantiser.choose(intra_cbf_cost(is_chroma));
-      rate += mode.rate + kBitCost;
+      estimate.rate += mode.rate + kBitCost;
       if (choice.groups == 0) continue;
-      rate += quantiser.apply(choice, ctu);
+      estimate += quantiser.apply(choice, ctu);
       reconstruct(job, shared.values, blocks, shared.picture, true);
       const int size = groups_in(log2);
-      groups |= uint64_t{is_chroma ? (choice.groups & bits_below(size)) | choice.groups >> size << kCells
-                                   : choice.groups}
-                << group;
+      groups |=
+          uint64_t{is_chroma ? (choice.groups & bits_below(size)) | choice.groups >> size << kCells
+                             : choice.groups}
+          << group;
     }
     for (const int lane : EachLane()) {
       if (bit(cells, lane) != 0) ctu.cells[lane] = shared.cells[lane];
       if (lane > 0) continue;
       if (is_chroma) ctu.chroma_groups |= groups;
       if (!is_chroma) ctu.luma_groups |= groups;
-      atomic_add<unsigned long long>(&job.slot.state->estimated_bits, rate / kBitCost);
+      estimate.add_to(*job.slot.state);
     }
   }
 
@@ -178,7 +184,8 @@ struct EncodeIntra {
     load_source(shared.source, job, pos, first, end);
     for (const int lane : EachLane()) {
       for (int group = first + lane; group < end; group += kWarpSize) {
-        if (bit(scratch.intra_cells, cell_of(group)) != 0 || !pos.has_cell(cell_of(group))) continue;
+        if (bit(scratch.intra_cells, cell_of(group)) != 0 || !pos.has_cell(cell_of(group)))
+          continue;
         shared.picture.set_square(
             group, read_strip<4>(job.scratch.wide + wide_offset_of(job, position_of(pos, group)),
                                  job.seq.wide.pitch()));

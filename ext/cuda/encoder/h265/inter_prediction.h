@@ -41,7 +41,8 @@ GST_GPU_DEVICE uint64_t chroma_taps(int eighths) {
 template <int kTaps>
 struct PairFilter {
   GST_GPU_DEVICE PairFilter(uint64_t taps, int delay)
-      : weights{static_cast<uint32_t>(taps << 8 * delay), static_cast<uint32_t>(taps << 8 * delay >> 32),
+      : weights{static_cast<uint32_t>(taps << 8 * delay),
+                static_cast<uint32_t>(taps << 8 * delay >> 32),
                 static_cast<uint32_t>(taps >> 32 >> (32 - 8 * delay))} {}
 
   GST_GPU_DEVICE int operator()(const uint32_t* pairs) const {
@@ -66,7 +67,8 @@ GST_GPU_DEVICE void interpolate(const Job& job, const uint16_t* picture, SampleP
   constexpr int kShift = kIsLuma ? 2 : 3;
   const WideLayout& layout = job.seq.wide;
   // Far outside the picture, all taps see the same edge sample as they do in the padding.
-  at.x = clip(at.x + (x_of(mv) >> kShift) - (kTaps / 2 - 1), -3 - kTaps, layout.width >> (kShift - 2));
+  at.x =
+      clip(at.x + (x_of(mv) >> kShift) - (kTaps / 2 - 1), -3 - kTaps, layout.width >> (kShift - 2));
   at.y = clip(at.y + (y_of(mv) >> kShift) - (kTaps / 2 - 1), 1 - kRows - kTaps,
               layout.height >> (kShift - 2));
   const uint64_t across = kIsLuma ? luma_taps(x_of(mv) & 3) : chroma_taps(x_of(mv) & 7);

@@ -75,8 +75,9 @@ struct AnalyseIntra {
       const Lanes<int> modes = per_lane([&](int lane) {
         if (step < kCoarseEnd) return step < kFirstAngle ? step : 4 * step - 6;
         if (step < kFineEnd)
-          return clip(centre[lane] % 64 + (step % 2 == 0 ? 1 : -1) * (step < kCoarseEnd + 2 ? 2 : 1),
-                      kFirstAngle, kLastAngle);
+          return clip(
+              centre[lane] % 64 + (step % 2 == 0 ? 1 : -1) * (step < kCoarseEnd + 2 ? 2 : 1),
+              kFirstAngle, kLastAngle);
         const LikelyModes likely = likely_modes(shared, first_group(lane));
         return step == kFineEnd ? likely.first : likely.second;
       });
@@ -104,7 +105,8 @@ struct AnalyseIntra {
     for (const int lane : EachLane()) {
       if (lane % blocks.lanes() != 0) continue;
       const int cell = cell_of(blocks.group_at(lane));
-      if (log2 >= kLog2Cell) atomic_add(&shared.choices.costs[cu_number_of(cell, log2)], costs[lane]);
+      if (log2 >= kLog2Cell)
+        atomic_add(&shared.choices.costs[cu_number_of(cell, log2)], costs[lane]);
       if (blocks.log2 == 2) atomic_add(&shared.split_costs[cell], costs[lane]);
     }
   }
@@ -143,14 +145,17 @@ struct AnalyseIntra {
     const bool is_forced = must_be_intra(job, pos);
     const Lanes<int> inter_costs = is_forced ? per_lane([](int) { return kNoChoice; })
                                              : inter_costs_of(job.scratch.ctus[pos.index].pool);
-    if (ballot([&](int lane) { return inter_costs[lane] >= kBitCost * tools.min_bits_to_try_intra; }) == 0)
+    if (ballot([&](int lane) {
+          return inter_costs[lane] >= kBitCost * tools.min_bits_to_try_intra;
+        }) == 0)
       return 0;
     load_source(shared.source, job, pos);
     load_source_border(shared.border, job, pos, 0, 3);
     const Quality quality = quality_of(job, pos);
     uint32_t sizes = 0;
     GST_GPU_LOOP
-    for (int step = 5; step >= (is_forced ? tools.min_log2_forced_intra : tools.min_log2_intra); --step) {
+    for (int step = 5; step >= (is_forced ? tools.min_log2_forced_intra : tools.min_log2_intra);
+         --step) {
       // 16x16 comes first, because it tells best whether the others have a chance.
       const int log2 = step > kLog2Cell ? 9 - step : step;
       analyse_size(job, pos, quality, log2, shared);
@@ -178,7 +183,8 @@ struct AnalyseIntra {
     IntraChoices& choices = shared.choices;
     for (const int lane : EachLane()) {
       if (lane < IntraChoices::kCus) choices.costs[lane] = 0;
-      if (lane < kCells) shared.split_costs[lane] = kBitCost * job.tools.tree.min_bits_to_split_cell;
+      if (lane < kCells)
+        shared.split_costs[lane] = kBitCost * job.tools.tree.min_bits_to_split_cell;
     }
     const uint32_t sizes = analyse(job, pos, shared);
     const uint32_t split_cells = ballot([&](int lane) {

@@ -36,8 +36,9 @@ GST_GPU_DEVICE void load_border(Border& border, const Job& job, const CtuPos& po
         if (i > 3 * size) continue;
         const int x = size * pos.x - 1 + max(i - size, 0);
         const int y = size * pos.y - 1 + max(size - i, 0);
-        border.at[plane][i] = sample_at(SamplePos{plane, clip(x, 0, (job.seq.wide.width >> shift) - 1),
-                                                  clip(y, 0, (job.seq.wide.height >> shift) - 1)});
+        border.at[plane][i] =
+            sample_at(SamplePos{plane, clip(x, 0, (job.seq.wide.width >> shift) - 1),
+                                clip(y, 0, (job.seq.wide.height >> shift) - 1)});
       }
     }
   }
@@ -75,12 +76,13 @@ class Edges {
         const int down = max(-index, 0) - 1;
         at_[offset_of(blocks, block) + i] = range.first > range.last ? 1 << job.seq.bit_depth >> 1
                                             : y + down < 0           ? corner[x + right + 1]
-                                            : x + right < 0          ? corner[-1 - y - down]
+                                            : x + right < 0 ? corner[-1 - y - down]
                                                             : inside[down * kCtuSize + right];
       }
     }
     const Lanes<int> sums = group_sum(per_lane([&](int lane) {
-                                        const uint16_t* edge = at_ + offset_of(blocks, lane / lanes);
+                                        const uint16_t* edge =
+                                            at_ + offset_of(blocks, lane / lanes);
                                         int sum = 0;
                                         for (int i = 1 + lane % lanes; i <= size; i += lanes)
                                           sum += edge[i] + edge[-i];
@@ -101,7 +103,9 @@ class Edges {
     const int top = 4 * z_y(blocks.within_block(index));
     const int from_axis = min(magnitude(mode - kVerticalMode), magnitude(mode - kHorizontalMode));
     const bool is_smoothed = !blocks.is_chroma() && mode != kDc && log2 > 2 &&
-                             from_axis > (log2 == 3 ? 7 : log2 == 4 ? 1 : 0);
+                             from_axis > (log2 == 3   ? 7
+                                          : log2 == 4 ? 1
+                                                      : 0);
     const uint16_t* edge = at_ + (offset_of(blocks, block) + (is_smoothed ? kSmoothed : 0));
     const bool filters_edges = !blocks.is_chroma() && log2 < 5;
     if (mode == kPlanar) return planar(edge, log2, left, top);
@@ -109,9 +113,9 @@ class Edges {
 
     // A horizontal mode is a vertical one with the sides swapped, and its result transposed.
     const bool is_vertical = mode >= 18;
-    const Square samples =
-        angular(edge, is_vertical ? 1 : -1, is_vertical ? mode - kVerticalMode : kHorizontalMode - mode,
-                is_vertical ? left : top, is_vertical ? top : left, filters_edges ? max_sample_of(job) : 0);
+    const Square samples = angular(
+        edge, is_vertical ? 1 : -1, is_vertical ? mode - kVerticalMode : kHorizontalMode - mode,
+        is_vertical ? left : top, is_vertical ? top : left, filters_edges ? max_sample_of(job) : 0);
     Square turned;
     GST_GPU_UNROLL
     for (int i = 0; i < kGroupSize; ++i)
@@ -134,7 +138,8 @@ class Edges {
   }
 
   // Positions are in samples of the plane, which is subsampled by `shift` (6.4.1).
-  static GST_GPU_DEVICE Range available_range(const CtuPos& pos, int x, int y, int size, int shift) {
+  static GST_GPU_DEVICE Range available_range(const CtuPos& pos, int x, int y, int size,
+                                              int shift) {
     const int end = kCtuSize >> shift;
     const auto is_earlier = [&](int other_x, int other_y) {
       return z_at(other_x / 4, other_y / 4) < z_at(x / 4, y / 4);
@@ -161,8 +166,8 @@ class Edges {
       const int distance = magnitude(i);
       edge[kSmoothed + i] =
           distance == end ? edge[i]
-          : is_strong     ? ((end - distance) * edge[0] + distance * edge[i < 0 ? -end : end] + 32) >> 6
-                          : (edge[i - 1] + 2 * edge[i] + edge[i + 1] + 2) >> 2;
+          : is_strong ? ((end - distance) * edge[0] + distance * edge[i < 0 ? -end : end] + 32) >> 6
+                      : (edge[i - 1] + 2 * edge[i] + edge[i + 1] + 2) >> 2;
     }
   }
 
@@ -173,8 +178,8 @@ class Edges {
     for (int i = 0; i < kGroupSize; ++i) {
       const int x = left + i % 4 + 1;
       const int y = top + i / 4 + 1;
-      samples.at[i / 4][i % 4] = ((size - x) * edge[-y] + x * edge[size + 1] + (size - y) * edge[x] +
-                                  y * edge[-size - 1] + size) >>
+      samples.at[i / 4][i % 4] = ((size - x) * edge[-y] + x * edge[size + 1] +
+                                  (size - y) * edge[x] + y * edge[-size - 1] + size) >>
                                  (log2 + 1);
     }
     return samples;
@@ -297,7 +302,9 @@ GST_GPU_DEVICE int offered_mode(const Cell& cell, int block) {
 GST_GPU_DEVICE LikelyModes likely_modes_of(const Cell* cells, const Cell* left, int group) {
   const int x = z_x(group);
   const int y = z_y(group);
-  const auto mode_in = [](const Cell* ctu, int other) { return offered_mode(ctu[other / 4], other % 4); };
+  const auto mode_in = [](const Cell* ctu, int other) {
+    return offered_mode(ctu[other / 4], other % 4);
+  };
   return {x > 0 || left ? mode_in(x > 0 ? cells : left, z_at((x - 1) & 7, y)) : kDc,
           y > 0 ? mode_in(cells, z_at(x, y - 1)) : kDc};
 }

@@ -79,7 +79,8 @@ class PoolFiller {
       const int error = min(
           static_cast<int>(uint64_t{factor} * static_cast<uint32_t>(magnitude(coefficient)) >> 32),
           INT16_MAX);
-      sum += min(error * error, at_one_step + kDoublingCost * rough_log2_q8(max(error, scale.step)));
+      sum +=
+          min(error * error, at_one_step + kDoublingCost * rough_log2_q8(max(error, scale.step)));
     }
     return sum;
   }
@@ -118,8 +119,9 @@ class PoolFiller {
       Lanes<int> given[4];
       GST_GPU_UNROLL
       for (int x = 0; x < 4; ++x)
-        given[x] = per_lane(
-            [&](int lane) { return lane % 2 == 0 ? strips[lane].at[y + 4][x] : strips[lane].at[y][x]; });
+        given[x] = per_lane([&](int lane) {
+          return lane % 2 == 0 ? strips[lane].at[y + 4][x] : strips[lane].at[y][x];
+        });
       for (const int lane : EachLane()) {
         Line<8> row;
         GST_GPU_UNROLL
@@ -163,7 +165,8 @@ class PoolFiller {
 // Returns the coded cost of the pool's motion `entry` over `count` cells.
 GST_GPU_DEVICE int coded_cost_of(const MotionPool& pool, int entry, int first_cell, int count) {
   int sum = 0;
-  for (int cell = first_cell; cell < first_cell + count; ++cell) sum += pool.costs[cell][entry].coded;
+  for (int cell = first_cell; cell < first_cell + count; ++cell)
+    sum += pool.costs[cell][entry].coded;
   return sum;
 }
 
@@ -202,8 +205,9 @@ struct GatherMotion {
       const int list = lane / 4 % 2;
       if (lane >= 8 || !is_mv(centre[list])) return no_motion();
       const int step = lane % 2 == 0 ? -1 : 1;
-      const Mv moved = make_mv(x_of(centre[list]) + ((lane & 2) == 0 ? step : 0),
-                               y_of(centre[list]) + ((lane & 2) == 0 ? 0 : step), ref_of(centre[list]));
+      const Mv moved =
+          make_mv(x_of(centre[list]) + ((lane & 2) == 0 ? step : 0),
+                  y_of(centre[list]) + ((lane & 2) == 0 ? 0 : step), ref_of(centre[list]));
       return list == 0 ? MvPair{{moved, centre[1]}} : MvPair{{centre[0], moved}};
     });
   }

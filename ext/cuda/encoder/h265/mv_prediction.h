@@ -43,7 +43,9 @@ GST_GPU_DEVICE Pu pu_of(int number, const Cell& cell) {
   const int first = first_cell_of(number, cell.log2_cu);
   const int quarter = (number - first) * 4 / cells_in(cell.log2_cu);
   return {first, cell.log2_cu, cell.partition,
-          cell.partition == k2NxN ? quarter / 2 : cell.partition == kNx2N ? quarter % 2 : 0};
+          cell.partition == k2NxN   ? quarter / 2
+          : cell.partition == kNx2N ? quarter % 2
+                                    : 0};
 }
 
 GST_GPU_DEVICE Vector vector_of(Mv mv) {
@@ -53,7 +55,8 @@ GST_GPU_DEVICE Vector vector_of(Mv mv) {
 GST_GPU_DEVICE Vector scaled_vector(Mv mv, int factor) {
   const auto scale = [&](int value) {
     const int product = factor * value;
-    return static_cast<int16_t>(clip((product + (product < 0 ? 128 : 127)) >> 8, INT16_MIN, INT16_MAX));
+    return static_cast<int16_t>(
+        clip((product + (product < 0 ? 128 : 127)) >> 8, INT16_MIN, INT16_MAX));
   };
   return {scale(x_of(mv)), scale(y_of(mv))};
 }
@@ -145,7 +148,8 @@ GST_GPU_DEVICE MvPair temporal_candidate(const Job& job, const Neighbourhood& ar
   return {{mv_in(0), job.is_b_picture() ? mv_in(kMaxRefs) : unused_marker()}};
 }
 GST_GPU_DEVICE MvPair zero_candidate(const Job& job, int number) {
-  return job.is_b_picture() ? MvPair{} : in_list(0, make_mv(0, 0, number < job.refs.count ? number : 0));
+  return job.is_b_picture() ? MvPair{}
+                            : in_list(0, make_mv(0, 0, number < job.refs.count ? number : 0));
 }
 
 // mergeCandList (8.5.3.2.2).

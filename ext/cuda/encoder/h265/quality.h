@@ -23,10 +23,10 @@ GST_GPU_DEVICE Quality quality_of(const Job& job, const CtuPos& pos) {
   // The weight of an error halves with every three steps of QP.
   constexpr int kHalving = 3 * kFineSteps;
   const int lowest = group_min<4>(fine).of(0);
-  const int weights = group_sum<4>(per_lane([&](int lane) {
-                        return static_cast<int>(
-                            exp2_q8(16 * 256 - (fine[lane] - lowest) * 256 / kHalving));
-                      })).of(0);
+  const int weights =
+      group_sum<4>(per_lane([&](int lane) {
+        return static_cast<int>(exp2_q8(16 * 256 - (fine[lane] - lowest) * 256 / kHalving));
+      })).of(0);
   const int mean = lowest + ((18 * 256 - log2_q8(weights)) * kHalving + 128) / 256;
   const int tilt = group_sum<4>(fine).of(0) - 4 * mean;
   const int qp = clip(rounded_quotient(kFineSteps * group_sum<4>(qps).of(0) - tilt, 4 * kFineSteps),
@@ -39,14 +39,16 @@ GST_GPU_DEVICE Quality quality_of(const Job& job, const CtuPos& pos) {
 // Table 8-10. The constant holds, a nibble each, how far QpC is below qPi from 30 to 43.
 GST_GPU_DEVICE int chroma_qp_of(const Job& job, int luma_qp) {
   const int qp = max(luma_qp + job.seq.chroma_qp_offset, 6 * (8 - job.seq.bit_depth));
-  return qp < 30 ? qp : qp - (qp > 43 ? 6 : static_cast<int>(0x65544332211111ULL >> 4 * (qp - 30) & 15));
+  return qp < 30 ? qp
+                 : qp - (qp > 43 ? 6 : static_cast<int>(0x65544332211111ULL >> 4 * (qp - 30) & 15));
 }
 
 // Measures the errors of one plane. An error is *weighted* so that its square is its RD cost, in
 // 256ths.
 struct Scale {
   GST_GPU_DEVICE Scale(const Job& job, Quality quality, bool is_chroma)
-      : qp((is_chroma ? h265::chroma_qp_of(job, quality.qp) : quality.qp) + 6 * (job.seq.bit_depth - 8)),
+      : qp((is_chroma ? h265::chroma_qp_of(job, quality.qp) : quality.qp) +
+           6 * (job.seq.bit_depth - 8)),
         level_scale(static_cast<int>(0x484039332D28ULL >> 8 * (qp % 6) & 0xFF)),
         inverse(((1 << 20) + level_scale / 2) / level_scale),
         step(static_cast<int>(

@@ -18,6 +18,23 @@ struct LevelChoice {
   Lanes<int> ends;
 };
 
+// What some syntax will take, as rate control wants to know it.
+struct SizeEstimate {
+  // The rate as an RD cost, and the bins of the levels other than zero.
+  int rate = 0;
+  int level_bins = 0;
+
+  GST_GPU_DEVICE void operator+=(const SizeEstimate& other) {
+    rate += other.rate;
+    level_bins += other.level_bins;
+  }
+  // Only one lane may call this.
+  GST_GPU_DEVICE void add_to(PictureState& state) const {
+    atomic_add<unsigned long long>(&state.estimated_bits, rate / kBitCost);
+    atomic_add<unsigned long long>(&state.level_bins, level_bins);
+  }
+};
+
 // Most groups have nothing worth a level, which a lane finds out for each. The others are then
 // taken two at a time, with a lane for each coefficient.
 class Quantiser {
@@ -52,11 +69,11 @@ class Quantiser {
     });
     const Lanes<int> before = exclusive_scan(
         per_lane([&](int lane) { return min(in_middle[lane], if_empty[lane]); }), lanes);
-    const Lanes<int> best =
-        group_min(per_lane([&](int lane) {
-                    return kWarpSize * min(before[lane] + (as_last[lane] >> 4) + cbf_cost, 0) + lane;
-                  }),
-                  lanes);
+    const Lanes<int> best = group_min(
+        per_lane([&](int lane) {
+          return kWarpSize * min(before[lane] + (as_last[lane] >> 4) + cbf_cost, 0) + lane;
+        }),
+        lanes);
     choice.groups = ballot([&](int lane) {
       const int last = best[lane] & (kWarpSize - 1);
       choice.costs[lane] += best[lane] >> 5;
@@ -67,17 +84,18 @@ class Quantiser {
   }
 
   // Writes the levels of `choice.groups`, and replaces all coefficients by what a decoder makes of
-  // them. Returns their rate as an RD cost.
-  GST_GPU_DEVICE int apply(const LevelChoice& choice, Ctu& ctu) const {
-    Lanes<int> rates{};
+  // them.
+  GST_GPU_DEVICE SizeEstimate apply(const LevelChoice& choice, Ctu& ctu) const {
+    Lanes<SizeEstimate> sizes{};
     for (const int lane : EachLane()) {
       for (int index = lane; index < blocks_.groups(); index += kWarpSize) {
         if (index >= kWarpSize || bit(choice.groups, index) == 0)
           write_strip(reinterpret_cast<uint16_t*>(group_at(index)), 1 << blocks_.log2, Square{});
       }
     }
-    for_each_pair(choice.groups, [&](Pair pair) { write_groups(pair, choice, ctu, rates); });
-    return group_sum<kWarpSize>(rates)[0];
+    for_each_pair(choice.groups, [&](Pair pair) { write_groups(pair, choice, ctu, sizes); });
+    return {warp_sum([&](int lane) { return sizes[lane].rate; }),
+            warp_sum([&](int lane) { return sizes[lane].level_bins; })};
   }
 
  private:
@@ -161,8 +179,8 @@ class Quantiser {
     GST_GPU_DEVICE int of(int level) const {
       if (level == 0) return zero;
       // These include the sign.
-      return significant + (level == 1 ? 14 + density
-                                       : 58 - density + 26 * rough_log2_q8(level - 1) / 256);
+      return significant +
+             (level == 1 ? 14 + density : 58 - density + 26 * rough_log2_q8(level - 1) / 256);
     }
 
     int density = 0;
@@ -177,14 +195,17 @@ class Quantiser {
   };
 
   GST_GPU_DEVICE int cost_at(const Coefficient& own, int level) const {
-    return ((error_cost(own.steps - 256 * level) - error_cost(own.steps)) >> 8) + own.rates.of(level);
+    return ((error_cost(own.steps - 256 * level) - error_cost(own.steps)) >> 8) +
+           own.rates.of(level);
   }
 
   GST_GPU_DEVICE Lanes<Coefficient> choose_levels(Pair pair) const {
-    const Lanes<int> steps = per_lane([&](int lane) { return steps_of(coefficient_of(pair, lane)); });
+    const Lanes<int> steps =
+        per_lane([&](int lane) { return steps_of(coefficient_of(pair, lane)); });
     const uint32_t likely = ballot([&](int lane) { return steps[lane] >= kLikelySteps; });
     return per_lane([&](int lane) {
-      Coefficient own{steps[lane], Rates(popcount(own_half(likely & ~(1U << lane), lane)), lane % kGroupSize),
+      Coefficient own{steps[lane],
+                      Rates(popcount(own_half(likely & ~(1U << lane), lane)), lane % kGroupSize),
                       (steps[lane] + 128) >> 8};
       if (own.level > 0 && cost_at(own, own.level - 1) <= cost_at(own, own.level)) --own.level;
       return own;
@@ -198,20 +219,21 @@ class Quantiser {
       const int prefix = last_prefix_of(position);
       return 11 * prefix + kBitCost * last_suffix_length(prefix);
     };
-    return kBitCost + 4 * blocks_.log2 + cost_of(4 * group.x + within.x) + cost_of(4 * group.y + within.y);
+    return kBitCost + 4 * blocks_.log2 + cost_of(4 * group.x + within.x) +
+           cost_of(4 * group.y + within.y);
   }
 
   GST_GPU_DEVICE void weigh_groups(Pair pair, Lanes<int>& in_middle, Lanes<int>& as_last) const {
     const Lanes<Coefficient> own = choose_levels(pair);
-    const Lanes<int> costs = per_lane([&](int lane) { return cost_at(own[lane], own[lane].level); });
+    const Lanes<int> costs =
+        per_lane([&](int lane) { return cost_at(own[lane], own[lane].level); });
     const Lanes<int> before = exclusive_scan<kGroupSize>(costs);
     const Lanes<int> sums = per_lane([&](int lane) { return before[lane] + costs[lane]; });
     const Lanes<int> ends = group_min<kGroupSize>(per_lane([&](int lane) {
-      return own[lane].level == 0
-                 ? kGroupSize * kNever
-                 : kGroupSize * (sums[lane] - own[lane].rates.significant +
-                                 last_position_cost(pair, lane)) +
-                       lane % kGroupSize;
+      return own[lane].level == 0 ? kGroupSize * kNever
+                                  : kGroupSize * (sums[lane] - own[lane].rates.significant +
+                                                  last_position_cost(pair, lane)) +
+                                        lane % kGroupSize;
     }));
     for (const int lane : EachLane()) {
       const int from = lane == pair.first ? kGroupSize - 1 : kWarpSize - 1;
@@ -240,7 +262,8 @@ class Quantiser {
       if (bit(wrong, lane) == 0 || number < bottom_bit(levels) || number > top_bit(levels))
         return INT_MAX;
       const int level = own[lane].level;
-      const bool may_fall = level > (number == bottom_bit(levels) || number == top_bit(levels) ? 1 : 0);
+      const bool may_fall =
+          level > (number == bottom_bit(levels) || number == top_bit(levels) ? 1 : 0);
       const int up = cost_at(own[lane], level + 1);
       const int down = may_fall ? cost_at(own[lane], level - 1) : kNever;
       return 64 * (min(up, down) - cost_at(own[lane], level)) + 2 * lane + (up < down ? 1 : 0);
@@ -252,7 +275,7 @@ class Quantiser {
   }
 
   GST_GPU_DEVICE void write_groups(Pair pair, const LevelChoice& choice, Ctu& ctu,
-                                   Lanes<int>& rates) const {
+                                   Lanes<SizeEstimate>& sizes) const {
     Lanes<Coefficient> own = choose_levels(pair);
     const uint32_t negative = ballot([&](int lane) { return coefficient_of(pair, lane) < 0; });
     const Lanes<int> ends = per_lane([&](int lane) { return choice.ends.of(pair.of(lane)); });
@@ -268,9 +291,10 @@ class Quantiser {
       coefficient_of(pair, lane) = static_cast<int16_t>(clip_to_16_bits(
           (level * (16 * scale_.level_scale << scale_.qp / 6) + (1 << scaling_shift_ >> 1)) >>
           scaling_shift_));
-      if (lane % kGroupSize <= ends[lane]) rates[lane] += own[lane].rates.of(own[lane].level);
+      if (level != 0) sizes[lane].level_bins += 3 + top_bit(own[lane].level);
+      if (lane % kGroupSize <= ends[lane]) sizes[lane].rate += own[lane].rates.of(own[lane].level);
       if (lane % kGroupSize == ends[lane])
-        rates[lane] += ends[lane] < 15 ? last_position_cost(pair, lane) : kBitCost;
+        sizes[lane].rate += ends[lane] < 15 ? last_position_cost(pair, lane) : kBitCost;
     }
   }
 

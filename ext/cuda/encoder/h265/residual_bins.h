@@ -41,7 +41,8 @@ class ResidualBins {
     const int beyond = int{is_coded({at.x + 1, at.y})} + 2 * int{is_coded({at.x, at.y + 1})};
     const bool is_last = number == top_bit(groups_);
     const bool has_flag = number > 0 && !is_last;
-    if (has_flag) out.put(kCodedGroup + min(beyond, 1) + (is_chroma_ ? 2 : 0), bit(groups_, number));
+    if (has_flag)
+      out.put(kCodedGroup + min(beyond, 1) + (is_chroma_ ? 2 : 0), bit(groups_, number));
     if (has_flag && bit(groups_, number) == 0) return;
 
     const Masks masks = bit(groups_, number) != 0 ? masks_of(number) : Masks{};
@@ -72,7 +73,8 @@ class ResidualBins {
       masks.greater1 |= (size > 1 ? 1U : 0U) << i;
     }
     masks.flagged = masks.significant;
-    for (int extra = popcount(masks.flagged) - 8; extra > 0; --extra) masks.flagged &= masks.flagged - 1;
+    for (int extra = popcount(masks.flagged) - 8; extra > 0; --extra)
+      masks.flagged &= masks.flagged - 1;
     return masks;
   }
 
@@ -94,7 +96,8 @@ class ResidualBins {
       const int position = (step % 2 == 0) == (scan_ != kVertical) ? x : y;
       const int prefix = last_prefix_of(position);
       const int context = (step == 0 ? kLastX : kLastY) + offset;
-      if (step < 2) put_unary(out, prefix, 2 * log2_ - 1, [&](int i) { return context + (i >> shift); });
+      if (step < 2)
+        put_unary(out, prefix, 2 * log2_ - 1, [&](int i) { return context + (i >> shift); });
       if (step >= 2) put_bits(out, position, last_suffix_length(prefix));
     }
   }
@@ -135,7 +138,8 @@ class ResidualBins {
     const uint32_t large = masks.greater1 & masks.flagged;
     const int has_greater2 = large != 0 ? top_bit(large) : -1;
     if (large != 0) out.put(kGreater2 + set, magnitude(levels[has_greater2]) > 2);
-    for_each(hides_sign(masks.significant) ? masks.significant & (masks.significant - 1) : masks.significant,
+    for_each(hides_sign(masks.significant) ? masks.significant & (masks.significant - 1)
+                                           : masks.significant,
              [&](int i) { out.put(kBypass, levels[i] < 0); });
 
     // 9.3.3.11.

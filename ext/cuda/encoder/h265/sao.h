@@ -75,14 +75,16 @@ struct ChooseSao {
       Lanes<Sums> sums{};
       for (const int lane : EachLane()) {
         const SamplePos at{is_chroma ? 1 + round : 0,
-                           size * area.x + lane + (is_chroma ? 0 : kWarpSize * round), size * area.y};
+                           size * area.x + lane + (is_chroma ? 0 : kWarpSize * round),
+                           size * area.y};
         if (at.x < job.seq.wide.width >> shift)
           add_column(job, at, min(at.y + size, job.seq.wide.height >> shift), sums[lane]);
       }
       GST_GPU_UNROLL
       for (int i = 0; i < 16; ++i) {
         const int total = warp_sum([&](int lane) { return sums[lane].at[i]; });
-        for (const int lane : EachLane()) totals[lane] += lane == i + 16 * round * shift ? total : 0;
+        for (const int lane : EachLane())
+          totals[lane] += lane == i + 16 * round * shift ? total : 0;
       }
     }
     return totals;
@@ -104,13 +106,15 @@ struct ChooseSao {
       int best = offsets[lane] = 0;
       const int most = min((sum + count / 2) / max(count, 1), max_sao_offset(job.seq.bit_depth));
       for (int offset = 1; offset <= most; ++offset) {
-        const int cost = kBitCost * offset - scale.cost_of_ssd(max(offset * (2 * sum - count * offset), 0));
+        const int cost =
+            kBitCost * offset - scale.cost_of_ssd(max(offset * (2 * sum - count * offset), 0));
         if (cost < best) offsets[lane] = offset;
         best = min(best, cost);
       }
       return best;
     }));
-    const int best = warp_min([&](int lane) { return 4 * (costs[lane] + costs.of(lane ^ 16)) + lane / 4 % 4; });
+    const int best =
+        warp_min([&](int lane) { return 4 * (costs[lane] + costs.of(lane ^ 16)) + lane / 4 % 4; });
     // These are the bits for the type, the class, offsets of zero and the neighbours' flags.
     const bool pays = (best >> 2) + (is_chroma ? 16 : 12) * kBitCost < 0;
     const Lanes<int> magnitudes =
@@ -118,10 +122,12 @@ struct ChooseSao {
     for (const int lane : EachLane()) {
       const int x = 2 * area.x + lane % 2;
       const int y = 2 * area.y + lane / 2 % 2;
-      if (lane / 4 % 4 != (best & 3) || x >= grid.width || y >= grid.height || (lane >= 16 && !is_chroma))
+      if (lane / 4 % 4 != (best & 3) || x >= grid.width || y >= grid.height ||
+          (lane >= 16 && !is_chroma))
         continue;
       job.slot.ctus[y * grid.width + x].sao[is_chroma ? 1 + lane / 16 : 0] =
-          pays ? SaoOffsets{1U + (best & 3), static_cast<uint32_t>(magnitudes[lane])} : SaoOffsets{};
+          pays ? SaoOffsets{1U + (best & 3), static_cast<uint32_t>(magnitudes[lane])}
+               : SaoOffsets{};
     }
   }
 };

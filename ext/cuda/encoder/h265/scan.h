@@ -39,17 +39,19 @@ GST_GPU_TABLE DiagonalScans kDiagonalScans = make_diagonal_scans();
 // Only blocks up to 8x8 have another scan than the diagonal one, and for their groups the vertical
 // scan is the same as that.
 GST_GPU_DEVICE Point group_position(int log2, Scan scan, int number) {
-  if (log2 <= 3) return scan == kHorizontal ? Point{number % 2, number / 2} : Point{number / 2, number % 2};
+  if (log2 <= 3)
+    return scan == kHorizontal ? Point{number % 2, number / 2} : Point{number / 2, number % 2};
   const int position = kDiagonalScans.position_of[log2 - 2][number];
   return {position % 8, position / 8};
 }
 GST_GPU_DEVICE int group_number(int log2, Scan scan, Point at) {
-  return scan == kHorizontal ? 2 * at.y + at.x : kDiagonalScans.number_at[log2 - 2][8 * at.y + at.x];
+  return scan == kHorizontal ? 2 * at.y + at.x
+                             : kDiagonalScans.number_at[log2 - 2][8 * at.y + at.x];
 }
 
 GST_GPU_DEVICE Point position_in_group(Scan scan, int number) {
-  const int position = scan == kDiagonal ? static_cast<int>(0xFBE7AD369C258140 >> 4 * number & 15)
-                                         : number;
+  const int position =
+      scan == kDiagonal ? static_cast<int>(0xFBE7AD369C258140 >> 4 * number & 15) : number;
   return scan == kVertical ? Point{position / 4, position % 4} : Point{position % 4, position / 4};
 }
 
@@ -61,7 +63,8 @@ GST_GPU_DEVICE Scan scan_of_intra(int log2, bool is_chroma, int mode) {
 
 // Returns last_sig_coeff_x_prefix for a column, and the length of the suffix that follows a prefix.
 GST_GPU_DEVICE int last_prefix_of(int position) {
-  return position < 4 ? position : 2 * top_bit(position) + (position >> (top_bit(position) - 1) & 1);
+  return position < 4 ? position
+                      : 2 * top_bit(position) + (position >> (top_bit(position) - 1) & 1);
 }
 GST_GPU_DEVICE int last_suffix_length(int prefix) {
   return max(prefix / 2 - 1, 0);

@@ -34,7 +34,8 @@ struct StorePicture {
     }
   }
 
-  static GST_GPU_DEVICE void store_for_search(const Job& job, SamplePos at, const int (&samples)[8]) {
+  static GST_GPU_DEVICE void store_for_search(const Job& job, SamplePos at,
+                                              const int (&samples)[8]) {
     const int shift = job.seq.bit_depth - 8;
     Words<2> bytes{};
     GST_GPU_UNROLL
@@ -62,7 +63,7 @@ struct StorePicture {
       const int row = offset / layout.pitch();
       const int column = offset % layout.pitch();
       if (row >= layout.rows()) continue;
-      const int plane = row < layout.height + 2 * kMargin        ? 0
+      const int plane = row < layout.height + 2 * kMargin         ? 0
                         : column < layout.width / 2 + 2 * kMargin ? 1
                                                                   : 2;
       const int shift = plane == 0 ? 0 : 1;

@@ -148,7 +148,9 @@ GST_GPU_DEVICE void transform_lines(Coefficients& values, int lines, int shift, 
     }
     for (const int lane : EachLane()) {
       if (first + lane >= lines) continue;
-      const auto rounded = [&](int i) { return (results[lane].at[i] + (1 << shift >> 1)) >> shift; };
+      const auto rounded = [&](int i) {
+        return (results[lane].at[i] + (1 << shift >> 1)) >> shift;
+      };
       if constexpr (kInverse) {
         Words<kSize / 2> row;
         GST_GPU_UNROLL

@@ -6,8 +6,8 @@
 
 namespace gstgpu::cudaenc::h265 {
 
-// The rates of a CU's flags, as RD costs. They were fitted to footage, so they also make up for what
-// decisions overlook, such as the large transforms that a split rules out.
+// The rates of a CU's flags, as RD costs. They were fitted to footage, so they also make up for
+// what decisions overlook, such as the large transforms that a split rules out.
 struct FlagRates {
   explicit GST_GPU_DEVICE FlagRates(const Job& job)
       : skip(job.is_b_picture() ? 8 : 18),
@@ -90,8 +90,9 @@ struct DecideTree {
     const Pu whole(0, kLog2Ctu, k2Nx2N, 0);
     const MergeList merges(job, shared.around, whole, Spatial(shared.around, whole));
     const Lanes<MvPair> motions = per_lane([&](int lane) {
-      return lane < kMergeCandidates ? merges[lane]
-                                     : border_cell(shared.around, (lane - kMergeCandidates) % kBorderCells);
+      return lane < kMergeCandidates
+                 ? merges[lane]
+                 : border_cell(shared.around, (lane - kMergeCandidates) % kBorderCells);
     });
     int added = 0;
     GST_GPU_LOOP
@@ -112,8 +113,8 @@ struct DecideTree {
       }
       return pos.has_cell(cell) && shared.pool.size > 0 ? best : 0;
     }));
-    const Lanes<int> before =
-        exclusive_scan<kWarpSize>(per_lane([&](int lane) { return lane % 2 == 0 ? floors[lane] : 0; }));
+    const Lanes<int> before = exclusive_scan<kWarpSize>(
+        per_lane([&](int lane) { return lane % 2 == 0 ? floors[lane] : 0; }));
     for (const int lane : EachLane()) {
       if (lane % 2 == 0 || lane == kWarpSize - 1) shared.floors[(lane + 1) / 2] = before[lane];
     }
@@ -143,11 +144,13 @@ struct DecideTree {
     });
     // No motion with an mvd takes less than this.
     constexpr int kMinMvdCost = 4 * kBitCost;
-    if (merged / kWarpSize <= group_min<kWarpSize>(costs)[0] + rates.not_merge + kMinMvdCost) return merged;
+    if (merged / kWarpSize <= group_min<kWarpSize>(costs)[0] + rates.not_merge + kMinMvdCost)
+      return merged;
     return min(merged, warp_min([&](int lane) {
                  if (lane >= shared.pool.size) return INT_MAX;
                  MotionSyntax syntax{};
-                 const int rate = signal_with_mvds(job, shared.around, near, shared.pool.motions[lane], syntax);
+                 const int rate =
+                     signal_with_mvds(job, shared.around, near, shared.pool.motions[lane], syntax);
                  return kWarpSize * (costs[lane] + rates.not_merge + rate) + lane;
                }));
   }
@@ -198,8 +201,9 @@ struct DecideTree {
       shared.around.at(z_x(lane), z_y(lane)) = is_intra ? no_motion() : shared.pool.motions[entry];
       shared.log2_cus[lane] = log2;
       shared.partitions[lane] =
-          is_intra && log2 == kLog2Cell && bit(shared.intra.split_cells, lane) != 0 ? kNxN
-                                                                                    : choice.partition;
+          is_intra && log2 == kLog2Cell && bit(shared.intra.split_cells, lane) != 0
+              ? kNxN
+              : choice.partition;
     }
   }
 
@@ -212,7 +216,8 @@ struct DecideTree {
     const int min_gain = has_motion ? kBitCost * job.tools.tree.min_bits_to_split : 0;
     const auto cannot_win = [&](const Parent& parent, int next_cell, int end, int log2) {
       const int cus = (end - next_cell) / cells_in(log2);
-      return parent.split_cost + shared.floors[end] - shared.floors[next_cell] + cus * min_gain / 4 >=
+      return parent.split_cost + shared.floors[end] - shared.floors[next_cell] +
+                 cus * min_gain / 4 >=
              parent.whole.cost;
     };
     // The innermost parent is the first.
@@ -252,14 +257,15 @@ struct DecideTree {
   // A CTU may have 5/3 of the bits of its samples (A.3.2), and the room for entropy coding has 4/3.
   // Returns a QP that keeps it within that, from its cost at `qp`.
   static GST_GPU_DEVICE int min_qp_for(const CtuPos& pos, int qp, int cost) {
-    constexpr int kMaxBitsOfMacroblock = 3400;
+    constexpr int kMaxBitsOfMacroblock = 3700;
     const int macroblocks = (pos.has_cell(4) ? 2 : 1) * (pos.has_cell(8) ? 2 : 1);
     const int excess = cost / (kBitCost * macroblocks) - kMaxBitsOfMacroblock;
     // Six steps of QP save each sample between one bit and two.
-    return excess > 0 ? qp + 1 + excess / 96 : min(qp + excess / 96, 16);
+    return excess > 0 ? qp + 1 + excess / 128 : min(qp + excess / 96, 16);
   }
 
-  static GST_GPU_DEVICE void publish(const Job& job, const CtuPos& pos, int min_qp, Shared& shared) {
+  static GST_GPU_DEVICE void publish(const Job& job, const CtuPos& pos, int min_qp,
+                                     Shared& shared) {
     CtuScratch& scratch = job.scratch.ctus[pos.index];
     const uint32_t intra_cells = ballot([&](int lane) {
       if (lane >= kCells) return false;

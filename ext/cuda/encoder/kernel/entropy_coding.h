@@ -1,5 +1,5 @@
-// What CAVLC and CABAC share in H.264. A warp codes a macroblock, with a lane for each of its parts:
-// the header, each residual block and the end.
+// What CAVLC and CABAC share in H.264. A warp codes a macroblock, with a lane for each of its
+// parts: the header, each residual block and the end.
 #pragma once
 
 #include "mv_prediction.h"

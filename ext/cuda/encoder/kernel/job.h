@@ -178,8 +178,8 @@ struct References {
   // The Reconstruction::still_quadrants of the picture of list 1.
   const uint8_t* still_quadrants;
 
-  // The rest is for H.265, in the order of `samples`: the decoded pictures, this picture's POC minus
-  // theirs, and what scales an mv for the first index to one for the second.
+  // The rest is for H.265, in the order of `samples`: the decoded pictures, this picture's POC
+  // minus theirs, and what scales an mv for the first index to one for the second.
   const uint16_t* wide[kMaxRefs + 1];
   int distances[kMaxRefs + 1];
   int16_t scales[kMaxRefs + 1][kMaxRefs + 1];

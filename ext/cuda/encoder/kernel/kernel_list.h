@@ -5,7 +5,7 @@
 #define GST_GPU_ENCODER_KERNELS(X) GST_GPU_COMMON_KERNELS(X) GST_GPU_H265_KERNELS(X)
 
 // H.264 has these, and H.265 uses the look-ahead, the search and the later steps of CABAC.
-#define GST_GPU_COMMON_KERNELS(X)                     \
+#define GST_GPU_COMMON_KERNELS(X)                      \
   X(import_frame, ImportFrame, ImportTasks, 8)         \
   X(search_coarse, SearchCoarse, FrameTasks, 6)        \
   X(make_half_picture, MakeHalfPicture, FrameTasks, 8) \
@@ -48,15 +48,15 @@
   X(sum_lows, SumLows, Batch, 4)                       \
   X(export_slices, ExportSlices, Batch, 4)
 
-#define GST_GPU_H265_KERNELS(X) \
-  X(gather_motion, h265::GatherMotion, Batch, 4) \
-  X(analyse_intra_cus, h265::AnalyseIntra, Batch, 4) \
-  X(decide_tree, h265::DecideTree, Batch, 2) \
-  X(encode_inter_cus, h265::EncodeInter, Batch, 4) \
-  X(encode_intra_cus, h265::EncodeIntra, Batch, 2) \
-  X(derive_qps, h265::DeriveQps, Batch, 1) \
-  X(deblock_cells, h265::Deblock, Batch, 6) \
-  X(choose_sao, h265::ChooseSao, Batch, 4) \
-  X(store_picture, h265::StorePicture, Batch, 8) \
+#define GST_GPU_H265_KERNELS(X)                                \
+  X(gather_motion, h265::GatherMotion, Batch, 4)               \
+  X(analyse_intra_cus, h265::AnalyseIntra, Batch, 4)           \
+  X(decide_tree, h265::DecideTree, Batch, 2)                   \
+  X(encode_inter_cus, h265::EncodeInter, Batch, 4)             \
+  X(encode_intra_cus, h265::EncodeIntra, Batch, 2)             \
+  X(derive_qps, h265::DeriveQps, Batch, 1)                     \
+  X(deblock_cells, h265::Deblock, Batch, 6)                    \
+  X(choose_sao, h265::ChooseSao, Batch, 4)                     \
+  X(store_picture, h265::StorePicture, Batch, 8)               \
   X(measure_ctu_bins, MeasureParts<h265::Binariser>, Batch, 8) \
   X(write_ctu_bins, WriteParts<h265::Binariser>, Batch, 8)

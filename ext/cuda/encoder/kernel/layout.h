@@ -23,7 +23,9 @@ struct SlicedGrid {
 
   constexpr int size() const { return width * height; }
   constexpr int first_row_of(int slice) const { return slice * height / slices; }
-  constexpr int slice_of(int row) const { return slices == 1 ? 0 : ((row + 1) * slices - 1) / height; }
+  constexpr int slice_of(int row) const {
+    return slices == 1 ? 0 : ((row + 1) * slices - 1) / height;
+  }
   constexpr int max_slice_rows() const { return (height + slices - 1) / slices; }
 
   // A wavefront is the blocks of a slice that have the same x + 2 * y. None of them is predicted
@@ -39,7 +41,8 @@ struct SlicedGrid {
   constexpr Position find_in_wavefronts(int unit) const {
     const int slice = unit / wavefront_length() % slices;
     const int wavefront = unit / wavefront_length() / slices;
-    const int row = (wavefront < width ? 0 : (wavefront - width + 2) / 2) + unit % wavefront_length();
+    const int row =
+        (wavefront < width ? 0 : (wavefront - width + 2) / 2) + unit % wavefront_length();
     const int y = first_row_of(slice) + row;
     return {y < first_row_of(slice + 1) ? wavefront - 2 * row : -1, y};
   }

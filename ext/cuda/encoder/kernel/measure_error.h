@@ -11,10 +11,10 @@ struct MeasureError {
   using Shared = NoShared;
 
   static GST_GPU_DEVICE int error_at(const Job& job, h265::SamplePos at) {
-    const int decoded =
-        job.seq.is_h265
-            ? job.recon.wide[h265::wide_offset_of(job, at)]
-            : job.recon.samples[job.seq.layout.origin_of(at.plane) + at.y * job.seq.layout.luma.pitch + at.x];
+    const int decoded = job.seq.is_h265
+                            ? job.recon.wide[h265::wide_offset_of(job, at)]
+                            : job.recon.samples[job.seq.layout.origin_of(at.plane) +
+                                                at.y * job.seq.layout.luma.pitch + at.x];
     return decoded - h265::source_sample(job, job.frame.samples, h265::source_offset_of(job, at));
   }
 

@@ -84,7 +84,8 @@ struct WriteParts {
       uint32_t sum = 0;
       for (int y = grid.first_row_of(slice) + lane; y < place.row; y += kWarpSize)
         sum += job.slot.row_sizes[y];
-      for (int x = lane; x < place.column; x += kWarpSize) sum += job.entropy.unit_sizes[unit - 1 - x];
+      for (int x = lane; x < place.column; x += kWarpSize)
+        sum += job.entropy.unit_sizes[unit - 1 - x];
       return static_cast<int>(sum);
     }));
     const Lanes<int> sizes =

@@ -260,8 +260,8 @@ class RateControl {
   GST_GPU_DEVICE int64_t vbv_headroom() const {
     return rate_.cbr ? clip_bits((rate_.vbv_size - rate_.peak_bits) / 4, 0, max_overshoot()) : 0;
   }
-  // Returns the bits that VBV fullness and the limit on overshoot allow this picture, less a tenth
-  // for the error of the estimate.
+  // Returns the bits that VBV fullness, the limit on overshoot and MinCR allow this picture, less a
+  // tenth for the error of the estimate.
   GST_GPU_DEVICE int64_t max_picture_bits() const {
     const int64_t fullness = rate_.vbv_size - state_.vbv_drained;
     int64_t bits =
@@ -270,6 +270,7 @@ class RateControl {
       const int64_t credit = clip_bits(max_overshoot() - state_.overshoot, 0, INT64_MAX);
       bits = clip_bits(bits, 0, credit + rate_.target_bits);
     }
+    bits = clip_bits(bits, 0, clip_bits(job_.level.max_picture_bits, rate_.peak_bits, INT64_MAX));
     return clip_bits((bits - rate_.header_bits) * 9 / 10, 1, INT64_MAX);
   }
 

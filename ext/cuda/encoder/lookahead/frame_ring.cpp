@@ -35,7 +35,8 @@ void FrameRing::allocate(Arenas& memory, bool for_lookahead, int bit_depth) {
   }
 }
 
-void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets, int roi_side) {
+void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> roi_offsets,
+                       int roi_side) {
   HeldFrame& held = (*this)[id];
   for (Search& search : held.forward) search.span = 0;
   held.backward.span = 0;
@@ -55,7 +56,7 @@ void FrameRing::analyse_at_once(uint64_t id, bool idr) {
       {frame, idr ? nullptr : (*this)[id - 1].frame.quarter, nullptr, nullptr}};
   launch<FrameTasks>(Kernel::search_coarse, coarse_search_units(grid_), search);
   if (!spatial_aq_) return;
-  const QpMapTask map[] = {{frame.info, nullptr, nullptr, frame.qp_offsets, 0, false, nullptr}};
+  const QpMapTask map[] = {{frame.info, nullptr, nullptr, frame.qp_offsets, 0, 0, nullptr}};
   launch<QpMapTasks>(Kernel::make_qp_map, grid_.mb_height, map);
 }
 

@@ -50,9 +50,10 @@ struct ImportFrame {
       for (int round = 0; round < 3; ++round) {
         const int plane = round / 2;
         const int offset = 4 * (kWarpSize * round + lane);
-        const int row = min((16 * y >> plane) + offset / 16 % 16, ((input.height + plane) >> plane) - 1);
-        const auto* line = reinterpret_cast<const uint16_t*>(input.planes[plane] +
-                                                             std::ptrdiff_t{row} * input.pitches[plane]);
+        const int row =
+            min((16 * y >> plane) + offset / 16 % 16, ((input.height + plane) >> plane) - 1);
+        const auto* line = reinterpret_cast<const uint16_t*>(
+            input.planes[plane] + std::ptrdiff_t{row} * input.pitches[plane]);
         uint32_t high = 0;
         uint32_t low = 0;
         GST_GPU_UNROLL

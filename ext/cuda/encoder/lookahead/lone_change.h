@@ -44,4 +44,17 @@ GST_GPU_DEVICE bool is_lone_change(const Grid& grid, const QpMapTask& task, int 
   return 4 * cost >= detail && 8 * flat >= 7 * neighbours;
 }
 
+// Whether the macroblock has one QP with a lone change.
+GST_GPU_DEVICE bool shares_lone_change(const Grid& grid, const QpMapTask& task, int x, int y) {
+  const int side = task.lone_change_side;
+  GST_GPU_LOOP
+  for (int i = 0; i < side * side; ++i) {
+    const int column = (x & -side) + i % side;
+    const int row = (y & -side) + i / side;
+    if (column < grid.mb_width && row < grid.mb_height && is_lone_change(grid, task, column, row))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace gstgpu::cudaenc

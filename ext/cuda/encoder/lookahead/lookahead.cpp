@@ -26,7 +26,8 @@ Lookahead::Lookahead(FrameRing& frames, const Settings& settings)
       settings_(settings),
       placement_(frames, {.pyramid_levels = settings.gop.pyramid_levels,
                           .is_adaptive = settings.delay > settings.gop.b_frames,
-                          .tries_fades = settings.tries_fades, .min_split_gain = settings.min_split_gain}) {}
+                          .tries_fades = settings.tries_fades,
+                          .min_split_gain = settings.min_split_gain}) {}
 
 void Lookahead::push(uint64_t id, bool force_idr, int fine_qp) {
   if (force_idr || id == next_idr_) {
@@ -123,7 +124,7 @@ QpMapTask Lookahead::qp_map_of(const AnalysedPicture& picture) const {
     task.fine_offset = kFineSteps * offset_by_layer(picture);
   } else if (settings_.offsets == Offsets::ByImportance) {
     task.fine_offset = kUnimportantOffset + (picture.is_intra() ? kIntraOffset : 0);
-    task.spares_lone_changes = !picture.is_intra();
+    task.lone_change_side = picture.is_intra() ? 0 : settings_.macroblocks_per_side;
     if (picture.is_reference) task.inheritance = held.inheritance;
   }
   return task;

@@ -18,6 +18,8 @@ class Lookahead {
     // The number of later frames that a frame may wait for, which is at least `gop.b_frames`.
     int delay;
     Offsets offsets;
+    // The side of the square that has one QP.
+    int macroblocks_per_side;
     // These two are as in Placement::Settings.
     bool tries_fades;
     int min_split_gain;

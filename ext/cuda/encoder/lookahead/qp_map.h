@@ -60,7 +60,7 @@ struct MakeQpMap {
             task.fine_offset + (task.inheritance
                                     ? fine_offset_of(info, task.inheritance[first + x].importance)
                                     : info.aq_offset);
-        if (task.spares_lone_changes && is_lone_change(job.grid, task, x, unit))
+        if (shares_lone_change(job.grid, task, x, unit))
           offset = min(offset, kLoneChangeOffset + info.aq_offset);
         shared.fine[x] = static_cast<int16_t>(offset);
       }

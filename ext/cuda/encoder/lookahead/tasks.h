@@ -136,8 +136,9 @@ struct QpMapTask {
   QpOffset* offsets;
   // The fine QP offset that all macroblocks share.
   int fine_offset;
-  // Whether is_lone_change() limits the offsets. It needs `matches`.
-  bool spares_lone_changes;
+  // is_lone_change() limits the offsets of a square with this many macroblocks a side, or of none
+  // if it is zero. It needs `matches`.
+  int lone_change_side;
   // It is in page-locked host memory, or null if nobody reads it.
   RowSums* rows;
 };

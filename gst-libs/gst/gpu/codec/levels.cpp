@@ -132,6 +132,19 @@ std::optional<LevelChoice> choose_with_room(std::span<const Level> levels,
   return std::nullopt;
 }
 
+// Returns MaxSliceSegmentsPerPicture (table A.8). Pictures that come faster than the level's
+// largest may get only their share of it (A.4.2).
+int64_t max_h265_slices(const Level& level, Ratio frame_rate) {
+  constexpr std::pair<int, int64_t> kUpToLevel[] = {{60, 16}, {63, 20},  {90, 30},
+                                                    {93, 40}, {123, 75}, {156, 200}};
+  const auto* row =
+      std::ranges::lower_bound(kUpToLevel, level.code, {}, &std::pair<int, int64_t>::first);
+  const int64_t most = row == std::end(kUpToLevel) ? 600 : row->second;
+  if (frame_rate.numerator == 0) return most;
+  const int64_t per_second = most * level.max_sample_rate / level.max_picture_size;
+  return std::clamp<int64_t>(per_second * frame_rate.denominator / frame_rate.numerator, 1, most);
+}
+
 }  // namespace
 
 std::span<const Level> levels_of(Codec codec) {
@@ -170,6 +183,10 @@ std::string exceeded_level_limit(const Level& level, const LevelRequirements& re
   }
   if (const int limit = max_references(level, codec, picture); requirements.references > limit) {
     return "allows " + std::to_string(limit) + " reference frames at " + size_text;
+  }
+  if (const int64_t limit = max_h265_slices(level, requirements.frame_rate);
+      codec == Codec::H265 && requirements.slices > limit) {
+    return "allows " + std::to_string(limit) + " slices";
   }
   const unsigned rate = max_bitrate_of(level, requirements);
   if (rate == 0) return "has no high tier";

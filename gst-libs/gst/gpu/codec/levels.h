@@ -55,6 +55,7 @@ struct LevelRequirements {
   // A choice makes room for this bit rate in kbit/s, as far as the ordinary levels have it, or
   // level 5.2 of H.264. Up to level 4.1 it makes room for four times as much.
   unsigned expected_bitrate = 0;
+  unsigned slices = 1;
 };
 
 // Returns the bit rate in kbit/s that `level` allows in the required profile and tier.

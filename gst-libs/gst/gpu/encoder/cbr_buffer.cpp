@@ -86,7 +86,8 @@ HrdClock::Times HrdClock::take(int64_t output) {
 }
 
 CbrBuffer::CbrBuffer(const Plan& plan)
-    : codec_(plan.codec), frame_rate_(plan.frame_rate),
+    : codec_(plan.codec),
+      frame_rate_(plan.frame_rate),
       is_signalled_(!plan.variable_frame_rate),
       first_(buffer_for(plan.settings.rate, frame_rate_)),
       current_(first_),
@@ -119,8 +120,8 @@ CbrBuffer::Additions CbrBuffer::prepare(const HrdClock::Times& times, bool start
   // The limit matters only if frames are minutes apart.
   additions.min_size = static_cast<size_t>(std::ceil(std::clamp(excess / 8, 0.0, 1.0 * (1 << 26))));
   if (is_signalled_) {
-    additions.timing_sei = timing_sei(codec_,
-        starts_period ? std::optional(buffering_period()) : std::nullopt,
+    additions.timing_sei = timing_sei(
+        codec_, starts_period ? std::optional(buffering_period()) : std::nullopt,
         {times.removal - period_start_.value_or(times.removal), times.output - times.removal});
   }
   if (starts_period) period_start_ = times.removal;

@@ -1,5 +1,5 @@
-// Keeps the bit rate of an H.264 or H.265 stream constant with filler data, and times its pictures for the
-// hypothetical reference decoder (HRD) of annex C. This header needs no GStreamer.
+// Keeps the bit rate of an H.264 or H.265 stream constant with filler data, and times its pictures
+// for the hypothetical reference decoder (HRD) of annex C. This header needs no GStreamer.
 #pragma once
 
 #include <deque>

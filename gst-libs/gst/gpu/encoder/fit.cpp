@@ -171,7 +171,8 @@ LevelRequirements level_requirements_of(const Plan& plan, const CodecCapabilitie
           static_cast<int>(std::max(settings.ref_frames, 1U) + backward_references),
           device.usable_bitrate_fraction,
           plan.may_use_high_tier,
-          expected_bitrate(plan, settings.rate.quality)};
+          expected_bitrate(plan, settings.rate.quality),
+          settings.slices};
 }
 
 LevelChoice level_choice_of(const Plan& plan, const CodecCapabilities& device) {

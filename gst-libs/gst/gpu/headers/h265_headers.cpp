@@ -179,7 +179,7 @@ Bytes write_sps(const H265Headers& h) {
     out.ue(std::min(h.coding_tree_block, 5) - h.min_coding_block);
     out.flag(true);  // pcm_loop_filter_disabled_flag
   }
-  out.ue(0);       // num_short_term_ref_pic_sets
+  out.ue(0);        // num_short_term_ref_pic_sets
   out.flag(false);  // long_term_ref_pics_present_flag
   out.flag(h.sps_temporal_mvp_enabled_flag);
   out.flag(h.strong_intra_smoothing_enabled_flag);
@@ -193,7 +193,7 @@ Bytes finish_sps(const H265Headers& h, BitWriter out) {
   write_timing(h.vui, out);
   if (h.vui.time_scale > 0) out.flag(h.nal_hrd.has_value());
   if (h.nal_hrd) write_hrd_parameters(Codec::H265, *h.nal_hrd, out);
-  out.bits(0, 2);                             // bitstream restriction, SPS extension
+  out.bits(0, 2);  // bitstream restriction, SPS extension
   out.trailing_bits();
   return h265_nal_unit(33, out.bytes());
 }

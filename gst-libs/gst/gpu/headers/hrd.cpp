@@ -40,7 +40,8 @@ void write_hrd_parameters(Codec codec, const Hrd& hrd, BitWriter& out) {
   out.bits(0, 5);  // time_offset_length
 }
 
-Bytes timing_sei(Codec codec, const std::optional<BufferingPeriod>& period, const PictureTiming& timing) {
+Bytes timing_sei(Codec codec, const std::optional<BufferingPeriod>& period,
+                 const PictureTiming& timing) {
   const bool is_h264 = codec == Codec::H264;
   Bytes payload;
   if (period) {
@@ -54,7 +55,9 @@ Bytes timing_sei(Codec codec, const std::optional<BufferingPeriod>& period, cons
   }
   BitWriter message;
   // The removal delay is a counter that may wrap. The output delay is not.
-  message.bits(is_h264 ? timing.cpb_removal_delay : std::max<int64_t>(timing.cpb_removal_delay - 1, 0), kRemovalDelayBits);
+  message.bits(
+      is_h264 ? timing.cpb_removal_delay : std::max<int64_t>(timing.cpb_removal_delay - 1, 0),
+      kRemovalDelayBits);
   message.bits(std::min<int64_t>(timing.dpb_output_delay, (1 << kOutputDelayBits) - 1),
                kOutputDelayBits);
   append_sei_message(payload, 1, message);

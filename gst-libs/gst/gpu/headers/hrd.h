@@ -1,5 +1,5 @@
-// The syntax of the hypothetical reference decoder of H.264 and H.265: its parameters in the VUI, and
-// the SEI messages that time each picture (annexes E and D of both).
+// The syntax of the hypothetical reference decoder of H.264 and H.265: its parameters in the VUI,
+// and the SEI messages that time each picture (annexes E and D of both).
 #pragma once
 
 #include "gst/gpu/headers/bit_writer.h"
@@ -31,6 +31,7 @@ inline constexpr unsigned kMaxBufferingPeriodBytes = 18;
 void write_hrd_parameters(Codec codec, const Hrd& hrd, BitWriter& out);
 
 // Returns a NAL unit with its start code. It must be the first SEI of its access unit.
-Bytes timing_sei(Codec codec, const std::optional<BufferingPeriod>& period, const PictureTiming& timing);
+Bytes timing_sei(Codec codec, const std::optional<BufferingPeriod>& period,
+                 const PictureTiming& timing);
 
 }  // namespace gstgpu
