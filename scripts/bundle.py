@@ -57,6 +57,7 @@ PLUGINS = [
 EXTRA_PLUGINS = [
     *["encoding", "flv", "mpegtsmux", "rawparse", "videorate", "videocrop"],
     *["rtp", "rtpmanager", "udp", "audioconvert", "audioresample"],
+    *["audiotestsrc", "compositor"],
 ]
 # The simulators link to the simulated libcuda and libdxcore, which must not hide the real ones.
 HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda|dxcore))\.so")

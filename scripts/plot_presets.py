@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-ROW = re.compile(r"^\| (?:`gpucudaenc` )?(p\d|x264 \w+) \| (.+?) \| (.+?) \|", re.MULTILINE)
+ROW = re.compile(r"^\| (H\.26[45] p\d|x26[45] \w+) \| (.+?) \| (.+?) \|", re.MULTILINE)
 LEFT, RIGHT, TOP, BOTTOM = 60, 620, 20, 320
-SLOWEST, FASTEST = 30, 10_000
-PERCENT_STEP = 10
+SLOWEST, FASTEST = 20, 10_000
+PERCENT_STEP = 20
+COLOURS = {"H.264": "#1a7f37", "H.265": "#0b5cad"}
+PEER_COLOUR = "#b35900"
 
 
 class Point(NamedTuple):
@@ -68,11 +70,15 @@ def main() -> None:
     ticks = percent_ticks(points)
     parts = axes(ticks)
     for index, (name, speed, percent) in enumerate(points):
-        colour = "#b35900" if name.startswith("x264") else "#1a7f37"
+        encoder, preset = name.split()
+        colour = COLOURS.get(encoder, PEER_COLOUR)
         x, y = x_of(speed), y_of(percent, ticks)
         parts.append(f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}"/>')
         # Labels alternate above and below, because neighbouring presets lie close together.
-        parts.append(text(x, y + (17 if index % 2 else -9), name, colour=colour))
+        label = preset if encoder in COLOURS else name
+        parts.append(text(x, y + (17 if index % 2 else -9), label, colour=colour))
+    for row, (encoder, colour) in enumerate(COLOURS.items()):
+        parts.append(text(LEFT + 12, TOP + 18 + 18 * row, f"gpucudaenc, {encoder}", "start", colour))
     start = '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="370"'
     start += ' font-family="sans-serif" font-size="12">'
     (DOCS / "presets.svg").write_text("\n".join([start, *parts, "</svg>\n"]))

@@ -169,7 +169,9 @@ TEST_F(CudaEncoder, EncodesTheLargestH265Picture) {
       gst_buffer_get_gpu_encode_meta(run.output().buffers.at(2).get()), reported.data()));
   EXPECT_EQ(played.types(), "KBP");
   EXPECT_GT(reported[0], 34);
-  EXPECT_NEAR(reported[0], psnr(*played.frames.at(1), run.pattern, 1, 0), 1e-6);
+  // The peak of this psnr() is 256.
+  EXPECT_NEAR(reported[0] + 20 * std::log10(256.0 / 255),
+              psnr(*played.frames.at(1), run.pattern, 1, 0), 1e-6);
 }
 
 TEST_F(CudaEncoder, KeepsTheDepthOfItsInput) {
