@@ -56,8 +56,7 @@ PLUGINS = [
 ]
 EXTRA_PLUGINS = [
     *["encoding", "flv", "mpegtsmux", "rawparse", "videorate", "videocrop"],
-    *["rtp", "rtpmanager", "udp", "audioconvert", "audioresample"],
-    *["audiotestsrc", "compositor"],
+    *["rtp", "rtpmanager", "udp", "audioconvert", "audioresample", "compositor"],
 ]
 # The simulators link to the simulated libcuda and libdxcore, which must not hide the real ones.
 HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda|dxcore))\.so")

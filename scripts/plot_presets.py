@@ -69,16 +69,20 @@ def main() -> None:
     points = read_points()
     ticks = percent_ticks(points)
     parts = axes(ticks)
-    for index, (name, speed, percent) in enumerate(points):
+    for name, speed, percent in points:
         encoder, preset = name.split()
         colour = COLOURS.get(encoder, PEER_COLOUR)
         x, y = x_of(speed), y_of(percent, ticks)
         parts.append(f'<circle cx="{x}" cy="{y}" r="4" fill="{colour}"/>')
-        # Labels alternate above and below, because neighbouring presets lie close together.
-        label = preset if encoder in COLOURS else name
-        parts.append(text(x, y + (17 if index % 2 else -9), label, colour=colour))
+        # Our presets lie too close together for all to have a label.
+        if encoder not in COLOURS:
+            parts.append(text(x, y - 9, name, colour=colour))
+        elif preset in ("p1", "p4", "p7"):
+            parts.append(text(x + 4, y + (17 if encoder == "H.265" else -9), preset, colour=colour))
     for row, (encoder, colour) in enumerate(COLOURS.items()):
-        parts.append(text(LEFT + 12, TOP + 18 + 18 * row, f"gpucudaenc, {encoder}", "start", colour))
+        parts.append(
+            text(LEFT + 12, TOP + 18 + 18 * row, f"gpucudaenc, {encoder}", "start", colour)
+        )
     start = '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="370"'
     start += ' font-family="sans-serif" font-size="12">'
     (DOCS / "presets.svg").write_text("\n".join([start, *parts, "</svg>\n"]))

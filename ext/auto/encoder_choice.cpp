@@ -167,6 +167,18 @@ Error EncoderChoice::failure(const GstCaps* downstream) const {
                                  refusal->second.reason};
   }
   const Codec codec = software->codecs.front();
+  // Without software, an encoder that has the codec may still have a setting to blame.
+  for (const auto& [attempt, rejection] : rejections_) {
+    const EncoderCandidate& candidate = *attempt.candidate;
+    if (rejection.cause != Cause::Settings || !candidate.find() ||
+        !accepts_codec(candidate.template_caps(GST_PAD_SRC).get(), codec)) {
+      continue;
+    }
+    return {Cause::Settings,
+            "Change the input, the properties or the output caps of gpuenc, or install " +
+                software->factory + " (package " + software->package + "). " + candidate.factory +
+                ": " + rejection.reason};
+  }
   return {Cause::MissingDevice,
           "Install " + software->factory + " (package " + software->package + ")" + other_cure +
               (codec == Codec::H264 ? "" : ", or use H.264") + ": no encoder here makes " +

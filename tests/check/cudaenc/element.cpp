@@ -343,6 +343,15 @@ TEST_F(CudaInGpuenc, ComesBeforeSoftwareUnlessThatKeepsMore) {
   }
 }
 
+TEST_F(CudaInGpuenc, NamesTheSettingThatItCannotHave) {
+  if (has_element("x265enc")) GTEST_SKIP() << "x265enc would take over";
+  EXPECT_TRUE(says(EncoderRun("gpuenc name=encoder ! video/x-h265,level=(string)1")
+                       .encode(1, nv12_fields({320, 240})),
+                   "gpucudaenc: Downstream asks for H.265 level 1"));
+  EXPECT_TRUE(says(EncoderRun("gpuenc name=encoder tune=lossless ! video/x-h265").encode(1),
+                   "gpucudaenc: The device cannot encode with tune=lossless"));
+}
+
 TEST_F(CudaInGpuenc, GivesWayInMidStreamWithoutLosingAFrame) {
   EncoderRun run("gpuenc name=encoder ! video/x-h264,stream-format=byte-stream");
   ASSERT_TRUE(run.start());

@@ -115,6 +115,8 @@ TEST_P(CudaDelay, FindsALiveSourceBehindOtherElements) {
 
 // One thread feeds both tracks, as a demuxer's does, so a full audio queue stops the video too.
 TEST_P(CudaDelay, DoesNotStallAMuxerWithAudio) {
+  if (!ObjectRef<GstElementFactory>(gst_element_factory_find("avenc_aac")))
+    GTEST_SKIP() << "needs gst-libav";
   for (const int fps : {5, 8, 12, 24, 30}) {
     const TemporaryFile file;
     const int frames = 3 * fps;
@@ -139,6 +141,8 @@ TEST_P(CudaDelay, DoesNotStallAMuxerWithAudio) {
 
 // The input's B-frames make the demuxer and the decoder hold video back too.
 TEST_P(CudaDelay, DoesNotStallATranscodeWithAudio) {
+  if (!ObjectRef<GstElementFactory>(gst_element_factory_find("avenc_aac")))
+    GTEST_SKIP() << "needs gst-libav";
   for (const std::string maker : {"x264enc b-adapt=false bframes=3", "gpucudaenc preset=p1"}) {
     for (const int fps : {12, 24, 25, 30, 60}) {
       const TemporaryFile file;

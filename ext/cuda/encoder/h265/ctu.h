@@ -34,7 +34,7 @@ struct alignas(4) Vector {
   bool operator==(const Vector&) const = default;
 };
 
-inline constexpr int8_t kNotMerged = -1;
+inline constexpr int kNotMerged = -1;
 
 // How the motion of a prediction unit (PU) is signalled.
 struct MotionSyntax {

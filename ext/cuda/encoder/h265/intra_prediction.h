@@ -157,7 +157,7 @@ class Edges {
   GST_GPU_DEVICE void smooth(const Job& job, const Blocks& blocks, int block, int first, int step) {
     uint16_t* edge = at_ + offset_of(blocks, block);
     const int end = 2 << blocks.log2;
-    const auto is_straight = [&](int side) {
+    const auto is_straight = [&](std::ptrdiff_t side) {
       return magnitude(edge[0] + edge[side * end] - 2 * edge[side * end / 2]) <
              1 << (job.seq.bit_depth - 5);
     };
@@ -199,8 +199,8 @@ class Edges {
 
   // `side` is the direction of the main reference in `edge`, and `turn` the number of modes from
   // the one that is perpendicular to it. Without a `max_sample`, the first column is not filtered.
-  static GST_GPU_DEVICE Square angular(const uint16_t* edge, int side, int turn, int left, int top,
-                                       int max_sample) {
+  static GST_GPU_DEVICE Square angular(const uint16_t* edge, std::ptrdiff_t side, int turn,
+                                       int left, int top, int max_sample) {
     // Tables 8-5 and 8-6.
     const int steps = magnitude(turn);
     const int slope = steps == 8 ? 32 : static_cast<int>(0x1A15110D09050200 >> 8 * steps & 0xFF);

@@ -79,7 +79,10 @@ struct Neighbourhood {
   GST_GPU_DEVICE int collocated_block(const Pu& pu) const {
     const int corner = 3 * ((pu.y + pu.height) / 2) + (pu.x + pu.width) / 2;
     const int centre = 3 * ((pu.y + pu.height / 2) / 2) + (pu.x + pu.width / 2) / 2;
-    return bit(has_temporal, corner) != 0 ? corner : bit(has_temporal, centre) != 0 ? centre : -1;
+    // Nothing below the CTU counts.
+    return corner < 6 && bit(has_temporal, corner) != 0 ? corner
+           : bit(has_temporal, centre) != 0             ? centre
+                                                        : -1;
   }
 };
 

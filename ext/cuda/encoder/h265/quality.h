@@ -58,7 +58,7 @@ struct Scale {
   GST_GPU_DEVICE uint32_t gain() const { return step * inverse >> 8; }
   GST_GPU_DEVICE int cost_of_ssd(int ssd) const {
     constexpr uint64_t kMaxCost = 1 << 20;
-    const uint64_t cost = uint64_t{gain() * gain()} * ssd >> (20 + 2 * (qp / 6));
+    const uint64_t cost = uint64_t{gain()} * gain() * ssd >> (20 + 2 * (qp / 6));
     return static_cast<int>(cost < kMaxCost ? cost : kMaxCost);
   }
 

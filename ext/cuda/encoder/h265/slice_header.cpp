@@ -58,7 +58,8 @@ BitWriter slice_header(const H265Headers& headers, const PlannedPicture& picture
   if (idr) out.flag(false);  // no_output_of_prior_pics_flag
   out.ue(headers.pps_pic_parameter_set_id);
   if (slice > 0)
-    out.bits(int64_t{grid.first_row_of(slice)} * grid.width, std::bit_width(grid.size() - 1U));
+    out.bits(int64_t{grid.first_row_of(slice)} * grid.width,
+             static_cast<int>(std::bit_width(grid.size() - 1U)));
   out.ue(result.intra ? 2 : picture.type == PictureType::B ? 0 : 1);
   if (!idr) {
     out.bits(picture.poc, headers.log2_max_pic_order_cnt_lsb);

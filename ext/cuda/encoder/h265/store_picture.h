@@ -75,7 +75,7 @@ struct StorePicture {
       read_decoded(job, at, samples);
       Words<4> words;
       GST_GPU_UNROLL
-      for (int i = 0; i < 4; ++i) {
+      for (size_t i = 0; i < 4; ++i) {
         words.at[i] = x < at.x   ? pair_of(samples[0], samples[0])
                       : x > at.x ? pair_of(samples[7], samples[7])
                                  : pair_of(samples[2 * i], samples[2 * i + 1]);

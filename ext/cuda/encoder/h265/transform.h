@@ -121,7 +121,7 @@ struct alignas(16) Coefficients {
 // inverse it reads columns, which is the standard's order.
 template <int kSize, bool kInverse>
 GST_GPU_DEVICE void transform_lines(Coefficients& values, int lines, int shift, bool is_dst) {
-  const auto row_at = [&](int line) { return values.at + line * kSize; };
+  const auto row_at = [&](int line) { return values.at + std::ptrdiff_t{line} * kSize; };
   const auto column_at = [&](int line) { return row_at(line & -kSize) + line % kSize; };
   GST_GPU_LOOP
   for (int first = 0; first < lines; first += kWarpSize) {

@@ -247,6 +247,9 @@ std::string size_limits(const std::vector<StreamCandidate>& candidates, Size siz
 [[noreturn]] void throw_no_candidate(const Offer& offer, const Settings& settings,
                                      const GstVideoInfo& input, const GstCaps* downstream,
                                      const std::vector<StreamCandidate>& candidates) {
+  if (settings.tune == Tune::Lossless &&
+      std::ranges::none_of(offer.codecs, &CodecCapabilities::lossless))
+    throw Error(Cause::Settings, "The device cannot encode with tune=lossless, in any codec.");
   const Size size{input.width, input.height};
   std::string detail = size_limits(candidates, size);
   if (detail.empty()) {
