@@ -22,13 +22,21 @@ std::unique_ptr<Coder> coder_for(CoderContext& context) {
   return std::make_unique<ImmediateCoder>(context);
 }
 
-std::string to_string(const Effort& effort) {
+std::string to_string(const Effort& effort, bool is_h265) {
   const Tools& tools = effort.tools;
   const auto number = [](const char* name, int value) {
     return name + (" " + std::to_string(value));
   };
-  return number("search rounds", tools.search_rounds) +
-         number(", refinement passes", effort.refine_passes) + number(", sweeps", effort.sweeps) +
+  const std::string search = number("search rounds", tools.search_rounds) +
+                             number(", refinement passes", effort.refine_passes);
+  if (is_h265) {
+    return search + number(", searched motions", tools.tree.searched_motions) +
+           number(", explorations", tools.tree.explorations) +
+           number(", region width", tools.tree.region_width) +
+           number(", smallest inter CU", 1 << tools.tree.min_log2_cu) +
+           (effort.intra ? ", intra" : "");
+  }
+  return search + number(", sweeps", effort.sweeps) +
          number(", mode decision passes", effort.decision_passes) +
          number(", explorations", tools.explorations) +
          (tools.min_bits_to_split > 0 ? ", partitions" : "") +
@@ -79,10 +87,11 @@ void Encoder::log_setup() const {
       log_, "Preset p%d: %s; %s", setup.plan.settings.preset,
       std::visit([](const auto& own) { return gstgpu::to_string(own); }, setup.headers).c_str(),
       gstgpu::to_string(setup.sequence.gop).c_str());
-  GPU_DEBUG(log_, "I- and P-pictures: %s",
-            to_string(setup.looks_ahead() ? preset.anchor : preset.immediate).c_str());
+  GPU_DEBUG(
+      log_, "I- and P-pictures: %s",
+      to_string(setup.looks_ahead() ? preset.anchor : preset.immediate, setup.seq.is_h265).c_str());
   if (setup.sequence.gop.b_frames > 0)
-    GPU_DEBUG(log_, "B-pictures: %s", to_string(preset.b_picture).c_str());
+    GPU_DEBUG(log_, "B-pictures: %s", to_string(preset.b_picture, setup.seq.is_h265).c_str());
   GPU_INFO(log_,
            "Memory for %dx%d macroblocks and %u pictures in flight: %zu KiB on the device, %zu KiB "
            "page-locked",
