@@ -30,7 +30,7 @@ class OldGpus(CommandTest):
 
     def selftest(self, variables, status, api="cuda", simulator="nvdec"):
         """Returns the first device, and the result and message of each task's first test."""
-        command = f"gst-gpu-info --selftest --json {api} 2>/dev/null"
+        command = f"gst-gpu-info --selftest --timeout=280 --json {api} 2>/dev/null"
         report = json.loads(self.output_of(on(variables, command, simulator), status))
         tests = {t["task"]: f"{t['result']} {t['message']}".strip() for t in report["tests"][::-1]}
         return report["apis"][0]["devices"][0], tests

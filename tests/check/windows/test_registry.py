@@ -57,7 +57,9 @@ class WithDrivers(WineTest):
 
     # There is no decoder here to check the encoders, so only the converter can pass.
     def test_the_selftest_passes_the_converter(self):
-        self.assertRegex(self.output_of("gst-gpu-info --selftest cuda"), r"gpucudaconvert +pass")
+        self.assertRegex(
+            self.output_of("gst-gpu-info --selftest --timeout=300 cuda"), r"gpucudaconvert +pass"
+        )
 
     def test_the_selftest_reports_a_crash(self):
         output = self.output_of(

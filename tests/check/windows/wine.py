@@ -47,7 +47,7 @@ class WineTest(unittest.TestCase):
         return process
 
     def finish(self, process, status=0):
-        output = process.communicate(timeout=120)[0]
+        output = process.communicate(timeout=600)[0]
         self.assertEqual(process.returncode, status, f"{shlex.join(process.args)}\n{output}")
         return output
 

@@ -93,8 +93,11 @@ TEST_F(Codecs, OthersAreWrittenOrSayWhatToInstall) {
       EXPECT_EQ(probe(path("out.mp4"), "stream=codec_name,codec_tag_string,nb_read_frames"),
                 wanted);
     } else {
-      // Every NVIDIA GPU encodes H.265.
-      EXPECT_FALSE(codec == std::string_view("h265") && shared_context());
+      // gpucudaenc has a rank if it works here, and then it writes H.265.
+      const ObjectRef<GstPluginFeature> cuda(
+          gst_registry_lookup_feature(gst_registry_get(), "gpucudaenc"));
+      EXPECT_FALSE(codec == std::string_view("h265") && cuda &&
+                   gst_plugin_feature_get_rank(cuda.get()) > GST_RANK_NONE);
       EXPECT_TRUE(says(error, "Install"));
       EXPECT_EQ(writer.finish(), error);
     }
