@@ -18,7 +18,7 @@ void write_rps(const H265ShortTermRps& rps, BitWriter& out) {
 }
 
 // Writes pred_weight_table() (7.3.6.3).
-void write_weights(const References& refs, BitWriter& out) {
+void write_weight_table(const References& refs, BitWriter& out) {
   out.ue(refs.has_fade ? kLog2UnitWeight : 0);
   out.se(0);  // delta_chroma_log2_weight_denom
   for (int i = 0; i < 2 * refs.count; ++i) out.flag(refs.has_fade && i % refs.count == 0);
@@ -41,7 +41,7 @@ void write_prediction(const H265Headers& headers, const References& refs, BitWri
     if (is_b) out.flag(false);               // collocated_from_l0_flag
     if (!is_b && refs.count > 1) out.ue(0);  // collocated_ref_idx
   }
-  if (!is_b && headers.weighted_pred_flag) write_weights(refs, out);
+  if (!is_b && headers.weighted_pred_flag) write_weight_table(refs, out);
   out.ue(5 - h265::kMergeCandidates);
 }
 
