@@ -107,6 +107,10 @@ class Processes(PackageTest):
 
     @needs_torch
     def test_the_readmes_lines(self):
+        if HAS_GPU and "True" not in self.output_of(
+            "import torch; print(torch.cuda.is_available())"
+        ):
+            self.skipTest("needs a PyTorch that can use the GPU")
         shutil.copy(CLIPS / "h264.mp4", self.folder / "in.mp4")
         self.output_of(
             re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[0]
