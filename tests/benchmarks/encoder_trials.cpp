@@ -5,7 +5,7 @@
 #include <map>
 
 #include "feeder.h"
-#include "gst/gpu/parse/start_codes.h"
+#include "support/slice_units.h"
 
 namespace gstgpu::bench {
 namespace {
@@ -38,16 +38,11 @@ Frames encode(const cuda::ContextRef& context, const EncoderSetup& setup, const 
 // Only slices count, because x264 and x265 also write their settings, which would weigh on so short
 // a clip.
 double slice_bytes(const Frames& coded) {
-  const bool is_h265 =
-      gst_structure_has_name(gst_caps_get_structure(coded.caps.get(), 0), "video/x-h265");
+  const GstStructure* caps = gst_caps_get_structure(coded.caps.get(), 0);
+  const Codec codec = gst_structure_has_name(caps, "video/x-h265") ? Codec::H265 : Codec::H264;
   size_t bytes = 0;
-  for (const BufferRef& buffer : coded.buffers) {
-    const MappedBuffer mapped(buffer.get());
-    for (const ByteSpan unit : split_at_start_codes(mapped.bytes())) {
-      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5)
-        bytes += unit.size();
-    }
-  }
+  for (const BufferRef& buffer : coded.buffers)
+    bytes += test::slices_of(codec, MappedBuffer(buffer.get()).bytes()).size();
   return static_cast<double>(bytes);
 }
 

@@ -43,6 +43,7 @@ Coder::Progress ImmediateCoder::push(uint64_t id, bool force_idr) {
   coding.start();
   if (!idr) coding.search_motion(effort);
   coding.encode(effort, has_vbv && idr ? 3 : 0, has_vbv ? 2 : idr ? 1 : 0);
+  // Entropy coding runs beside the filters, unless it has to wait for the offsets of SAO.
   if (launched.picture.params.has_sao) coding.deblock();
   queues.wait(Queue::Entropy, queues.signal(Queue::Anchors));
   if (!launched.picture.params.has_sao) coding.deblock();

@@ -1,25 +1,21 @@
 // Pins the encoder's compression, as a BD-rate against x264 on the same frames. It needs no GPU.
 #include "benchmarks/bd_rate.h"
 #include "gst/gpu/parse/bitstream_reader.h"
-#include "gst/gpu/parse/start_codes.h"
 #include "host_encoder.h"
 #include "support/encoder_run.h"
+#include "support/slice_units.h"
 
 namespace gstgpu::test {
 namespace {
 
 // Returns the size of the slices, and the PSNR of FFmpeg's decode with Y, Cb and Cr weighted 6:1:1.
 bench::RatePoint rate_point_of(const CodedStream& stream, const std::vector<Bytes>& sources) {
-  const bool is_h265 = codec_of(gst_caps_get_structure(stream.caps.at(0).get(), 0)) == Codec::H265;
+  const Codec codec =
+      codec_of(gst_caps_get_structure(stream.caps.at(0).get(), 0)).value_or(Codec::H264);
   double bytes = 0;
-  for (const BufferRef& buffer : stream.buffers) {
-    const MappedBuffer mapped(buffer.get());
-    // x264 also writes its settings in an SEI, which must not count.
-    for (const ByteSpan unit : split_at_start_codes(mapped.bytes())) {
-      if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5)
-        bytes += static_cast<double>(unit.size());
-    }
-  }
+  // x264 also writes its settings in an SEI, which must not count.
+  for (const BufferRef& buffer : stream.buffers)
+    bytes += static_cast<double>(slices_of(codec, MappedBuffer(buffer.get()).bytes()).size());
   const Played played = play(stream);
   double decibels = 0;
   for (size_t i = 0; i < sources.size(); ++i) {

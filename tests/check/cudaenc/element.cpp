@@ -2,11 +2,11 @@
 #include "gst/gpu/encoder/properties.h"
 #include "gst/gpu/encoder/regions.h"
 #include "gst/gpu/gstgpuencodemeta.h"
-#include "gst/gpu/parse/start_codes.h"
 #include "host_encoder.h"
 #include "support/encoder_run.h"
 #include "support/gpu.h"
 #include "support/shell.h"
+#include "support/slice_units.h"
 
 namespace gstgpu::test {
 namespace {
@@ -27,16 +27,6 @@ BufferRef buffer_of(const Scene& scene, int number, bool is_deep = false) {
 
 std::string fields_of(Size size, bool is_deep) {
   return nv12_fields(size) + (is_deep ? ",format=P010_10LE" : "");
-}
-
-// The base class adds SEI and filler data, and repeats the parameter sets.
-Bytes slices_of(ByteSpan access_unit, bool is_h265) {
-  Bytes slices;
-  for (const ByteSpan unit : split_at_start_codes(access_unit)) {
-    if (is_h265 ? unit[kStartCodeSize] >> 1 < 32 : (unit[kStartCodeSize] & 0x1F) <= 5)
-      append(slices, unit);
-  }
-  return slices;
 }
 
 class CudaEncoder : public GpuTest {
@@ -64,17 +54,18 @@ class CudaEncoder : public GpuTest {
     ASSERT_EQ(run.finish(), "");
 
     HostEncoder host(scene.size, settings, profile);
-    const bool is_h265 = host.setup().seq.is_h265;
+    const Codec codec = host.setup().plan.codec;
     for (int number = 0; number < frames; ++number) {
       host.encode(scene.frame(number),
-                  encoder::qp_offsets_of(buffers[number].get(), scene.size, is_h265 ? 32 : 16,
-                                         settings.roi_delta_qp));
+                  encoder::qp_offsets_of(buffers[number].get(), scene.size,
+                                         codec == Codec::H265 ? 32 : 16, settings.roi_delta_qp));
     }
     host.flush();
     const CodedStream output = run.output();
     for (int number = 0; number < frames; ++number) {
       const MappedBuffer found(output.buffers.at(number).get());
-      ASSERT_TRUE(slices_of(found.bytes(), is_h265) == slices_of(host.units.at(number), is_h265))
+      // The base class adds SEI and filler data, and repeats the parameter sets.
+      ASSERT_TRUE(slices_of(codec, found.bytes()) == slices_of(codec, host.units.at(number)))
           << "picture " << number << " has " << found.bytes().size() << " bytes for "
           << host.units.at(number).size();
     }

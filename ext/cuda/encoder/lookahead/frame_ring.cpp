@@ -1,5 +1,7 @@
 #include "frame_ring.h"
 
+#include "gst/gpu/core/geometry.h"
+
 namespace gstgpu::cudaenc {
 
 FrameRing::FrameRing(Queues& queues, const Grid& grid, size_t size, bool spatial_aq)
@@ -41,7 +43,7 @@ void FrameRing::import(uint64_t id, InputFrame input, std::span<const int8_t> ro
   for (Search& search : held.forward) search.span = 0;
   held.backward.span = 0;
   for (int y = 0; y < grid_.mb_height && !roi_offsets.empty(); ++y) {
-    const int first = y / roi_side * ((grid_.mb_width + roi_side - 1) / roi_side);
+    const int first = y / roi_side * divide_up(grid_.mb_width, roi_side);
     for (int x = 0; x < grid_.mb_width; ++x)
       held.roi_offsets[y * grid_.mb_width + x] = roi_offsets[first + x / roi_side];
   }
