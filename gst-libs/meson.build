@@ -5,8 +5,8 @@ base_dep = declare_dependency(include_directories: gpu_include, dependencies: gs
 
 # Each part sees only its own dependencies, so switching one off rebuilds no other.
 parts = {}
-api_sources = files('gst/gpu/api/encode_meta.cpp', 'gst/gpu/api/info.cpp')
-api_headers = files('gst/gpu/gstgpuencodemeta.h', 'gst/gpu/gstgpuinfo.h')
+api_sources = files('gst/gpu/api/batch_meta.cpp', 'gst/gpu/api/encode_meta.cpp', 'gst/gpu/api/info.cpp')
+api_headers = files('gst/gpu/gstgpubatchmeta.h', 'gst/gpu/gstgpuencodemeta.h', 'gst/gpu/gstgpuinfo.h')
 
 base_sources = files(
   'gst/gpu/codec/levels.cpp',
@@ -99,7 +99,8 @@ base_sources = files(
   'gst/gpu/pool/ring.cpp',
   'gst/gpu/sync/fence_queue.cpp',
   'gst/gpu/sync/release_queue.cpp',
-  'gst/gpu/video/downstream.cpp',
+  'gst/gpu/video/batch_meta.cpp',
+  'gst/gpu/video/neighbours.cpp',
   'gst/gpu/core/options.cpp',
   'gst/gpu/container/short_tracks.cpp',
 )
@@ -211,11 +212,13 @@ if have_cuda
   cuda_sources = files(
     'gst/gpu/convert/colour_plan.cpp',
     'gst/gpu/convert/conversion.cpp',
+    'gst/gpu/convert/deinterlace_plan.cpp',
     'gst/gpu/convert/description.cpp',
     'gst/gpu/convert/direct_plan.cpp',
     'gst/gpu/convert/formats.cpp',
     'gst/gpu/convert/geometry.cpp',
     'gst/gpu/convert/linear_light.cpp',
+    'gst/gpu/convert/overlay.cpp',
     'gst/gpu/convert/plan.cpp',
     'gst/gpu/convert/same_size_plan.cpp',
     'gst/gpu/convert/scale_plan.cpp',
@@ -232,6 +235,7 @@ if have_cuda
     'gst/gpu/cuda/kernels.cpp',
     'gst/gpu/cuda/mapped_picture.cpp',
     'gst/gpu/cuda/module.cpp',
+    'gst/gpu/cuda/overlay_store.cpp',
     'gst/gpu/cuda/shared_block.cpp',
     'gst/gpu/cuda/spares.cpp',
     'gst/gpu/cuda/stream.cpp',
@@ -241,12 +245,20 @@ if have_cuda
   converter_sources = files(
     'gst/gpu/converter/caps.cpp',
     'gst/gpu/converter/element.cpp',
+    'gst/gpu/converter/logo.cpp',
     'gst/gpu/converter/metas.cpp',
     'gst/gpu/converter/output_caps.cpp',
     'gst/gpu/converter/output_size.cpp',
     'gst/gpu/converter/properties.cpp',
   )
   parts += {'converter': {'sources': converter_sources, 'needs': cuda_dep}}
+  deinterlacer_sources = files(
+    'gst/gpu/deinterlacer/element.cpp',
+    'gst/gpu/deinterlacer/field_caps.cpp',
+    'gst/gpu/deinterlacer/field_metas.cpp',
+    'gst/gpu/deinterlacer/field_queue.cpp',
+  )
+  parts += {'deinterlacer': {'sources': deinterlacer_sources, 'needs': cuda_dep}}
   # With a sanitizer's checks in them, the kernels take many minutes to optimise fully.
   host_kernel_optimisation = get_option('b_sanitize') == 'none' ? '-O3' : '-O1'
   host_convert_kernels = static_library(

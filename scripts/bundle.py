@@ -57,6 +57,7 @@ PLUGINS = [
 EXTRA_PLUGINS = [
     *["encoding", "flv", "mpegtsmux", "rawparse", "videorate", "videocrop"],
     *["rtp", "rtpmanager", "udp", "audioconvert", "audioresample", "compositor"],
+    *["pango", "png"],
 ]
 # The simulators link to the simulated libcuda and libdxcore, which must not hide the real ones.
 HOST_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda|dxcore))\.so")
@@ -108,6 +109,17 @@ def copy_stripped(binaries: dict[Path, Path], top: Path) -> None:
         subprocess.run(["strip", "--strip-unneeded", "-o", top / place, binary], check=True)
 
 
+def copy_font(top: Path) -> None:
+    """A GPU host may have no font for the overlays."""
+    fonts = top / "runtime/fonts"
+    fonts.mkdir()
+    shutil.copy(output_of("fc-match", "--format=%{file}", "sans"), fonts)
+    (fonts / "fonts.conf").write_text(
+        '<fontconfig><dir prefix="relative">.</dir><cachedir prefix="xdg">fontconfig</cachedir>'
+        "</fontconfig>\n"
+    )
+
+
 def pack(folder: Path, archive: Path) -> int:
     subprocess.run(["tar", "-C", folder, "-I", "xz -T0", "-cf", archive, NAME], check=True)
     size = archive.stat().st_size
@@ -138,6 +150,7 @@ def main() -> None:
         clips.mkdir()
         for clip in (build / "tests/benchmark-clips").glob(LARGE_CLIPS):
             shutil.copy(clip, clips)
+        copy_font(Path(scratch) / NAME)
         pack(Path(scratch), output / f"{NAME}-extras.tar.xz")
 
     # It needs the extras too, and brings a loader for hosts that have only a driver.

@@ -230,10 +230,13 @@ suites = {
       'check/elements/context_sharing.cpp',
       'check/elements/cuda_frames.cpp',
       'check/elements/driver_errors.cpp',
+      'check/elements/gpucudabatch.cpp',
       'check/elements/gpucudaconvert.cpp',
       'check/elements/gpucudaconvert_caps.cpp',
       'check/elements/gpucudaconvert_jpeg.cpp',
+      'check/elements/gpucudaconvert_overlays.cpp',
       'check/elements/gpucudaconvert_upright.cpp',
+      'check/elements/gpucudadeinterlace.cpp',
       'check/elements/gpuhostconvert.cpp',
       'check/elements/gpunvdec_damage.cpp',
       'check/elements/gpunvdec_differential.cpp',
@@ -245,7 +248,7 @@ suites = {
       'check/elements/kernel_targets.cpp',
       'simulators/cuda_model.cpp',
     ),
-    'needs': [check_dep, ffnvcodec_dep],
+    'needs': [check_dep, app_dep, ffnvcodec_dep],
   },
   # These need software codecs, which are too large for the bundle's first archive.
   'software': {
@@ -321,7 +324,9 @@ alias_target(
   'benchmarks',
   executable(
     'gst-gpu-bench',
+    'benchmarks/broadcast.cpp',
     'benchmarks/camera_clips.cpp',
+    'benchmarks/cameras.cpp',
     'benchmarks/clips.cpp',
     'benchmarks/convert.cpp',
     'benchmarks/cuda_encoder.cpp',

@@ -27,7 +27,8 @@ bool has(const GstStructure* ability, const char* field, const std::string& word
 
 bool is_testable(const GstStructure* ability, int depth) {
   const std::string task = text_in(ability, "task");
-  if (task == info::kConvert) return depth == 8;
+  if (task == info::kConvert || task == info::kDeinterlace || task == info::kBatch)
+    return depth == 8;
   return task != info::kOther && !text_in(ability, "codec").empty() &&
          has(ability, "chroma", "4:2:0") && has(ability, "depths", std::to_string(depth));
 }
@@ -123,7 +124,7 @@ class Child {
 };
 
 std::string line(const info::Words& cells) {
-  constexpr std::array<size_t, 8> kWidths = {10, 9, 7, 7, 17, 8, 7, 10};
+  constexpr std::array<size_t, 8> kWidths = {10, 13, 7, 7, 20, 8, 7, 10};
   std::string text;
   for (size_t index = 0; const std::string& cell : cells) {
     text += cell;

@@ -211,8 +211,15 @@ Stream frames_of(const GstStructure* trial) {
     if ((api == "nvenc" || api == "cuda") && depth == 8) encode_rgba(codec, element);
     return round_trip(codec, depth, element);
   }
-  const std::string middle = is_ours ? "CUDAMemory" : "VAMemory";
   const Stream input = raw_frames(depth);
+  if (task == info::kDeinterlace) return run_chain(element + " force=true rate=frame", input);
+  if (task == info::kBatch) {
+    // A batch of one frame is a tensor that the converter takes.
+    return run_chain(
+        element + " ! gpuhostconvert ! capsfilter caps=\"" + to_string(input.caps.get()) + "\"",
+        input);
+  }
+  const std::string middle = is_ours ? "CUDAMemory" : "VAMemory";
   return run_chain(element + " ! video/x-raw(memory:" + middle + "),format=RGBA ! " + element +
                        " ! capsfilter caps=\"" + to_string(input.caps.get()) + "\"",
                    input);

@@ -10,7 +10,7 @@
 #include "gst/gpu/share/frame_metadata.h"
 #include "gst/gpu/share/receiver.h"
 #include "gst/gpu/share/segment_mapper.h"
-#include "gst/gpu/video/downstream.h"
+#include "gst/gpu/video/neighbours.h"
 #include "gst/gpu/video/orientation_tags.h"
 #include "replaceable.h"
 

@@ -39,6 +39,15 @@ Film h264_clip(Size size, long frames, int gop) {
           frames};
 }
 
+Film h264_camera() {
+  constexpr long kFrames = 300;
+  return {
+      footage({1920, 1080}, kFrames) +
+          " ! x264enc speed-preset=veryfast tune=zerolatency sliced-threads=false bitrate=4000 "
+          "option-string=scenecut=0 key-int-max=30 ! video/x-h264,stream-format=avc,profile=high",
+      kFrames};
+}
+
 Film h265_film(long frames) {
   const std::string clip = test::test_file("references/camera_h265.mp4");
   return {"filesrc " + test::location(clip) + " ! qtdemux", frames};

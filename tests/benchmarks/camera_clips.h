@@ -13,6 +13,8 @@ inline constexpr int kThreads = 14;
 
 // Codes `frames` of the footage as x264 veryfast does, with 3 B-frames and a pyramid.
 Film h264_clip(Size size, long frames, int gop);
+// The footage at 1080p as a camera codes it: 4 Mbit/s, no B-frames, and a key frame each second.
+Film h264_camera();
 // The footage at 1600x900, with a GOP of 30 and no B-frames, repeated up to `frames`.
 Film h265_film(long frames);
 // Repeats a clip.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "benchmark.h"
+#include "gst/gpu/convert/deinterlace_plan.h"
 #include "gst/gpu/core/library.h"
 #include "gst/gpu/cuda/converter.h"
 #include "support/colour_reference.h"
@@ -100,6 +101,25 @@ class KernelTimer {
     return {microseconds_each(context_, batch,
                               [&](size_t index) { kernels_.launch(launches[index], *stream_); }),
             copy_time(info_of(in).size + info_of(out).size)};
+  }
+
+  // A frame is made from five fields of three frames.
+  Times time_deinterlacing(const std::string& format, Size size) {
+    const CapsRef caps = caps_of(format, size);
+    const auto& inputs = views_of(caps, false);
+    std::vector<convert::Launch> launches;
+    for (size_t index = 0; index < kFrames; ++index) {
+      convert::FieldWindow window;
+      for (size_t place = 0; place < window.size(); ++place) {
+        window.at(place) = convert::field_of(
+            inputs[(3 * index + place / 2) % kFrames].for_kernels(), static_cast<int>(place % 2));
+      }
+      launches.push_back(convert::plan_deinterlacing(*inputs[0].format, window, 0,
+                                                     views_of(caps, true)[index].for_kernels()));
+    }
+    return {microseconds_each(context_, 500,
+                              [&](size_t index) { kernels_.launch(launches[index], *stream_); }),
+            copy_time(info_of(caps).size * 7 / 2)};
   }
 
  private:
@@ -236,6 +256,17 @@ void convert_kernels(const cuda::ContextRef& context) {
     const auto [ours, copy] = timer.time(from, to, direction, 500);
     report("4K " + name_of(from, to, direction) + ", kernel / copy", "us", Better::Lower, ours,
            copy);
+  }
+}
+
+void deinterlace_kernels(const cuda::ContextRef& context) {
+  KernelTimer timer(context);
+  for (const Size size : {Size{720, 576}, kFullHd, k4k}) {
+    for (const std::string format : {"NV12", "UYVY", "P010_10LE", "I422_10LE"}) {
+      const auto [ours, copy] = timer.time_deinterlacing(format, size);
+      report(to_string(size) + " " + format + ", deinterlacing / copy", "us", Better::Lower, ours,
+             copy);
+    }
   }
 }
 

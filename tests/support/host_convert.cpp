@@ -18,7 +18,7 @@ std::vector<std::string> convert_on_host(const GstVideoInfo& from, GstBuffer* in
   std::vector<std::string> names;
   names.reserve(launches.size());
   for (const Launch& launch : launches) {
-    const void* job = std::visit([](const auto& one) -> const void* { return &one; }, launch.job);
+    const void* job = launch.argument();
     const auto& kernel = simulator::host_kernels()[static_cast<size_t>(launch.kernel)];
     kernel.run(job, launch.tiles[0], launch.tiles[1], launch.shared_bytes);
     names.emplace_back(kernel.name);

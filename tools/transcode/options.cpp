@@ -115,7 +115,8 @@ class Arguments {
 
 Options parse_options(int argc, char** argv) {
   Arguments given;
-  for (const char* name : {"codec", "quality", "bitrate", "preset", "size", "audio", "format"})
+  for (const char* name :
+       {"codec", "quality", "bitrate", "preset", "size", "deinterlace", "audio", "format"})
     given.add_value(name);
   given.add_value("jobs", 'j');
   for (const char* name : {"sdr", "overwrite", "salvage", "version"}) given.add_flag(name);
@@ -133,6 +134,8 @@ Options parse_options(int argc, char** argv) {
   if (const char* text = given.value("codec")) options.codec = text;
   if (const char* text = given.value("preset"))
     options.preset = parse_word("preset", text, {"p1", "p2", "p3", "p4", "p5", "p6", "p7"});
+  if (const char* text = given.value("deinterlace"))
+    options.deinterlace = parse_word("deinterlace", text, {"frame", "field", "off"});
   if (const char* text = given.value("format")) options.format = text;
   if (const char* text = given.value("audio")) {
     const std::string mode = parse_word("audio", text, {"keep", "encode", "none"});
@@ -169,6 +172,9 @@ Video:
   --size WxH|Wx|xH          Scale. A missing side keeps the aspect ratio. With
                             both, a picture of another shape gets black borders
   --sdr                     Write 8-bit BT.709, and tone-map HDR to it
+  --deinterlace frame|field|off
+                            Interlaced video gives a frame for each frame, or
+                            one for each field. Default: frame
 
 Audio:
   --audio keep|encode|none  keep copies each track that the container can hold,

@@ -22,6 +22,8 @@ struct Options {
   std::optional<int> kbit_per_second;
   // A side of 0 follows from the other one, or from the input.
   Size size;
+  // "frame", "field" or "off".
+  std::string deinterlace = "frame";
   bool sdr = false;
   AudioMode audio = AudioMode::Keep;
   int jobs = 1;

@@ -74,9 +74,9 @@ VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Cont
       pipeline, [this](GstElement* decoder) { tally_.watch_decoder(decoder, !options_.salvage); },
       [this](GstPad* pad) { link_decoded(pad); });
   if (track.media_type() == "video/x-vp8") assume_bt601(first_);
-  converter_ = pipeline.add(converter_name());
+  GstElement* converter = entry_ = pipeline.add(converter_name());
   // With "auto" the first caps would have the size before rotation.
-  g_object_set(converter_, "video-direction", direction_, nullptr);
+  g_object_set(converter, "video-direction", direction_, nullptr);
   filter_ = pipeline.add("capsfilter");
   GstElement* queue = pipeline.add("queue");
   g_object_set(queue, "max-size-buffers", 4U, "max-size-bytes", 0U, "max-size-time", guint64{0},
@@ -85,9 +85,15 @@ VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Cont
   set_encoder_properties(encoder, options);
   last_ = pipeline.add("capsfilter");
   g_object_set(last_, "caps", coded_caps(container, options).get(), nullptr);
-  link({converter_, filter_, queue, encoder, last_});
+  link({converter, filter_, queue, encoder, last_});
+  // A broadcast can turn interlaced at any time, and progressive frames pass through.
+  if (options.deinterlace != "off") {
+    entry_ = pipeline.add(why_no_cuda().empty() ? "gpucudadeinterlace" : "gpuhostdeinterlace");
+    gst_util_set_object_arg(G_OBJECT(entry_), "rate", options.deinterlace.c_str());
+    link({entry_, converter});
+  }
 
-  tally_.watch(track, pad_of(first_, "src").get(), pad_of(converter_, "sink").get());
+  tally_.watch(track, pad_of(first_, "src").get(), pad_of(entry_, "sink").get());
   add_probe(pad_of(queue, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             [this](GstPadProbeInfo* info) { return on_converted_event(info); });
   add_probe(pad_of(last_, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
@@ -102,11 +108,11 @@ void VideoBranch::link_decoded(GstPad* pad) {
   decoder_ = decoder_behind(pad);
   const CapsRef format = picture_format(info, direction_, options_, !why_no_cuda().empty());
   g_object_set(filter_, "caps", format.get(), nullptr);
-  if (gst_element_factory_can_sink_any_caps(gst_element_get_factory(converter_), caps.get()))
-    return link(pad, converter_);
+  if (gst_element_factory_can_sink_any_caps(gst_element_get_factory(entry_), caps.get()))
+    return link(pad, entry_);
   // Our converters lack rare formats, such as those with a palette or with 4:1:1 chroma.
   GstElement* general = pipeline_.add("videoconvert");
-  link({general, converter_});
+  link({general, entry_});
   gst_element_sync_state_with_parent(general);
   link(pad, general);
 }
@@ -136,7 +142,7 @@ std::optional<double> VideoBranch::fraction_done() const {
   const GstClockTime position = tally_.position();
   gint64 duration = 0;
   if (!GST_CLOCK_TIME_IS_VALID(position) ||
-      !gst_pad_peer_query_duration(pad_of(converter_, "sink").get(), GST_FORMAT_TIME, &duration) ||
+      !gst_pad_peer_query_duration(pad_of(entry_, "sink").get(), GST_FORMAT_TIME, &duration) ||
       duration <= 0) {
     return std::nullopt;
   }

@@ -41,7 +41,8 @@ class VideoBranch {
   const GstVideoOrientationMethod direction_;
   const Options& options_;
   GstElement* first_ = nullptr;
-  GstElement* converter_ = nullptr;
+  // The first element that gets decoded frames.
+  GstElement* entry_ = nullptr;
   GstElement* filter_ = nullptr;
   GstElement* last_ = nullptr;
   MessageRef selection_;

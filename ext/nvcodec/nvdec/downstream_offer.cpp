@@ -4,7 +4,7 @@
 
 #include "decoder_caps.h"
 #include "gst/gpu/cuda/frame_pools.h"
-#include "gst/gpu/video/downstream.h"
+#include "gst/gpu/video/neighbours.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -56,13 +56,17 @@ CapsRef DownstreamOffer::in_system_memory(const CapsRef& caps, GstVideoFormat de
   return fitting_form(caps, decoded, offered_);
 }
 
-CapsRef DownstreamOffer::as_single_fields(const CapsRef& caps) const {
+CapsRef DownstreamOffer::as_single_fields(const CapsRef& caps, bool may_use_cuda) const {
   GstVideoInfo info;
   gst_video_info_from_caps(&info, caps.get());
   CapsRef fields(gst_caps_copy(caps.get()));
   // Such caps give the height of a frame.
   gst_caps_set_simple(fields.get(), "interlace-mode", G_TYPE_STRING, "alternate", "height",
                       G_TYPE_INT, 2 * info.height, nullptr);
+  CapsRef on_gpu = cuda::in_cuda_memory(fields);
+  gst_caps_features_add(gst_caps_get_features(on_gpu.get(), 0), GST_CAPS_FEATURE_FORMAT_INTERLACED);
+  if (may_use_cuda && asks_for_cuda(fields) && gst_caps_can_intersect(on_gpu.get(), offered_.get()))
+    return on_gpu;
   gst_caps_set_features_simple(fields.get(),
                                gst_caps_features_new_single(GST_CAPS_FEATURE_FORMAT_INTERLACED));
   return in_system_memory(fields, GST_VIDEO_FORMAT_UNKNOWN);

@@ -23,7 +23,7 @@ class DownstreamOffer {
   // formats in system memory. Returns null if there is no such filter.
   CapsRef for_filter(const CapsRef& caps, GstVideoFormat decoded) const;
   // Returns caps that say that each picture is one field, or null if downstream takes none.
-  CapsRef as_single_fields(const CapsRef& caps) const;
+  CapsRef as_single_fields(const CapsRef& caps, bool may_use_cuda) const;
 
  private:
   GstPad* source_;

@@ -287,7 +287,10 @@ BufferRef OutputStage::output_buffer(StagedResult& staged, Picture& picture,
 
 CapsRef OutputStage::choose_caps(const Picture& picture, bool is_field) {
   const DownstreamOffer offer(element_->srcpad);
-  if (CapsRef fields = is_field ? offer.as_single_fields(caps_) : CapsRef()) return fields;
+  if (is_field) {
+    const bool may_use_cuda = !picture.software_buffer && !upload_has_failed_;
+    if (CapsRef fields = offer.as_single_fields(caps_, may_use_cuda)) return fields;
+  }
   if (CapsRef needed = offer.for_filter(caps_, picture.software_format)) return needed;
   CapsRef in_system = offer.in_system_memory(caps_, picture.software_format);
   if (!offer.asks_for_cuda(caps_)) return in_system ? in_system : caps_;

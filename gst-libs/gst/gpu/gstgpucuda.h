@@ -80,7 +80,7 @@ GstBuffer* gst_gpu_wrap_cuda_planes(GstContext* context, const GstCaps* caps, co
  * @width: the width in pixels
  * @height: the height in pixels
  * @planes: the device address of each plane. In a tensor from gpucudaconvert the planes follow each
- *   other with no gaps.
+ *   other with no gaps. In a batch they are those of the first slot, which the others follow.
  * @strides: the bytes from row to row of each plane
  *
  * A frame that gst_gpu_cuda_frame_map() has mapped.

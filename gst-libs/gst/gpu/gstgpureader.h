@@ -156,7 +156,7 @@ GstGpuBatch* gst_gpu_batch_new(GstContext* context, gint width, gint height, Gst
 /**
  * gst_gpu_batch_set_option:
  * @batch: a batch
- * @name: a property of gpucudaconvert, such as "mean" or "method"
+ * @name: a property of gpucudaconvert, such as "mean" or "method", or "deinterlace"
  * @value: its value as gst-launch takes it, such as "<0.485,0.456,0.406>" or "bicubic"
  * @error: (nullable): return location for an error
  *

@@ -1,4 +1,4 @@
-// gpucudaconvert on its own, and frames for it.
+// gpucudaconvert or another filter on its own, and frames for it.
 #pragma once
 
 #include <gst/check/gstharness.h>
@@ -12,9 +12,9 @@ namespace gstgpu::test {
 class ConvertHarness {
  public:
   ConvertHarness(const CapsRef& from, const CapsRef& to, const std::string& properties = "",
-                 GstContext* context = nullptr)
-      : element_(GST_ELEMENT(gst_object_ref_sink(
-            gst_parse_launch(("gpucudaconvert " + properties).c_str(), nullptr)))) {
+                 GstContext* context = nullptr, const std::string& factory = "gpucudaconvert")
+      : element_(GST_ELEMENT(
+            gst_object_ref_sink(gst_parse_launch((factory + " " + properties).c_str(), nullptr)))) {
     context ? gst_element_set_context(element_.get(), context) : give_context(element_.get());
     gst_element_set_bus(element_.get(), bus_.get());
     harness_.reset(gst_harness_new_with_element(element_.get(), "sink", "src"));

@@ -81,20 +81,20 @@ TEST(Light, ConvertsBetweenCommonSdrColorimetriesOnlyOnRequest) {
 }
 
 // ITU-R BT.2390, section 5.4.1, with black at zero.
-TEST(Light, FollowsTheEetf) {
-  for (const unsigned peak : {400, 1000, 4000, 10000}) {
-    for (const double nits : {0.0, 0.5, 20.0, 60.0, 100.0, 203.0, 380.0, 900.0, 3000.0, 10000.0}) {
+TEST(Light, FollowsTheEetfFromPqToHlg) {
+  for (const unsigned peak : {1500, 4000, 10000}) {
+    for (const double nits : {0.5, 20.0, 203.0, 380.0, 900.0, 3000.0, 10000.0}) {
       const double e1 = std::min(pq_of(nits) / pq_of(peak), 1.0);
-      const double max_lum = pq_of(203) / pq_of(peak);
+      const double max_lum = pq_of(1000) / pq_of(peak);
       const double ks = 1.5 * max_lum - 0.5;
       const double t = (e1 - ks) / (1 - ks);
       const double e2 = e1 < ks ? e1
                                 : (2 * t * t * t - 3 * t * t + 1) * ks +
                                       (t * t * t - 2 * t * t + t) * (1 - ks) +
                                       (-2 * t * t * t + 3 * t * t) * max_lum;
-      const double shown =
-          std::pow(grey_through(pq_of(nits), kPq, kVideo2020, {.peak_luminance = peak}), 2.4) * 203;
-      EXPECT_NEAR(pq_of(shown), e2 * pq_of(peak), 1e-4) << nits << " of " << peak;
+      const double in_hlg = grey_through(pq_of(nits), kPq, kHlg, {.peak_luminance = peak});
+      EXPECT_NEAR(grey_through(in_hlg, kHlg, kPq), e2 * pq_of(peak), 1e-4)
+          << nits << " of " << peak;
     }
   }
 }
@@ -111,6 +111,36 @@ TEST(Light, TakesThePeakFromTheStreamsMetadata) {
   EXPECT_EQ(peak(display + ",content-light-level=(string)740:200"), 740U);
 }
 
+TEST(Light, KeepsHighlightsApartUpToWhite) {
+  for (const auto& [transfer, peak] : {std::pair{kHlg, 1.0}, {kPq, pq_of(1000)}}) {
+    EXPECT_NEAR(grey_through(peak, transfer, kSrgb), 1, 1e-3);
+    // The top tenth of the signal holds the clouds of a bright sky.
+    EXPECT_LT(grey_through(0.9 * peak, transfer, kSrgb), 0.88);
+    EXPECT_EQ(grey_through(0, transfer, kSrgb), 0);
+  }
+}
+
+TEST(Light, KeepsTheHueOfColoursBeyondTheGamut) {
+  std::mt19937 random(1);
+  std::vector<Rgb> colours(500);
+  for (Rgb& colour : colours)
+    std::ranges::generate(colour, [&] { return 0.3 + random() % 700 / 1e3; });
+  const Picture out = through(colours, kHlg, kLinear709);
+  // A plain change of primaries gives the hue. Dimming and adding grey keep it, and avoid clipping.
+  const Picture light = through(colours, kHlg, kPq);
+  const auto hue = [](const Rgb& c) { return std::atan2(c[1] - c[2], 2 * c[0] - c[1] - c[2]); };
+  for (int x = 0; x < std::ssize(colours); ++x) {
+    Rgb wide{};
+    for (int c = 0; c < 3; ++c) wide.at(c) = convert::nits_of_pq(light.code(c, x, 0) / 65535);
+    // This is the inverse of the matrix M2 of ITU-R BT.2087.
+    const Rgb narrow = {1.6605 * wide[0] - 0.5876 * wide[1] - 0.0728 * wide[2],
+                        -0.1246 * wide[0] + 1.1329 * wide[1] - 0.0083 * wide[2],
+                        -0.0182 * wide[0] - 0.1006 * wide[1] + 1.1187 * wide[2]};
+    const Rgb shown = {out.code(0, x, 0), out.code(1, x, 0), out.code(2, x, 0)};
+    EXPECT_GT(std::cos(hue(shown) - hue(narrow)), 0.9999) << x;
+  }
+}
+
 TEST(Light, MapsTonesLikeLibplacebo) {
   if (!has_ffmpeg() || !says(run_shell("ffmpeg -filters").second, "libplacebo"))
     GTEST_SKIP() << "needs ffmpeg with libplacebo";
@@ -121,23 +151,19 @@ TEST(Light, MapsTonesLikeLibplacebo) {
         const double level = static_cast<double>(at) / 256 * (1 - tint);
         ramp[at] = {level + (at % 3 == 0 ? tint : 0), level + (at % 3 == 1 ? tint : 0), level};
       }
+      // The two options that are switched off depend on the rest of the picture.
       const Bytes mapped =
           ffmpeg_frame(std::string("-init_hw_device vulkan -f rawvideo -s 256x1 -pix_fmt rgba64le "
                                    "-i - -vf setparams=color_primaries=bt2020:color_trc=") +
                            theirs +
-                           ",libplacebo=color_primaries=bt709:color_trc=iec61966-2-1:tonemapping="
-                           "bt.2390:tonemapping_param=0.5:"
-                           "peak_detect=0:contrast_recovery=0:gamut_mode=clip:format=rgba64le",
+                           ",libplacebo=color_primaries=bt709:color_trc=iec61966-2-1:"
+                           "peak_detect=0:contrast_recovery=0:format=rgba64le",
                        to_bytes(ramp));
       // Without metadata, libplacebo takes PQ to peak at 10000 cd/m².
       const Picture out = through(ramp, ours, kSrgb, {.peak_luminance = 10000});
       const Picture other(out.info,
                           BufferRef(gst_buffer_new_memdup(mapped.data(), mapped.size())).get());
-      // libplacebo lifts the shadows for a display with a contrast of 1000, and whitens coloured
-      // highlights.
-      EXPECT_LE(distance(out, other).worst / 257, tint > 0 ? 24 : 13) << theirs;
-      for (int x = 180; x < 256 && tint == 0; ++x)
-        EXPECT_NEAR(out.code(1, x, 0) / 257, other.code(1, x, 0) / 257, 5.1) << theirs;
+      EXPECT_LE(distance(out, other).worst / 257, tint > 0 ? 22 : 11) << theirs;
     }
   }
 }

@@ -38,6 +38,19 @@ constexpr Subject kSubjects[] = {
      }},
     {"gpucudaconvert",
      [] { return on_pattern("gpucudaconvert name=subject ! video/x-raw,format=BGRA"); }},
+    {"gpucudadeinterlace", [] { return on_pattern("gpucudadeinterlace name=subject"); }},
+    {"gpuhostdeinterlace", [] { return on_pattern("gpuhostdeinterlace name=subject"); }},
+    {"gpucudabatch",
+     [] {
+       return on_pattern("gpucudabatch name=subject ! other/tensors,dimensions=32:32:3:3") +
+              " videotestsrc ! video/x-raw,width=64,height=48 ! subject.";
+     }},
+    {"gpucudabatch_live",
+     []() -> std::string {
+       return "videotestsrc is-live=true ! capsfilter name=size ! gpucudabatch name=subject ! "
+              "other/tensors,dimensions=32:32:3:2 ! fakesink"
+              " videotestsrc is-live=true ! video/x-raw,width=64,height=48 ! subject.";
+     }},
     {"gpucudaenc", [] { return on_pattern("gpucudaenc name=subject"); }},
     {"gpunvenc", [] { return on_pattern("gpunvenc name=subject"); }},
     {"gpuvkenc", [] { return on_pattern("gpuvkenc name=subject"); }},
@@ -61,7 +74,7 @@ std::vector<GParamSpec*> properties_of(GstElement* element) {
   const std::vector<GParamSpec*> all = all_properties(G_OBJECT_TYPE(element));
   std::vector<GParamSpec*> own;
   std::copy_if(all.begin(), all.end(), std::back_inserter(own), [](const GParamSpec* spec) {
-    // The writable string properties say where the other end of a channel is.
+    // The writable string properties name a file, or the other end of a channel.
     const bool is_address =
         spec->value_type == G_TYPE_STRING && (spec->flags & G_PARAM_WRITABLE) != 0;
     const GType owner = spec->owner_type;
@@ -200,8 +213,8 @@ TEST_P(Stress, OpensTheDeviceThatWasSetWhenItBegan) {
   if (!device || device->value_type != G_TYPE_INT) GTEST_SKIP() << "needs a device property";
   pipeline.set_state(GST_STATE_NULL);
   // An element on its own has no context from an earlier start.
-  const ElementRef element(
-      GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make(GetParam().name, nullptr))));
+  const ElementRef element(GST_ELEMENT(gst_object_ref_sink(
+      gst_element_factory_create(gst_element_get_factory(subject.get()), nullptr))));
   const ObjectRef<GstBus> bus(gst_bus_new());
   gst_bus_set_sync_handler(
       bus.get(),

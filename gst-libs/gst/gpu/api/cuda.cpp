@@ -163,8 +163,9 @@ gboolean gst_gpu_cuda_frame_map(GstGpuCudaFrame* frame, GstContext* context, con
     if (!frame || !caps || !buffer)
       throw Error(Cause::Settings, "A frame needs caps and a buffer.");
     *frame = {};
-    auto mapped = std::make_unique<MappedCudaFrame>(
-        context_in(context), buffer, convert::info_of(caps), static_cast<CUstream>(stream));
+    auto mapped = std::make_unique<MappedCudaFrame>(context_in(context), buffer,
+                                                    convert::batch_info_of(caps).frame,
+                                                    static_cast<CUstream>(stream));
     frame->width = mapped->view.width;
     frame->height = mapped->view.height;
     std::ranges::copy(mapped->view.planes, frame->planes);

@@ -3,6 +3,7 @@
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/convert/geometry.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/options.h"
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/gstgpureader.h"
 #include "gst/gpu/reader/batch.h"
@@ -176,6 +177,15 @@ gboolean gst_gpu_batch_set_option(GstGpuBatch* batch, const gchar* name, const g
   g_return_val_if_fail(GST_IS_GPU_BATCH(batch) && name && value, FALSE);
   return or_error(error, FALSE, [&] {
     Target& target = batch->members->target;
+    if (g_str_equal(name, "deinterlace")) {
+      const Owned<GParamSpec, g_param_spec_unref> spec(g_param_spec_ref_sink(
+          g_param_spec_boolean(name, nullptr, nullptr, TRUE, G_PARAM_READWRITE)));
+      check_option_value(spec.get(), value);
+      Value parsed(G_TYPE_BOOLEAN);
+      gst_value_deserialize(parsed.get(), value);
+      target.deinterlaces = g_value_get_boolean(parsed.get());
+      return TRUE;
+    }
     check_converter_option(name, value);
     if ((g_str_equal(name, "mean") || g_str_equal(name, "deviation")) && target.caps &&
         !convert::is_tensor(*target.info.finfo)) {

@@ -28,11 +28,12 @@ void check_size(gint64 width, gint64 height) {
                                    std::to_string(kMaxSide) + ".");
 }
 
-GstVideoInfo tensor_info(const GstStructure* fields) {
+BatchInfo tensor_info(const GstStructure* fields) {
   const std::string type = take_string(g_strdup(gst_structure_get_string(fields, "types")));
   if (type != "float32" && type != "float16")
     throw Error(Cause::Settings, "A tensor's caps need types=float32 or types=float16.");
-  const auto [size, interleaved] = tensor_shape(gst_structure_get_string(fields, "dimensions"));
+  const auto [size, interleaved, count] =
+      tensor_shape(gst_structure_get_string(fields, "dimensions"));
   const GstVideoFormatInfo& format = tensor_format(type, interleaved);
   check_frame(format, size.width, size.height);
   GstVideoInfo info;
@@ -47,7 +48,7 @@ GstVideoInfo tensor_info(const GstStructure* fields) {
     info.offset[plane] = info.size;
     info.size += static_cast<size_t>(info.stride[plane]) * size.height;
   }
-  return info;
+  return {info, count};
 }
 
 // GStreamer's tables do not say where the components of these lie.
@@ -99,7 +100,8 @@ const GstVideoFormatInfo& tensor_format(std::string_view type, bool interleaved)
 
 TensorShape tensor_shape(const char* dimensions) {
   const std::string text = take_string(g_strndup(dimensions, 64));
-  static const std::regex shape(" *([0-9]{1,9}) *: *([0-9]{1,9}) *: *([0-9]{1,9}) *(: *[01] *)*");
+  static const std::regex shape(
+      " *([0-9]{1,9}) *: *([0-9]{1,9}) *: *([0-9]{1,9}) *(?:: *([0-9]{1,9}) *)?(?:: *[01] *)*");
   std::smatch parts;
   const auto part = [&](int index) { return std::stoi(parts[index]); };
   if (!std::regex_match(text, parts, shape) || (part(1) != 3 && part(3) != 3)) {
@@ -110,12 +112,15 @@ TensorShape tensor_shape(const char* dimensions) {
   const bool interleaved = part(3) != 3;
   const Size size = interleaved ? Size{part(2), part(3)} : Size{part(1), part(2)};
   check_size(size.width, size.height);
-  return {size, interleaved};
+  const int count = parts[4].matched ? std::max(part(4), 1) : 1;
+  if (count > kMaxBatch)
+    throw Error(Cause::Settings, "A batch has at most " + std::to_string(kMaxBatch) + " pictures.");
+  return {size, interleaved, count};
 }
 
-std::string tensor_dimensions(const GstVideoFormatInfo& format, Size size) {
+std::string tensor_dimensions(const GstVideoFormatInfo& format, Size size, unsigned count) {
   const std::string sides = std::to_string(size.width) + ":" + std::to_string(size.height);
-  return format.n_planes == 1 ? "3:" + sides + ":1" : sides + ":3:1";
+  return (format.n_planes == 1 ? "3:" + sides + ":" : sides + ":3:") + std::to_string(count);
 }
 
 CapsRef video_caps() {
@@ -141,7 +146,7 @@ void check_frame(const GstVideoFormatInfo& format, int width, int height) {
                   ": they are too large for GStreamer, which counts their bytes in 32 bits.");
 }
 
-GstVideoInfo info_of(const GstCaps* caps) {
+BatchInfo batch_info_of(const GstCaps* caps) {
   const GstStructure* fields = gst_caps_is_fixed(caps) ? gst_caps_get_structure(caps, 0) : nullptr;
   if (fields && gst_structure_has_name(fields, kTensors)) return tensor_info(fields);
   GstVideoInfo info;
@@ -151,7 +156,15 @@ GstVideoInfo info_of(const GstCaps* caps) {
                 "These caps describe no frame that the converter takes: " + to_string(caps));
   }
   check_size(info.width, info.height);
-  return info;
+  return {info, 1};
+}
+
+GstVideoInfo info_of(const GstCaps* caps) {
+  const auto [frame, count] = batch_info_of(caps);
+  if (count == 1) return frame;
+  throw Error(Cause::Settings, "Cannot use a tensor of " + std::to_string(count) +
+                                   " frames here. One frame of RGB has the dimensions "
+                                   "WIDTH:HEIGHT:3:1, and gpucudabatch makes batches.");
 }
 
 Layout::Layout(const GstVideoFormatInfo& format)

@@ -13,6 +13,7 @@ namespace gstgpu::convert {
 
 // Frames of a greater width or height are refused.
 inline constexpr int kMaxSide = 65536;
+inline constexpr int kMaxBatch = 4096;
 
 // The most common formats come first.
 std::span<const GstVideoFormat> video_formats();
@@ -29,10 +30,12 @@ inline bool is_tensor(const GstVideoFormatInfo& format) {
 struct TensorShape {
   Size size;
   bool interleaved = false;
+  int count = 1;
 };
-// Parses "W:H:3" or else "3:W:H", with any number of ":1" after it. Throws Cause::Settings.
+// Parses "W:H:3" or else "3:W:H", with an optional ":COUNT" and any number of ":1" after it. Throws
+// Cause::Settings.
 TensorShape tensor_shape(const char* dimensions);
-std::string tensor_dimensions(const GstVideoFormatInfo& format, Size size);
+std::string tensor_dimensions(const GstVideoFormatInfo& format, Size size, unsigned count = 1);
 
 // Together these are all the caps that info_of() takes, in system memory.
 CapsRef video_caps();
@@ -43,6 +46,14 @@ void check_frame(const GstVideoFormatInfo& format, int width, int height);
 
 // Describes fixed caps of video or of a tensor. Throws Cause::Settings.
 GstVideoInfo info_of(const GstCaps* caps);
+
+// A tensor of `count` frames, which follow each other with no gaps.
+struct BatchInfo {
+  GstVideoInfo frame;
+  int count;
+};
+// Like info_of(), but takes the caps of a batch too.
+BatchInfo batch_info_of(const GstCaps* caps);
 
 // Where the samples of one component, such as Cb or red, are stored.
 struct Component {

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <variant>
 
+#include "gst/gpu/convert/kernel/blend_job.h"
+#include "gst/gpu/convert/kernel/deinterlace_job.h"
 #include "gst/gpu/convert/kernel/direct_job.h"
 #include "gst/gpu/convert/kernel/list.h"
 
@@ -30,8 +32,12 @@ struct Launch {
     return std::holds_alternative<SameSizeJob>(job) || std::holds_alternative<ScaleJob>(job);
   }
 
+  const void* argument() const {
+    return std::visit([](const auto& one) -> const void* { return &one; }, job);
+  }
+
   Kernel kernel;
-  std::variant<SameSizeJob, ScaleJob, PatchJob, BilinearJob> job;
+  std::variant<SameSizeJob, ScaleJob, PatchJob, BilinearJob, BlendJob, DeinterlaceJob> job;
   // The columns and rows of the grid of blocks.
   std::array<int, 2> tiles;
   int shared_bytes;

@@ -119,6 +119,11 @@ std::optional<LinearLight> plan_linear_light(const GstVideoColorimetry& from,
     linear_light.peak = pq_signal(peak);
     linear_light.target = pq_signal(target);
     linear_light.knee = 1.5F * linear_light.target - 0.5F * linear_light.peak;
+    // This takes the peak to SDR white.
+    if (target == kWhiteNits) {
+      linear_light.compression =
+          static_cast<float>(std::log(peak / target) / std::log1p(peak / target / kSdrPivot));
+    }
   }
   return linear_light;
 }

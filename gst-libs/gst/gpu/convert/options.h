@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include <string>
 #include <vector>
 
 namespace gstgpu::convert {
@@ -28,6 +29,11 @@ struct Options {
   // The normalisation of tensors. Each has no number, one for all components, or one for each.
   std::vector<double> mean{};
   std::vector<double> deviation{};
+  // The elements blend this PNG file into their output. Plans take no notice of it.
+  std::string logo{};
+  int logo_x = 0;
+  int logo_y = 0;
+  double logo_alpha = 1;
   bool operator==(const Options&) const = default;
 };
 

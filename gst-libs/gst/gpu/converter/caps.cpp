@@ -24,6 +24,25 @@ CapsRef convertible_caps() {
   return CapsRef(gst_caps_merge(convertible_video().release(), tensors.release()));
 }
 
+CapsRef with_overlays(const CapsRef& caps) {
+  CapsRef all(gst_caps_copy(caps.get()));
+  for (guint index = 0; index < gst_caps_get_size(caps.get()); ++index) {
+    const GstStructure* structure = gst_caps_get_structure(caps.get(), index);
+    if (!cuda::names_cuda_memory(caps.get(), index) || gst_structure_has_name(structure, kTensors))
+      continue;
+    gst_caps_append_structure_full(
+        all.get(), gst_structure_copy(structure),
+        gst_caps_features_new(GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY,
+                              GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION, nullptr));
+  }
+  return all;
+}
+
+bool announces_overlays(const GstCaps* fixed) {
+  return gst_caps_features_contains(gst_caps_get_features(fixed, 0),
+                                    GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION);
+}
+
 CapsRef other_side_of(GstCaps* caps, bool transposes) {
   CapsRef same_size(gst_caps_new_empty());
   CapsRef any_size(gst_caps_new_empty());

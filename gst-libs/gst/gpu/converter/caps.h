@@ -18,6 +18,11 @@ CapsRef convertible_video();
 // The same, and tensors.
 CapsRef convertible_caps();
 
+// Returns `caps`, followed by their video in CUDA memory with the feature that announces overlays.
+// In system memory, elements draw their overlays themselves at no greater cost.
+CapsRef with_overlays(const CapsRef& caps);
+bool announces_overlays(const GstCaps* fixed);
+
 // Returns what one pad can have when the other has `caps`, in order of preference: `caps`
 // themselves, their size in any format, any size, and tensors.
 CapsRef other_side_of(GstCaps* caps, bool transposes);

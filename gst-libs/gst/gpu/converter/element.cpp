@@ -5,6 +5,7 @@
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/convert/plan.h"
 #include "gst/gpu/converter/caps.h"
+#include "gst/gpu/converter/logo.h"
 #include "gst/gpu/converter/metas.h"
 #include "gst/gpu/converter/output_caps.h"
 #include "gst/gpu/converter/output_size.h"
@@ -15,7 +16,7 @@
 #include "gst/gpu/core/query_gate.h"
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/cuda/mapped_picture.h"
-#include "gst/gpu/video/downstream.h"
+#include "gst/gpu/video/neighbours.h"
 #include "gst/gpu/video/orientation_tags.h"
 
 namespace gstgpu::converter {
@@ -41,6 +42,9 @@ struct Members {
   bool has_offered_metas = false;
   // videocrop goes on sending crop metas even when they are no longer on offer.
   bool has_seen_crop_meta = false;
+  // Whether the input has overlays, or its caps announce them.
+  bool has_overlays = false;
+  Logo logo;
   GstVideoInfo from{};
   GstVideoInfo to{};
   // Whether whole frames need no conversion. It is empty until the back end has its formats.
@@ -73,7 +77,8 @@ void end_stream(Members& self) {
   self.backend->stop();
   self.is_copy.reset();
   self.tags = {};
-  self.has_offered_metas = self.has_seen_crop_meta = false;
+  self.has_offered_metas = self.has_seen_crop_meta = self.has_overlays = false;
+  self.logo = {};
 }
 
 GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
@@ -92,13 +97,16 @@ convert::Options stream_options(const Members& self) {
 bool update_passthrough(GstBaseTransform* element) {
   const Members& self = members_of(element);
   const bool passed = gst_base_transform_is_passthrough(element) != FALSE;
-  const bool could = self.is_copy == true && self.keeps_memory && !self.has_seen_crop_meta;
+  const bool blends = self.has_overlays || !self.options.logo.empty();
+  const bool could =
+      self.is_copy == true && self.keeps_memory && !self.has_seen_crop_meta && !blends;
   const bool passes = could && !self.has_offered_metas;
   gst_base_transform_set_passthrough(element, passes);
   if (passes != passed) GPU_INFO(Log(element), "pass-through is %s", passes ? "on" : "off");
   if (!passes && self.is_copy == true) {
     GPU_INFO(Log(element), "frames are copied and not passed through, because %s",
              !self.keeps_memory        ? "the pads have different kinds of memory"
+             : blends                  ? "they get overlays"
              : self.has_seen_crop_meta ? "upstream has sent crop metas"
                                        : "upstream may still use the metas that it was offered");
   }
@@ -117,6 +125,7 @@ gboolean set_caps(GstBaseTransform* element, GstCaps* input, GstCaps* output) {
     self.to = convert::info_of(output);
     self.tagged_peak = convert::peak_luminance_in(input);
     self.keeps_memory = cuda::names_cuda_memory(input, 0) == cuda::names_cuda_memory(output, 0);
+    self.has_overlays = announces_overlays(input);
     self.backend->set_formats(self.from, self.to, stream_options(self));
     self.is_copy = convert::is_copy(self.from, self.to, stream_options(self));
     update_passthrough(element);
@@ -186,7 +195,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* raw) {
   });
 }
 
-GstCaps* transform_caps(GstBaseTransform* element, GstPadDirection /*direction*/, GstCaps* from,
+GstCaps* transform_caps(GstBaseTransform* element, GstPadDirection side, GstCaps* from,
                         GstCaps* wanted) {
   Members& self = members_of(element);
   std::unique_lock lock(self.mutex);
@@ -195,6 +204,8 @@ GstCaps* transform_caps(GstBaseTransform* element, GstPadDirection /*direction*/
       direction == GST_VIDEO_ORIENTATION_AUTO ? self.tagged_direction : direction);
   lock.unlock();
   CapsRef to = other_side_of(from, transposes);
+  // GStreamer's text elements shade the background only when they draw on the frame themselves.
+  if (side == GST_PAD_SRC && !gets_shaded_text(element->sinkpad)) to = with_overlays(to);
   return wanted ? gst_caps_intersect_full(wanted, to.get(), GST_CAPS_INTERSECT_FIRST)
                 : to.release();
 }
@@ -231,6 +242,10 @@ GstFlowReturn submit_input_buffer(GstBaseTransform* element, gboolean discontinu
   BufferRef buffer(raw);
   return guarded(element, GST_FLOW_ERROR, [&] {
     follow_options(element);
+    if (gst_buffer_get_video_overlay_composition_meta(raw) &&
+        !std::exchange(members_of(element).has_overlays, true) && update_passthrough(element)) {
+      gst_base_transform_reconfigure_src(element);
+    }
     return base().submit_input_buffer(element, discontinuous, buffer.release());
   });
 }
@@ -261,9 +276,14 @@ GstFlowReturn transform(GstBaseTransform* element, GstBuffer* input, GstBuffer* 
     Members& self = members_of(element);
     if (!self.is_copy.has_value()) return GST_FLOW_NOT_NEGOTIATED;
     if (gst_buffer_get_video_crop_meta(input)) self.has_seen_crop_meta = true;
-    self.backend->convert(input, output);
+    convert::Overlays overlays{convert::overlays_of(input), {}};
+    if (auto logo = self.logo.for_frame(self.options, {self.to.width, self.to.height}))
+      overlays.on_output.push_back(std::move(*logo));
+    self.backend->convert(input, output, overlays);
     carry_metas(input, self.from, output, self.to,
                 {self.from, cuda::visible_area(self.from, input), self.to, self.options});
+    while (auto* blended = gst_buffer_get_video_overlay_composition_meta(output))
+      gst_buffer_remove_video_overlay_composition_meta(output, blended);
     return GST_FLOW_OK;
   });
 }

@@ -6,31 +6,18 @@
 
 #include <memory>
 
-#include "gst/gpu/convert/options.h"
+#include "gst/gpu/convert/overlay.h"
+#include "gst/gpu/video/filter_backend.h"
 
 namespace gstgpu::converter {
 
-// Converts the frames. Its functions throw Error, and only one thread calls them at a time.
-class Backend {
+class Backend : public FilterBackend {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-  virtual ~Backend() = default;
-
-  virtual void start() {}
-  virtual void stop() {}
-
   virtual void set_formats(const GstVideoInfo& from, const GstVideoInfo& to,
                            const convert::Options& options) = 0;
   virtual void set_options(const convert::Options& options) = 0;
 
-  // Leaves the pool for the output in the query.
-  virtual void decide_allocation(GstQuery* query) = 0;
-  // Offers upstream a pool, and the crop meta if it can crop.
-  virtual void propose_allocation(GstQuery* query) = 0;
-
-  virtual void convert(GstBuffer* input, GstBuffer* output) = 0;
+  virtual void convert(GstBuffer* input, GstBuffer* output, const convert::Overlays& overlays) = 0;
 };
 
 struct GstGpuConverter {

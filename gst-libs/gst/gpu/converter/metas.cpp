@@ -79,6 +79,11 @@ void move_meta(GstMeta* meta, GstBuffer* input, GstVideoInfo from, GstBuffer* ou
 
 }  // namespace
 
+void mark_progressive(GstBuffer* buffer) {
+  GST_BUFFER_FLAG_UNSET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF |
+                                    GST_VIDEO_BUFFER_FLAG_RFF | GST_VIDEO_BUFFER_FLAG_ONEFIELD);
+}
+
 void carry_metas(GstBuffer* input, const GstVideoInfo& from, GstBuffer* output,
                  const GstVideoInfo& to, const Geometry& geometry) {
   const bool moves = !geometry.is_identity({from.width, from.height});
@@ -98,9 +103,7 @@ void carry_metas(GstBuffer* input, const GstVideoInfo& from, GstBuffer* output,
     }
   }
   if (GST_VIDEO_INFO_IS_INTERLACED(&from) && !GST_VIDEO_INFO_IS_INTERLACED(&to)) {
-    GST_BUFFER_FLAG_UNSET(output, GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF |
-                                      GST_VIDEO_BUFFER_FLAG_RFF | GST_VIDEO_BUFFER_FLAG_ONEFIELD);
-    return;
+    return mark_progressive(output);
   }
   if (!has_fields(from, input) || !geometry.swaps_fields()) return;
   if (GST_BUFFER_FLAG_IS_SET(input, GST_VIDEO_BUFFER_FLAG_TFF) ||

@@ -10,4 +10,7 @@ namespace gstgpu::converter {
 void carry_metas(GstBuffer* input, const GstVideoInfo& from, GstBuffer* output,
                  const GstVideoInfo& to, const convert::Geometry& geometry);
 
+// Clears the field flags.
+void mark_progressive(GstBuffer* buffer);
+
 }  // namespace gstgpu::converter

@@ -27,7 +27,15 @@ class PropertyTable {
   void add_number(const char* name, const char* nick, const char* blurb, Member member, gint64 min,
                   gint64 max) {
     const auto initial = initial_value(member);
-    if constexpr (std::is_unsigned_v<decltype(initial)>) {
+    if constexpr (std::is_floating_point_v<decltype(initial)>) {
+      add(
+          name, member,
+          [=] {
+            return g_param_spec_double(name, nick, blurb, static_cast<double>(min),
+                                       static_cast<double>(max), initial, kFlags);
+          },
+          g_value_get_double, g_value_set_double);
+    } else if constexpr (std::is_unsigned_v<decltype(initial)>) {
       add(
           name, member,
           [=] {

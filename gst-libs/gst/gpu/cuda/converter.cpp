@@ -19,8 +19,8 @@ GstVideoInfo at_size_of(const GstVideoInfo& model, GstVideoInfo info) {
 }  // namespace
 
 Converter::Converter(const GstVideoInfo& from, const GstVideoInfo& to, convert::Options options,
-                     Log log)
-    : log_(log), from_(from), to_(to) {
+                     Log log, std::shared_ptr<Kernels> kernels)
+    : log_(log), from_(from), to_(to), kernels_(std::move(kernels)) {
   set_options(std::move(options));
 }
 
@@ -111,24 +111,45 @@ const convert::Plan& Converter::plan_for(Rect visible, bool fields) {
   return plan_.emplace(std::move(plan));
 }
 
-void Converter::transform(FrameView from, Rect visible, bool fields, const FrameView& to) {
-  if (is_copy_ && visible == Rect{0, 0, from_.width, from_.height}) {
+void Converter::launch(const convert::Launch& launch) {
+  if (!kernels_) kernels_ = std::make_shared<Kernels>(stream_->context());
+  kernels_->launch(launch, *stream_);
+}
+
+void Converter::blend(std::span<const convert::Overlay> overlays, const convert::Canvas& canvas) {
+  const auto pixels_of = [&](const auto& overlay) { return overlays_.pixels_of(overlay); };
+  for (const convert::Launch& each : convert::plan_blending(overlays, pixels_of, canvas, options_))
+    launch(each);
+}
+
+void Converter::transform(FrameView from, Rect visible, bool fields, const FrameView& to,
+                          const convert::Overlays& overlays) {
+  const bool copies = is_copy_ && visible == Rect{0, 0, from_.width, from_.height};
+  if (copies && overlays.empty()) {
     GPU_LOG(log_, "copying a frame");
     return copy_frame(from, to, *stream_);
   }
-  const convert::Plan& plan = plan_for(visible, fields);
-  if (!from.on_device) {
-    const FrameView uploaded = staging(staged_input_, from);
-    copy_frame(from, uploaded, *stream_);
-    from = uploaded;
-  }
+  const convert::Plan* plan = copies ? nullptr : &plan_for(visible, fields);
   const FrameView target = to.on_device ? to : staging(staged_output_, to);
-  Kernels& kernels = kernels_ ? *kernels_ : kernels_.emplace(stream_->context());
-  for (const convert::Launch& launch :
-       plan.launches(from.for_kernels(), target.for_kernels(), tables_)) {
-    log_launch(launch, plan);
-    kernels.launch(launch, *stream_);
+  if (!overlays.empty()) overlays_.update(overlays, *stream_);
+  // The input is not ours to draw on.
+  if (copies || !from.on_device || !overlays.on_input.empty()) {
+    const FrameView own = copies ? target : staging(staged_input_, from);
+    copy_frame(from, own, *stream_);
+    from = own;
+    blend(overlays.on_input, {from_, from.for_kernels(), visible, fields});
   }
+  if (plan) {
+    for (const convert::Launch& each :
+         plan->launches(from.for_kernels(), target.for_kernels(), tables_)) {
+      log_launch(each, *plan);
+      launch(each);
+    }
+  }
+  blend(overlays.on_output, {to_,
+                             target.for_kernels(),
+                             {0, 0, to_.width, to_.height},
+                             fields && GST_VIDEO_INFO_IS_INTERLACED(&to_)});
   if (!to.on_device) copy_frame(target, to, *stream_);
 }
 
@@ -144,7 +165,7 @@ std::optional<FrameView> Converter::in_place(GstBuffer* input, Stream& stream) {
 }
 
 void Converter::convert(GstBuffer* input, const FrameView& output,
-                        const std::shared_ptr<Stream>& stream) {
+                        const std::shared_ptr<Stream>& stream, const convert::Overlays& overlays) {
   use(stream);
   const Rect visible = visible_area(from_, input);
   GstVideoInfo needed = from_;
@@ -153,15 +174,15 @@ void Converter::convert(GstBuffer* input, const FrameView& output,
   const MappedPicture from(needed, input, GST_MAP_READ, stream->context());
   log_route(GST_PAD_SINK, route_of(input, from.view()));
   for (GstCudaMemory* memory : from.memories()) writer_.enqueue_wait(*stream, memory);
-  transform(from.view(), visible, has_fields(from_, input), output);
+  transform(from.view(), visible, has_fields(from_, input), output, overlays);
   if (!from.view().on_device && !is_plain_memory(input)) {
     GPU_LOG(log_, "waiting for the GPU, because the input is valid only while it is mapped");
     stream->signal().wait();
   }
 }
 
-void Converter::convert(GstBuffer* input, GstBuffer* output,
-                        const std::shared_ptr<Stream>& stream) {
+void Converter::convert(GstBuffer* input, GstBuffer* output, const std::shared_ptr<Stream>& stream,
+                        const convert::Overlays& overlays) {
   GstCudaMemory* const memory = cuda_memory_of(input, stream->context());
   // Our stream alone protects the input only if the input is on it and needs no upload. Mapping
   // queues an upload of what the CPU wrote, and the CPU's next write would not wait for that.
@@ -169,9 +190,9 @@ void Converter::convert(GstBuffer* input, GstBuffer* output,
                           !GST_MEMORY_FLAG_IS_SET(memory, GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD);
   const MappedPicture to(to_, output, GST_MAP_WRITE, stream->context());
   log_route(GST_PAD_SRC, route_of(output, to.view()));
-  convert(input, to.view(), stream);
+  convert(input, to.view(), stream, overlays);
 
-  if (to.memories().empty() || gst_cuda_memory_get_stream(to.memories()[0]) != stream->shared()) {
+  if (!to.is_on(*stream)) {
     GPU_LOG(log_, "waiting for the GPU, because the output is not CUDA memory on our stream");
     stream->signal().wait();
   } else if (!is_ordered) {

@@ -7,6 +7,7 @@
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/cuda/kernels.h"
 #include "gst/gpu/cuda/mapped_picture.h"
+#include "gst/gpu/cuda/overlay_store.h"
 #include "gst/gpu/cuda/surface.h"
 #include "gst/gpu/sync/release_queue.h"
 
@@ -15,9 +16,9 @@ namespace gstgpu::cuda {
 // Converts buffers of one format into another, with system or CUDA memory on either side.
 class Converter {
  public:
-  // Throws Cause::Unsupported or Cause::Settings.
+  // Throws Cause::Unsupported or Cause::Settings. Converters of one thread may share `kernels`.
   Converter(const GstVideoInfo& from, const GstVideoInfo& to, convert::Options options,
-            Log log = {});
+            Log log = {}, std::shared_ptr<Kernels> kernels = nullptr);
   // Converts for an encoder. The picture keeps its size, primaries and transfer function, whatever
   // `to` says of them.
   Converter(const GstVideoInfo& from, const GstVideoInfo& to, Log log = {});
@@ -35,9 +36,11 @@ class Converter {
 
   // Queues the work on `stream`. The call blocks in three cases: `output` is not CUDA memory on
   // that stream, the input is valid only while it is mapped, or the GPU is 16 inputs behind.
-  void convert(GstBuffer* input, GstBuffer* output, const std::shared_ptr<Stream>& stream);
+  void convert(GstBuffer* input, GstBuffer* output, const std::shared_ptr<Stream>& stream,
+               const convert::Overlays& overlays = {});
   // Converts into a frame on the device. The caller keeps `input` until the work is done.
-  void convert(GstBuffer* input, const FrameView& output, const std::shared_ptr<Stream>& stream);
+  void convert(GstBuffer* input, const FrameView& output, const std::shared_ptr<Stream>& stream,
+               const convert::Overlays& overlays = {});
 
  private:
   // The way that a frame takes to the kernel, or from it.
@@ -49,7 +52,10 @@ class Converter {
   void use(const std::shared_ptr<Stream>& stream);
   FrameView staging(std::optional<Surface>& surface, const FrameView& like);
   const convert::Plan& plan_for(Rect visible, bool fields);
-  void transform(FrameView from, Rect visible, bool fields, const FrameView& to);
+  void transform(FrameView from, Rect visible, bool fields, const FrameView& to,
+                 const convert::Overlays& overlays);
+  void launch(const convert::Launch& launch);
+  void blend(std::span<const convert::Overlay> overlays, const convert::Canvas& canvas);
 
   const Log log_;
   const GstVideoInfo from_;
@@ -61,7 +67,8 @@ class Converter {
   std::pair<Rect, bool> planned_;
   std::shared_ptr<Stream> stream_;
   WriterWatch writer_;
-  std::optional<Kernels> kernels_;
+  std::shared_ptr<Kernels> kernels_;
+  OverlayStore overlays_{log_};
   std::optional<Surface> table_memory_;
   const void* tables_ = nullptr;
   std::optional<Surface> staged_input_;

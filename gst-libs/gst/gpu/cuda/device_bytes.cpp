@@ -26,11 +26,6 @@ GstVideoInfo row_of_bytes(size_t size) {
   return info;
 }
 
-MemoryRef allocate(const Stream& stream, size_t size) {
-  const auto surface = std::make_shared<Surface>(stream.context(), row_of_bytes(size));
-  return wrap_device_bytes(stream, {surface->view().planes[0], size}, surface);
-}
-
 // Replaces upstream's mem_copy, which would pad the memory and so move the planes of the memories
 // after it.
 GstMemory* copy_bytes(GstMemory* memory, gssize offset, gssize size) noexcept {
@@ -39,7 +34,7 @@ GstMemory* copy_bytes(GstMemory* memory, gssize offset, gssize size) noexcept {
     const auto stream = Stream::create_shared(
         ContextRef::share(cuda->context), SharedStreamRef::share(gst_cuda_memory_get_stream(cuda)));
     const GstVideoInfo row = row_of_bytes(size < 0 ? memory->size - offset : size);
-    MemoryRef copy = allocate(*stream, row.size);
+    MemoryRef copy = allocate_device_bytes(*stream, row.size);
     const FrameView to = FrameView::of(copy.get(), GST_MAP_WRITE);
     FrameView from = to;
     from.planes[0] = FrameView::of(memory, GST_MAP_READ).planes[0] + offset;
@@ -89,6 +84,11 @@ MemoryRef wrap_device_bytes(const Stream& stream, std::span<uint8_t> bytes,
       [](gpointer held) { delete static_cast<std::shared_ptr<void>*>(held); }));
 }
 
+MemoryRef allocate_device_bytes(const Stream& stream, size_t size) {
+  const auto surface = std::make_shared<Surface>(stream.context(), row_of_bytes(size));
+  return wrap_device_bytes(stream, {surface->view().planes[0], size}, surface);
+}
+
 void describe_to_upstream(GstMemory* device_bytes, const GstVideoInfo& layout) {
   if (upstream_knows(*layout.finfo)) GST_CUDA_MEMORY_CAST(device_bytes)->info = layout;
 }
@@ -106,9 +106,9 @@ void add_own_device_pool(GstQuery* query, const Stream& on, GstCaps* caps, guint
   info = device_layout(info);
   const auto stream = Stream::create_shared(on.context(), SharedStreamRef::share(on.shared()));
   // One frame is allocated now in order to throw with the reason, which a pool cannot report.
-  allocate(*stream, info.size);
+  allocate_device_bytes(*stream, info.size);
   add_fixed_pool(query, caps, min_buffers, info, [=](size_t size) {
-    MemoryRef memory = allocate(*stream, size);
+    MemoryRef memory = allocate_device_bytes(*stream, size);
     describe_to_upstream(memory.get(), info);
     return memory;
   });

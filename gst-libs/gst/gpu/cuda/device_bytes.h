@@ -12,6 +12,8 @@ GstVideoInfo device_layout(GstVideoInfo info);
 // Wraps `bytes` as CUDA memory on `stream`. The memory keeps `owner` alive.
 MemoryRef wrap_device_bytes(const Stream& stream, std::span<uint8_t> bytes,
                             std::shared_ptr<void> owner);
+// Returns such memory of its own.
+MemoryRef allocate_device_bytes(const Stream& stream, size_t size);
 // Records `layout` in memory from wrap_device_bytes(). Upstream's elements read it from there, and
 // not from the video meta.
 void describe_to_upstream(GstMemory* device_bytes, const GstVideoInfo& layout);

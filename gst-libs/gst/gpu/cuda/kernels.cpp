@@ -17,8 +17,7 @@ KernelTargets Kernels::targets() {
 void Kernels::launch(const convert::Launch& launch, Stream& stream) {
   const ContextScope scope(stream.context());
   module_.launch(static_cast<size_t>(launch.kernel),
-                 {launch.tiles, convert::kThreads, launch.shared_bytes},
-                 std::visit([](auto& job) -> const void* { return &job; }, launch.job), stream);
+                 {launch.tiles, convert::kThreads, launch.shared_bytes}, launch.argument(), stream);
 }
 
 }  // namespace gstgpu::cuda

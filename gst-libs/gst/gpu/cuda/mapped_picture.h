@@ -23,6 +23,10 @@ class MappedPicture {
   const FrameView& view() const { return view_; }
   // The buffer's CUDA memories. There are none if it is mapped for the CPU.
   const std::vector<GstCudaMemory*>& memories() const { return memories_; }
+  // Whether those who get the buffer will wait for the work on `stream`.
+  bool is_on(const Stream& stream) const {
+    return !memories_.empty() && gst_cuda_memory_get_stream(memories_[0]) == stream.shared();
+  }
 
  private:
   class PlaneMap {

@@ -12,6 +12,8 @@ namespace gstgpu::info {
 inline constexpr const char* kDecode = "decode";
 inline constexpr const char* kEncode = "encode";
 inline constexpr const char* kConvert = "convert";
+inline constexpr const char* kDeinterlace = "deinterlace";
+inline constexpr const char* kBatch = "batch";
 inline constexpr const char* kOther = "other";
 
 // Returns the codec's name in reports, such as "h264" for H.264.

@@ -89,7 +89,8 @@ class Reading {
       batch_.times[clip.first_slot + at] = index.frame(numbers[at]).time;
     }
     container::File file(clip.video->source());
-    std::vector<Run> runs = plan_runs(index, file, numbers, clip.first_slot);
+    std::vector<Run> runs = plan_runs(index, file, numbers, clip.first_slot,
+                                      batch_.target.deinterlaces && index.is_interlaced());
     if (!index.has_offsets && count > 0) return demux_runs(clip, file, runs);
     // With the longest runs first, the decoders finish together.
     std::ranges::sort(runs, std::greater(), [](auto& run) { return run.end - run.begin; });
@@ -107,7 +108,9 @@ class Reading {
       for (auto run = first; run != runs.end() && run->begin <= place; ++run) {
         if (place < run->end) run->packets.push_back(packet.buffer);
         if (place + 1 != run->end) continue;
-        submit({&clip, {run->begin, run->end, std::move(run->slots), std::move(run->packets)}});
+        submit({&clip,
+                {run->begin, run->end, std::move(run->slots), std::move(run->neighbours),
+                 std::move(run->packets)}});
         --open;
       }
       ++place;

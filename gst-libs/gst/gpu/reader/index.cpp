@@ -223,6 +223,15 @@ Track Index::scan(File& file) {
   return track;
 }
 
+bool Index::is_interlaced() const {
+  return std::ranges::any_of(formats, [](const CapsRef& caps) {
+    const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+    const char* mode = gst_structure_get_string(fields, "interlace-mode");
+    // DV says so only in its frames.
+    return mode ? !g_str_equal(mode, "progressive") : gst_structure_has_name(fields, "video/x-dv");
+  });
+}
+
 void Index::list_frames(const Track& track) {
   const auto pictures = pictures_by(samples, [&](uint32_t place) { return samples[place].rank; });
   const auto time_of = [&](uint32_t place) { return samples[place].time; };

@@ -26,6 +26,8 @@ struct Index {
   const Frame& frame(uint64_t number) const;
   // The caps of the first frame.
   const GstStructure* first_format() const;
+  // Whether the caps say that frames may have fields.
+  bool is_interlaced() const;
   // The declared rate if the times agree with it, and else the mean rate.
   Ratio frame_rate() const;
 

@@ -39,8 +39,7 @@ bool suits_gpunvdec(const Index& index) {
   return codec && factory && std::ranges::all_of(index.formats, suits);
 }
 
-// A model takes the fields of a frame as one picture, and each picture of an alternating stream as
-// a frame.
+// Makes the fields of a frame one picture, and each picture of an alternating stream a frame.
 CapsRef as_progressive(const GstCaps* caps) {
   CapsRef progressive(gst_caps_copy(caps));
   GstStructure* fields = gst_caps_get_structure(progressive.get(), 0);
@@ -60,9 +59,10 @@ void check_converter_option(const std::string& name, const std::string& text) {
   GParamSpec* spec =
       g_object_class_find_property(G_OBJECT_GET_CLASS(converter.get()), name.c_str());
   if (!spec || spec->owner_type != g_type_parent(G_OBJECT_TYPE(converter.get()))) {
-    throw Error(Cause::Settings,
-                "There is no option '" + name +
-                    "'. The options are the properties of gpucudaconvert, except device.");
+    throw Error(
+        Cause::Settings,
+        "There is no option '" + name +
+            "'. The options are deinterlace, and the properties of gpucudaconvert except device.");
   }
   check_option_value(spec, text);
 }
@@ -76,6 +76,7 @@ RunDecoder::RunDecoder(Video& video, const Target& target, size_t memory)
     gst_element_set_context(chain_.bin(), context.get());
   }
   add_decoder(memory);
+  if (deinterlaces_) add_deinterlacer();
   add_converter();
   chain_.start();
   gst_pad_send_event(input_.get(), gst_event_new_stream_start("reader"));
@@ -107,6 +108,13 @@ void RunDecoder::add_decoder(size_t memory) {
   chain_.append(decoder);
   // Other decoders may give formats that gpucudaconvert lacks, such as those with a palette.
   if (!uses_gpu) chain_.append(make_element("videoconvert"));
+}
+
+void RunDecoder::add_deinterlacer() {
+  const ElementRef deinterlacer = make_element(target_.deinterlacer());
+  gst_util_set_object_arg(G_OBJECT(deinterlacer.get()), "rate", "frame");
+  add_probe(deinterlacer, GST_PAD_PROBE_TYPE_BUFFER, &RunDecoder::on_deinterlaced);
+  chain_.append(deinterlacer);
 }
 
 void RunDecoder::add_converter() {
@@ -158,7 +166,7 @@ BufferRef RunDecoder::packet(const Run& run, uint32_t place) {
   buffer->duration = kRankTime;
   if (sample.start == Sample::Start::No && place != run.begin)
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
-  if (sample.hidden || !run.slots.contains(sample.rank))
+  if (sample.hidden || !(run.slots.contains(sample.rank) || run.neighbours.contains(sample.rank)))
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DECODE_ONLY);
   return software_ ? software_->input(std::move(buffer)) : buffer;
 }
@@ -199,7 +207,8 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     if (software_)
       info->data = software_->output(BufferRef(GST_PAD_PROBE_INFO_BUFFER(info))).release();
     const GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-    const bool is_wanted = missing_ranks_.contains(rank_of(*buffer)) &&
+    const uint32_t rank = rank_of(*buffer);
+    const bool is_wanted = (missing_ranks_.contains(rank) || run_->neighbours.contains(rank)) &&
                            !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
     return is_wanted ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
   }
@@ -208,13 +217,23 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
     const CapsRef decoded = software_ ? software_->output_caps(caps) : CapsRef::share(caps);
-    const CapsRef changed = as_progressive(decoded.get());
+    const bool keeps_fields =
+        deinterlaces_ &&
+        g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode"),
+                  "alternate") != 0;
+    const CapsRef changed =
+        keeps_fields ? CapsRef(gst_caps_copy(decoded.get())) : as_progressive(decoded.get());
     const CapsRef& coded = index_.formats[index_.samples[run_->begin].format];
     assume_ffmpegs_colours(changed.get(), coded.get(),
                            index_.names_matrix || (software_ && names_matrix(caps)));
     info->data = gst_event_new_caps(changed.get());
   }
   return GST_PAD_PROBE_OK;
+}
+
+GstPadProbeReturn RunDecoder::on_deinterlaced(GstPadProbeInfo* info) {
+  return missing_ranks_.contains(rank_of(*GST_PAD_PROBE_INFO_BUFFER(info))) ? GST_PAD_PROBE_OK
+                                                                            : GST_PAD_PROBE_DROP;
 }
 
 GstPadProbeReturn RunDecoder::on_converted(GstPadProbeInfo* info) {

@@ -27,17 +27,20 @@ class RunDecoder {
 
  private:
   void add_decoder(size_t memory);
+  void add_deinterlacer();
   void add_converter();
   void add_probe(const ElementRef& element, GstPadProbeType type,
                  GstPadProbeReturn (RunDecoder::*handler)(GstPadProbeInfo*));
   BufferRef packet(const Run& run, uint32_t place);
   GstPadProbeReturn on_decoded(GstPadProbeInfo* info);
+  GstPadProbeReturn on_deinterlaced(GstPadProbeInfo* info);
   GstPadProbeReturn on_converted(GstPadProbeInfo* info);
   [[noreturn]] void throw_failure();
 
   Video& video_;
   const Index& index_;
   const Target& target_;
+  const bool deinterlaces_ = target_.deinterlaces && index_.is_interlaced();
   container::File file_;
   // This is null for a batch on the host.
   std::shared_ptr<cuda::Stream> stream_;

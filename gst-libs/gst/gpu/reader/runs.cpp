@@ -56,10 +56,30 @@ class StartFinder {
   std::map<uint32_t, Sample::Start> kinds_;
 };
 
+bool is_cut_off(const Index& index, container::File& file, const Sample& sample) {
+  return index.has_offsets && sample.offset + sample.size > file.size();
+}
+
+// Returns the samples of the frames before and after a frame, as far as they can be decoded.
+std::vector<uint32_t> neighbours_of(const Index& index, container::File& file, uint64_t number) {
+  const int64_t rank = index.samples[index.frame(number).sample].rank;
+  std::vector<uint32_t> places;
+  for (const uint64_t other : {number - 1, number + 1}) {
+    if (other >= index.frames.size()) continue;
+    const Sample& sample = index.samples[index.frames[other].sample];
+    // An edit list may jump. Each field can have a rank of its own.
+    if (std::abs(sample.rank - rank) <= 2 && !sample.follows_loss &&
+        !is_cut_off(index, file, sample))
+      places.push_back(index.frames[other].sample);
+  }
+  return places;
+}
+
 }  // namespace
 
 std::vector<Run> plan_runs(const Index& index, container::File& file,
-                           std::span<const uint64_t> numbers, size_t first_slot) {
+                           std::span<const uint64_t> numbers, size_t first_slot,
+                           bool with_neighbours) {
   // Starting a run costs about as much as decoding a few frames.
   constexpr uint32_t kShortRun = 16;
   StartFinder finder(index, file);
@@ -67,7 +87,7 @@ std::vector<Run> plan_runs(const Index& index, container::File& file,
   for (size_t slot = first_slot; const uint64_t number : numbers) {
     const uint32_t wanted = index.frame(number).sample;
     const Sample& sample = index.samples[wanted];
-    if (index.has_offsets && sample.offset + sample.size > file.size()) {
+    if (is_cut_off(index, file, sample)) {
       throw Error(Cause::Damaged,
                   "Frame " + std::to_string(number) + " is missing. The file is cut short.");
     }
@@ -75,15 +95,22 @@ std::vector<Run> plan_runs(const Index& index, container::File& file,
       throw Error(Cause::Damaged, "Frame " + std::to_string(number) +
                                       " cannot be decoded. The file has lost a frame before it.");
     }
-    const auto start = finder.start_for(wanted);
+    const auto neighbours =
+        with_neighbours ? neighbours_of(index, file, number) : std::vector<uint32_t>();
+    auto start = finder.start_for(wanted);
+    uint32_t end = wanted + 1;
+    for (const uint32_t place : neighbours) {
+      start = std::ranges::min(start, finder.start_for(place), {}, &StartFinder::Start::sample);
+      end = std::max(end, place + 1);
+    }
+    // A second field may follow.
+    if (end < index.samples.size() && index.samples[end].hidden) ++end;
     auto& [run, is_exact] = by_start[start.sample];
     is_exact = start.is_exact;
     run.begin = start.sample;
-    run.end = std::max(run.end, wanted + 1);
+    run.end = std::max(run.end, end);
     run.slots[sample.rank].push_back(slot++);
-    // A second field may follow.
-    if (run.end == wanted + 1 && run.end < index.samples.size() && index.samples[run.end].hidden)
-      ++run.end;
+    for (const uint32_t place : neighbours) run.neighbours.insert(index.samples[place].rank);
   }
   std::vector<Run> runs;
   for (auto& [begin, planned] : by_start) {
@@ -95,6 +122,7 @@ std::vector<Run> plan_runs(const Index& index, container::File& file,
     }
     runs.back().end = std::max(runs.back().end, run.end);
     runs.back().slots.merge(run.slots);
+    runs.back().neighbours.merge(run.neighbours);
   }
   return runs;
 }

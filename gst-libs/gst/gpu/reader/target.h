@@ -17,6 +17,7 @@ struct Target {
   GstVideoInfo info{};
   // Properties of the converter, with their values as text.
   std::map<std::string, std::string> options{};
+  bool deinterlaces = true;
   uint8_t* memory = nullptr;
   // The memory may be written once this is reached.
   Fence writable{};
@@ -28,6 +29,7 @@ struct Target {
   }
 
   const char* converter() const { return context ? "gpucudaconvert" : "gpuhostconvert"; }
+  const char* deinterlacer() const { return context ? "gpucudadeinterlace" : "gpuhostdeinterlace"; }
 
   size_t frame_bytes() const {
     return size_t{1} * info.finfo->pixel_stride[0] * info.finfo->n_planes * info.width *

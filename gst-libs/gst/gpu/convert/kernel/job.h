@@ -60,9 +60,11 @@ struct TransferFunction {
 // Converts the input's R'G'B' to the output's by way of linear light.
 struct LinearLight {
   TransferFunction from, to;
-  // The tone mapping curve, which is the EETF of ITU-R BT.2390, in PQ signal values. There is none
-  // if `peak` is zero.
+  // There is no tone mapping if `peak` is zero. To HDR, the curve is the EETF of ITU-R BT.2390.
+  // These three are PQ signal values.
   float knee, peak, target;
+  // To SDR, this is the exponent of the curve in map_to_sdr(). Otherwise it is zero.
+  float compression;
   // The matrix from the input's linear RGB to the output's.
   float primaries[3][3];
 };

@@ -44,14 +44,16 @@ GST_GPU_DEVICE void scale_each(Pixels<kCount>& rgb, Factor factor) {
   }
 }
 
+// The weights are those of ITU-R BT.2100. The result is never zero.
+template <int kCount>
+GST_GPU_DEVICE float luminance_of(const Pixels<kCount>& rgb, int j) {
+  return fmaf(0.2627F, rgb[0][j], fmaf(0.678F, rgb[1][j], fmaf(0.0593F, rgb[2][j], 1e-12F)));
+}
+
 // Scales by `gain` times a power of the luminance, as HLG's OOTF and its inverse do.
 template <int kCount>
 GST_GPU_DEVICE void apply_system_gamma(Pixels<kCount>& rgb, float exponent, float gain) {
-  scale_each(rgb, [&](int j) {
-    const float luminance =
-        fmaf(0.2627F, rgb[0][j], fmaf(0.678F, rgb[1][j], fmaf(0.0593F, rgb[2][j], 1e-12F)));
-    return power(luminance, exponent) * gain;
-  });
+  scale_each(rgb, [&](int j) { return power(luminance_of(rgb, j), exponent) * gain; });
 }
 
 template <int kCount>
@@ -102,21 +104,16 @@ GST_GPU_DEVICE float max_rgb(const Pixels<kCount>& rgb, int j) {
   return fmaxf(rgb[0][j], fmaxf(rgb[1][j], rgb[2][j]));
 }
 
-// The curve acts on max(R, G, B), and the other components are scaled alike, which keeps the hue.
-// `signals` has those maxima in the input's own transfer function.
+// Maps PQ to HLG. The curve acts on max(R, G, B), and the other components are scaled alike, which
+// keeps the hue.
 template <int kCount>
-GST_GPU_DEVICE void tone_map(const LinearLight& linear, float (&signals)[kCount],
-                             Pixels<kCount>& rgb) {
-  if (linear.from.shape != TransferFunction::Shape::Pq) {
-    GST_GPU_UNROLL
-    for (int j = 0; j < kCount; ++j) signals[j] = to_pq(max_rgb(rgb, j));
-  }
+GST_GPU_DEVICE void apply_eetf(const LinearLight& linear, Pixels<kCount>& rgb) {
   const float span = linear.peak - linear.knee;
   const float per_span = reciprocal(span);
   const float rise = linear.target - linear.knee;
   scale_each(rgb, [&](int j) {
     // This is the Hermite spline of the EETF, in Horner's form.
-    const float t = saturate((signals[j] - linear.knee) * per_span);
+    const float t = saturate((to_pq(max_rgb(rgb, j)) - linear.knee) * per_span);
     const float mapped =
         fmaf(fmaf(fmaf(span - 2 * rise, t, 3 * rise - 2 * span), t, span), t, linear.knee);
     const float gain = from_pq(mapped) * reciprocal(max_rgb(rgb, j));
@@ -140,15 +137,43 @@ GST_GPU_DEVICE void multiply(const float (&matrix)[3][kColumns], Pixels<kCount>&
   }
 }
 
+// Maps the tones, the primaries and the gamut of HDR to SDR. The constants were chosen to resemble
+// libplacebo's defaults.
+template <int kCount>
+GST_GPU_DEVICE void map_to_sdr(const LinearLight& linear, Pixels<kCount>& rgb) {
+  float luminances[kCount];
+  GST_GPU_UNROLL
+  for (int j = 0; j < kCount; ++j) luminances[j] = luminance_of(rgb, j);
+  multiply(linear.primaries, rgb);
+  GST_GPU_UNROLL
+  for (int j = 0; j < kCount; ++j) {
+    const float luminance = luminances[j];
+    const float above = fmaxf(max_rgb(rgb, j) - luminance, 1e-12F);
+    const float below = fmaxf(luminance - fminf(rgb[0][j], fminf(rgb[1][j], rgb[2][j])), 1e-12F);
+    // The curve leaves shadows as they are, and keeps some slope up to the peak. A saturated colour
+    // counts as brighter than its luminance, so that it darkens before it has to fade.
+    const float level = fmaf(0.4F, above, luminance);
+    const float gain =
+        fminf(power(fmaf(level, 1 / kSdrPivot, 1), -linear.compression), reciprocal(level));
+    const float grey = luminance * gain;
+    // Colours fade towards that grey as they are compressed, and further until they fit the gamut.
+    const float chroma = fminf(gain * fmaf(0.2F, gain, 0.8F),
+                               fminf((1 - grey) * reciprocal(above), grey * reciprocal(below)));
+    GST_GPU_UNROLL
+    for (auto& component : rgb) component[j] = fmaf(component[j] - luminance, chroma, grey);
+  }
+}
+
 template <int kCount>
 GST_GPU_DEVICE void convert_in_linear_light(const LinearLight& linear, Pixels<kCount>& rgb) {
   change_each(rgb, [](float value) { return saturate(value); });
-  float signals[kCount];
-  GST_GPU_UNROLL
-  for (int j = 0; j < kCount; ++j) signals[j] = max_rgb(rgb, j);
   apply_eotf(linear.from, rgb);
-  if (linear.peak > 0) tone_map(linear, signals, rgb);
-  multiply(linear.primaries, rgb);
+  if (linear.compression > 0) {
+    map_to_sdr(linear, rgb);
+  } else {
+    if (linear.peak > 0) apply_eetf(linear, rgb);
+    multiply(linear.primaries, rgb);
+  }
   apply_inverse_eotf(linear.to, rgb);
 }
 

@@ -20,4 +20,8 @@
   X(to_p010, PatchJob, Direct<make_specialised_patch<ToP010>>, 8)            \
   X(to_i420, PatchJob, Direct<make_specialised_patch<ToI420>>, 8)            \
   X(bilinear_full_chroma, BilinearJob, Direct<scale_full_chroma_patch>, 5)   \
-  X(bilinear_subsampled, BilinearJob, Direct<scale_subsampled_patch>, 5)
+  X(bilinear_subsampled, BilinearJob, Direct<scale_subsampled_patch>, 5)     \
+  X(blend, BlendJob, Direct<blend_pixel>, 8)                                 \
+  X(deinterlace_bytes, DeinterlaceJob, Direct<deinterlace_tile<8>>, 6)       \
+  X(deinterlace_shorts, DeinterlaceJob, Direct<deinterlace_tile<16>>, 6)     \
+  X(deinterlace_words, DeinterlaceJob, Direct<deinterlace_tile<10>>, 6)

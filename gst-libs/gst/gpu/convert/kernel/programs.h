@@ -3,6 +3,8 @@
 #pragma once
 
 #include "gst/gpu/convert/kernel/bilinear.h"
+#include "gst/gpu/convert/kernel/blend.h"
+#include "gst/gpu/convert/kernel/deinterlace.h"
 #include "gst/gpu/convert/kernel/list.h"
 #include "gst/gpu/convert/kernel/patch.h"
 #include "gst/gpu/convert/kernel/same_size.h"

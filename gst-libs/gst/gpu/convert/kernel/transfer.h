@@ -6,6 +6,9 @@ namespace gstgpu::convert {
 // The luminance of SDR white within HDR, in cd/m², from ITU-R BT.2408.
 inline constexpr float kWhiteNits = 203;
 
+// The curve from HDR to SDR bends around this light, as a fraction of SDR white.
+inline constexpr float kSdrPivot = 0.35F;
+
 namespace pq {
 inline constexpr float kPeakNits = 10000;
 inline constexpr float kM1 = 2610.0F / 16384;

@@ -1,4 +1,4 @@
-#include "gst/gpu/video/downstream.h"
+#include "gst/gpu/video/neighbours.h"
 
 #include <algorithm>
 #include <functional>
@@ -22,8 +22,9 @@ std::vector<PadRef> pads_after(GstPad* sink) {
   return pads;
 }
 
-// Calls `judge` for the sink pads that data from `source` reaches, each only once.
-bool search_downstream(GstPad* source, const std::function<Search(GstPad*)>& judge) {
+// Calls `judge` for the sink pads that data from `source` reaches, each only once. Given a sink
+// pad, it goes upstream in the same way.
+bool search_from(GstPad* source, const std::function<Search(GstPad*)>& judge) {
   std::vector<PadRef> sources = {PadRef::share(source)};
   for (size_t next = 0; next < sources.size(); ++next) {
     const PadRef sink(gst_pad_get_peer(sources[next].get()));
@@ -54,7 +55,7 @@ bool works_on(GstPad* sink, const char* feature) {
 bool feeds_jpeg_encoder(GstPad* source) {
   const CapsRef jpeg(gst_caps_new_empty_simple("image/jpeg"));
   const CapsRef raw(gst_caps_from_string("video/x-raw(ANY)"));
-  return search_downstream(source, [&](GstPad* sink) {
+  return search_from(source, [&](GstPad* sink) {
     for (const PadRef& pad : pads_after(sink)) {
       const CapsRef output(gst_pad_get_pad_template_caps(pad.get()));
       if (!gst_caps_can_intersect(output.get(), raw.get()))
@@ -64,12 +65,27 @@ bool feeds_jpeg_encoder(GstPad* source) {
   });
 }
 
+bool gets_shaded_text(GstPad* sink) {
+  return search_from(sink, [](GstPad* source) {
+    const ElementRef element(GST_IS_PROXY_PAD(source) ? nullptr
+                                                      : gst_pad_get_parent_element(source));
+    if (!element) return Search::GoOn;
+    if (works_on(source, "memory:CUDAMemory")) return Search::DeadEnd;
+    const GParamSpec* spec =
+        g_object_class_find_property(G_OBJECT_GET_CLASS(element.get()), "shaded-background");
+    gboolean is_shaded = FALSE;
+    if (spec && spec->value_type == G_TYPE_BOOLEAN)
+      g_object_get(element.get(), spec->name, &is_shaded, nullptr);
+    return is_shaded ? Search::Found : Search::GoOn;
+  });
+}
+
 // Most filters that take any memory, such as videobalance and the overlays, withdraw that offer
 // when they have work to do. A deinterlacer does not, and passes combed frames on. Nor does
 // videocrop, which fails unless a later element offers to crop for it.
 CapsRef caps_needed_after(GstPad* source, const char* feature, bool interlaced) {
   CapsRef needed;
-  search_downstream(source, [&](GstPad* sink) {
+  search_from(source, [&](GstPad* sink) {
     const ElementRef element(GST_IS_PROXY_PAD(sink) ? nullptr : gst_pad_get_parent_element(sink));
     GstElementFactory* factory = element ? gst_element_get_factory(element.get()) : nullptr;
     if (!factory) return Search::GoOn;
