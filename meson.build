@@ -107,7 +107,7 @@ why_not = have_cuda or cuda_feature.disabled() ? 'no' : 'no (needs nvcc and gstr
 summary(
   {
     'gpunvdec, gpunvenc': 'nvcodec' in plugins ? 'yes' : why_not,
-    'gpucudaconvert, gpucudaenc, gpuhostconvert': 'cuda' in plugins ? 'yes' : why_not,
+    'gpucuda*, gpuhost*': 'cuda' in plugins ? 'yes' : why_not,
     'gpuvkenc': 'vulkan' in plugins ? vulkan_summary : 'no (needs Linux, glslc and Vulkan 1.4.306 headers)',
     'gpud3d12enc': have_d3d ? 'yes' : 'no (needs DirectX-Headers 1.618)',
     'gpuenc': 'auto' in plugins ? 'yes' : 'no',

@@ -14,7 +14,12 @@ import gi
 gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # noqa: E402
 
-GUIDES = {"gpuhostconvert": "gpucudaconvert", "gpusharesink": "sharing", "gpusharesrc": "sharing"}
+GUIDES = {
+    "gpuhostdeinterlace": "gpucudadeinterlace",
+    "gpuhostconvert": "gpucudaconvert",
+    "gpusharesink": "sharing",
+    "gpusharesrc": "sharing",
+}
 
 
 def row(*cells: object) -> str:

@@ -169,6 +169,7 @@ class VideoReader:
         dimension_order: "NCHW" or "NHWC".
         device: "cpu", "cuda" or such as "cuda:1". The default is the GPU if there is one.
         **options: Properties of gpucudaconvert, such as `mean`, `deviation` or `add_borders`.
+            `deinterlace=False` leaves the fields of interlaced video in its frames.
     """
 
     def __init__(

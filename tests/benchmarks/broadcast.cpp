@@ -101,11 +101,11 @@ void transcode_with_overlays(const cuda::ContextRef& context) {
   constexpr long kFrames = 9000;
   const Film film = joined(h264_clip({1920, 1080}, 300, 60), kFrames);
   const ScratchFile logo(".png");
-  expect_success(
-      test::Pipeline("videotestsrc num-buffers=1 alpha=0.7 ! video/x-raw,format=RGBA,width=320,"
-                     "height=160 ! pngenc ! filesink " +
-                     test::location(logo.path))
-          .run());
+  expect_success(test::Pipeline("videotestsrc num-buffers=1 pattern=ball "
+                                "background-color=0x80204080 ! video/x-raw,format=RGBA,width=320,"
+                                "height=160 ! pngenc ! filesink " +
+                                test::location(logo.path))
+                     .run());
   const auto rate_with = [&](const std::string& filters) {
     std::vector<double> rates;
     while (rates.size() < 3) {

@@ -45,7 +45,7 @@ void Feeder::push(BufferRef buffer) {
 
 void Feeder::wait() {
   std::unique_lock lock(mutex_);
-  if (!changed_.wait_for(lock, std::chrono::seconds(20), [&] { return received_ == pushed_; }))
+  if (!changed_.wait_for(lock, std::chrono::seconds(20), [&] { return received_ >= pushed_; }))
     throw std::runtime_error("Frames were lost.");
 }
 

@@ -1,7 +1,8 @@
+import importlib.util
 import re
 import sys
 
-from commands import PROGRAMS, ROOT, CommandTest, quoted
+from commands import HAS_GPU, PROGRAMS, ROOT, CommandTest, quoted
 
 
 class CppExamples(CommandTest):
@@ -47,3 +48,12 @@ class CppExamples(CommandTest):
 class PythonExamples(CppExamples):
     def example(self, name):
         return f"{quoted(sys.executable)} {quoted(ROOT / 'tests/examples' / name)}.py"
+
+    def test_cameras(self):
+        if not HAS_GPU or not importlib.util.find_spec("torch"):
+            self.skipTest("needs a GPU and PyTorch")
+        balls = re.findall(r"a ball of (\d+)x(\d+)", self.output_of(self.example("cameras")))
+        self.assertGreater(len(balls), 3)
+        # videotestsrc's ball has a radius of 20 at every size.
+        for side in (side for ball in balls for side in ball):
+            self.assertAlmostEqual(int(side), 40, delta=8)

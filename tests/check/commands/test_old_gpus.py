@@ -19,6 +19,9 @@ def on(variables, command, simulator="nvdec"):
     return f"{variables} {quoted(PROGRAMS / 'launch')} run --simulate {simulator} {command}"
 
 
+FILTERS = dict.fromkeys(["convert", "deinterlace", "batch"], "pass")
+
+
 class OldGpus(CommandTest):
     def model(self, name, *serving):
         """Skips unless the build has machine code for one of the architectures in `serving`."""
@@ -51,7 +54,7 @@ class OldGpus(CommandTest):
     def test_a_gtx_1060_converts_and_leaves_encoding_to_others(self):
         model = self.model("gtx1060", "60", "61")
         device, tests = self.selftest(model, 0)
-        self.assertEqual((device["version"], tests), ("CUDA 12.2", {"convert": "pass"}))
+        self.assertEqual((device["version"], tests), ("CUDA 12.2", FILTERS))
         self.assertIn("7.0 (Volta) or later", device["problems"][0]["message"])
         self.assertIn("7.0 (Volta)", self.output_of(on(model, "gst-launch-1.0 gpucudaenc"), 255))
         self.assertEqual(self.rank_of_cudaenc(model), "none")
@@ -61,12 +64,12 @@ class OldGpus(CommandTest):
         model = self.model("t4", "70", "75")
         device, tests = self.selftest(model, 0)
         self.assertEqual(device["version"], "CUDA 12.4")
-        self.assertEqual(tests, {"convert": "pass", "encode": "pass"})
+        self.assertEqual(tests, {**FILTERS, "encode": "pass"})
         self.assertEqual(self.rank_of_cudaenc(model), "secondary")
 
     def test_an_rtx_4070_converts_and_encodes(self):
         _, tests = self.selftest(self.model("rtx4070"), 0)
-        self.assertEqual(tests, {"convert": "pass", "encode": "pass"})
+        self.assertEqual(tests, {**FILTERS, "encode": "pass"})
 
     def test_without_kernels_the_self_test_fails_with_the_cause(self):
         device, tests = self.selftest(MAXWELL, 1)

@@ -14,7 +14,7 @@ import unittest
 from contextlib import suppress
 from dataclasses import dataclass
 
-from commands import HAS_GPU, ROOT, CommandTest, on_driver
+from commands import HAS_GPU, ROOT, CommandTest, on_driver, quoted
 
 WIDTH, HEIGHT = 128, 72
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
@@ -199,6 +199,39 @@ class Recipes(RecipeTest):
             self.output_of("rm -f key*.jpg; " + recipe("Key frames only")[0])
             self.assertEqual(self.numbers_in("key%03d.jpg", (256, 144)), [0, 40, 80, 120, 160])
 
+    def test_logo_is_blended_into_every_frame(self):
+        self.make_clip("in.mp4", range(12), rate=24, sideways=True)
+        # The logo covers columns 40 to 87 and rows 20 to 35. Its thirds have these alphas.
+        orange, alphas = (240, 140, 20), (255, 128, 0)
+        row = b"".join(bytes([*orange, alpha]) * 16 for alpha in alphas)
+        self.tool("ffmpeg -f rawvideo -pix_fmt rgba -s 48x16 -i - logo.png", row * 16)
+        self.output_of(*recipe("A logo and a clock"))
+        self.assertEqual(self.numbers_in("out.mp4", (WIDTH, HEIGHT)), list(range(12)))
+        self.assertEqual(self.audio_of("out.mp4"), self.audio_of("in.mp4"))
+        for number, picture in enumerate(self.pictures("out.mp4")):
+            inside = {(44, 24): 255, (52, 31): 255, (60, 28): 128, (68, 28): 128, (84, 28): 0}
+            outside = {(36, 28): 0, (44, 15): 0}
+            for (x, y), alpha in (inside | outside).items():
+                video = 255 * (number >> x // 16 & 1)
+                blend = [(logo * alpha + video * (255 - alpha)) // 255 for logo in orange]
+                self.assert_colour(picture.at(x, y), blend)
+
+    def test_logo_ends_without_audio(self):
+        self.make_clip("in.mp4", range(12), rate=24, audio="-an")
+        self.tool("ffmpeg -f rawvideo -pix_fmt rgba -s 2x2 -i - logo.png", bytes(16))
+        self.output_of(*recipe("A logo and a clock"))
+        self.assertEqual(self.numbers_in("out.mp4", (WIDTH, HEIGHT)), list(range(12)))
+
+    def test_boxes_are_drawn_on_the_gpu(self):
+        self.make_clip("in.mp4", range(4), size=(256, 144))
+        command = recipe("Drawing detections")[0].replace("tests/", f"{quoted(ROOT)}/tests/")
+        log = self.output_of(f"GST_DEBUG=gpucudaconvert:4 {command}")
+        self.assertIn("memory:CUDAMemory, meta:GstVideoOverlayComposition", log)
+        for picture in self.pictures("out.mp4"):
+            red, green, blue = picture.at(50, 17)
+            self.assertGreater(green - max(red, blue), 150)
+            self.assertLess(picture.at(70, 40)[1], 20)
+
     def packets_from(self, sender):
         """Runs an RTP sender, and returns the packets that it sends for each frame."""
         frames = {}
@@ -253,29 +286,6 @@ class CudaCompositor(RecipeTest):
 
     def composite(self, command):
         self.output_of(command)
-
-    def test_logo_is_blended_into_every_frame(self):
-        self.make_clip("in.mp4", range(12), rate=24, sideways=True)
-        # The logo covers columns 40 to 87 and rows 20 to 35. Its thirds have these alphas.
-        orange, alphas = (240, 140, 20), (255, 128, 0)
-        row = b"".join(bytes([*orange, alpha]) * 16 for alpha in alphas)
-        self.tool("ffmpeg -f rawvideo -pix_fmt rgba -s 48x16 -i - logo.png", row * 16)
-        self.composite(*recipe("A logo"))
-        self.assertEqual(self.numbers_in("out.mp4", (WIDTH, HEIGHT)), list(range(12)))
-        self.assertEqual(self.audio_of("out.mp4"), self.audio_of("in.mp4"))
-        for number, picture in enumerate(self.pictures("out.mp4")):
-            inside = {(44, 24): 255, (52, 31): 255, (60, 28): 128, (68, 28): 128, (84, 28): 0}
-            outside = {(36, 28): 0, (44, 15): 0}
-            for (x, y), alpha in (inside | outside).items():
-                video = 255 * (number >> x // 16 & 1)
-                blend = [(logo * alpha + video * (255 - alpha)) // 255 for logo in orange]
-                self.assert_colour(picture.at(x, y), blend)
-
-    def test_logo_ends_without_audio(self):
-        self.make_clip("in.mp4", range(12), rate=24, audio="-an")
-        self.tool("ffmpeg -f rawvideo -pix_fmt rgba -s 2x2 -i - logo.png", bytes(16))
-        self.composite(*recipe("A logo"))
-        self.assertEqual(self.numbers_in("out.mp4", (WIDTH, HEIGHT)), list(range(12)))
 
     def test_mosaic_has_each_input_in_its_tile(self):
         self.make_clip("a.mp4", range(8), rate=20)

@@ -45,6 +45,31 @@ class TranscodeVideo(TranscodeTest):
             self.assertNotRegex(log, "is (up|down)loaded|copied through")
             self.assertGreater(self.psnr("out.mp4", name), 28)
 
+    def test_interlaced_video_is_deinterlaced(self):
+        self.ffmpeg(f"{VIDEO} -frames:v 24 -vf scroll=h=0.01 -c:v ffv1 original.mkv")
+        codecs = {"top.mp4": "libx264 -qp 5", "bottom.ts": "mpeg2video -q 1"}
+        for name, codec in codecs.items():
+            scan = f"interlace=lowpass=off:scan={name[0]}ff"
+            self.ffmpeg(
+                f"-i original.mkv -vf setpts=PTS/2,fps=50,{scan} -flags +ildct+ilme -c:v {codec} {name}"
+            )
+            for simulator in [None] if HAS_GPU else [None, "nvdec"]:
+                with self.subTest(name=name, simulator=simulator):
+                    for output, option in [
+                        ("frame", ""),
+                        ("field", "--deinterlace field"),
+                        ("off", "--deinterlace off"),
+                    ]:
+                        arguments = (
+                            f"--overwrite --quality 10 --preset p1 {option} {name} {output}.mp4"
+                        )
+                        self.transcode(arguments, simulator=simulator)
+                    self.assert_same_times("frame.mp4", name)
+                    self.assertGreater(self.psnr("frame.mp4", name, "bwdif=send_frame"), 30)
+                    self.assertLess(self.psnr("off.mp4", name, "bwdif=send_frame"), 25)
+                    self.assertEqual(len(self.frame_times("field.mp4")), 24)
+                    self.assertGreater(self.psnr("field.mp4", name, "bwdif=send_field"), 30)
+
     def test_vp8_keeps_its_colours(self):
         self.ffmpeg(f"{VIDEO} -frames:v 2 -s 1280x720 -c:v libvpx -deadline realtime in.ivf")
         self.transcode("in.ivf out.mp4")

@@ -11,8 +11,10 @@ from support import CLIPS, PackageTest, array, distance, ffmpeg, ffmpeg_rgb
 class Pixels(PackageTest):
     def check(self, path):
         """The tolerances are those of the manual."""
-        # FFmpeg does not tone-map.
-        video = gstgpu.VideoReader(path, dimension_order="NHWC", color_mode="matrix")
+        # FFmpeg does not tone-map or deinterlace.
+        video = gstgpu.VideoReader(
+            path, dimension_order="NHWC", color_mode="matrix", deinterlace=False
+        )
         height, width, codec = video.metadata.height, video.metadata.width, video.metadata.codec
         try:
             ours = array(video[:2])
@@ -59,6 +61,43 @@ class Pixels(PackageTest):
             self.assertLessEqual(
                 distance(array(video[:]), ffmpeg_rgb(CLIPS / name, 144, 256)).max(), 4
             )
+
+    def test_interlaced_frames_are_the_same_in_every_selection(self):
+        source = [
+            "-f",
+            "lavfi",
+            "-i",
+            "testsrc2=s=192x144:r=50,scroll=h=0.01,interlace",
+            "-frames:v",
+            "40",
+        ]
+        for name, codec in [("a.mp4", "libx264"), ("b.ts", "mpeg2video"), ("c.mkv", "libx264")]:
+            path, progressive = self.folder / name, self.folder / f"{name}.mkv"
+            ffmpeg(
+                *source,
+                "-flags",
+                "+ildct+ilme",
+                "-c:v",
+                codec,
+                "-g",
+                "8",
+                "-bf",
+                "2",
+                "-b:v",
+                "2M",
+                path,
+            )
+            ffmpeg("-i", path, "-vf", "bwdif=send_frame", "-c:v", "ffv1", progressive)
+            expected = ffmpeg_rgb(progressive, 144, 192)
+            video = gstgpu.VideoReader(path, dimension_order="NHWC")
+            combed = gstgpu.VideoReader(path, dimension_order="NHWC", deinterlace=False)
+            whole = array(video[:])
+            self.assertLess(
+                distance(whole, expected).mean(), distance(array(combed[:]), expected).mean() / 4
+            )
+            for number in (0, 1, 7, 8, 9, 22, 39):
+                self.assert_same(video[number], whole[number])
+            self.assert_same(video[::8], whole[::8])
 
     def test_jpeg_keeps_its_chroma(self):
         for pixels in ("yuvj422p", "yuvj444p"):

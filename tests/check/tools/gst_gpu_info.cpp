@@ -140,11 +140,12 @@ TEST_F(SimulatedGpuInfo, DecodesEachStoredClipAndConverts) {
   // The simulator takes half a minute for a test of H.265.
   const Json json = json_from(on("nvdec", "--selftest --timeout=600 nvdec cuda"));
   EXPECT_EQ(tests_that(json, "fail"), Words()) << json["tests"].dump(1);
-  EXPECT_EQ(tests_that(json, "pass"),
-            (Words{"decode h264 8", "decode h265 8", "decode h265 10", "decode vp9 8",
-                   "decode vp9 10", "decode av1 8", "decode av1 10", "decode vp8 8",
-                   "decode mpeg1 8", "decode mpeg2 8", "decode mpeg4 8", "decode jpeg 8",
-                   "convert  8", "encode h264 8", "encode h265 8", "encode h265 10"}));
+  EXPECT_EQ(
+      tests_that(json, "pass"),
+      (Words{"decode h264 8", "decode h265 8", "decode h265 10", "decode vp9 8", "decode vp9 10",
+             "decode av1 8", "decode av1 10", "decode vp8 8", "decode mpeg1 8", "decode mpeg2 8",
+             "decode mpeg4 8", "decode jpeg 8", "convert  8", "deinterlace  8", "batch  8",
+             "encode h264 8", "encode h265 8", "encode h265 10"}));
   const Json& test = json["tests"][0];
   EXPECT_EQ(keys_of(test), (Words{"api", "device", "task", "codec", "element", "depth", "result",
                                   "psnr", "frames-per-second", "message"}));

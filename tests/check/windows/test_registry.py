@@ -5,9 +5,9 @@ from wine import WineTest
 
 PLUGINS = {
     "gpuauto": ["gpuenc"],
-    "gpucuda": ["gpucudaconvert", "gpucudaenc"],
+    "gpucuda": ["gpucudabatch", "gpucudaconvert", "gpucudadeinterlace", "gpucudaenc"],
     "gpud3d12": ["gpud3d12enc"],
-    "gpuhost": ["gpuhostconvert"],
+    "gpuhost": ["gpuhostconvert", "gpuhostdeinterlace"],
     "gpunvcodec": ["gpunvdec", "gpunvenc"],
     "gpushare": ["gpusharesink", "gpusharesrc"],
 }

@@ -77,6 +77,8 @@ struct SequenceInfo {
   std::optional<int> reorder_depth;
   // The stream may reorder but hardly ever does, as in H.264 Baseline, which has no B-frames.
   bool reordering_unlikely = false;
+  // Its frames may have two fields.
+  bool interlaced = false;
   Presentation presentation;
   std::optional<GstVideoMasteringDisplayInfo> mastering_display;
   std::optional<GstVideoContentLightLevel> content_light_level;

@@ -248,6 +248,7 @@ class H264Reader final : public NalReader {
 
   static void describe(const GstH264SPS& sps, SequenceInfo& sequence) {
     sequence.crop = crop_of(sps, sps.frame_cropping_flag);
+    sequence.interlaced = !sps.frame_mbs_only_flag;
     sequence.reorder_depth = reorder_depth_of(sps);
     sequence.reordering_unlikely = reordering_is_unlikely(sps);
     if (!sps.vui_parameters_present_flag) return;

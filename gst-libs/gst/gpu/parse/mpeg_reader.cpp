@@ -94,6 +94,7 @@ class Mpeg2Reader final : public StartCodeReader {
         if (GstMpegVideoSequenceExt mpeg2;
             body.size() > 1 && body[1] >> 4 == GST_MPEG_VIDEO_PACKET_EXT_SEQUENCE &&
             gst_mpeg_video_packet_parse_sequence_extension(&packet, &mpeg2)) {
+          sequence.interlaced = !mpeg2.progressive;
           if (mpeg2.low_delay) sequence.reorder_depth = 0;
           sequence.presentation.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
         }
@@ -136,9 +137,9 @@ class Mpeg4Reader final : public StartCodeReader {
     // NVDEC's B-frames differ visibly from FFmpeg's in interlaced video, at sizes that are not
     // whole macroblocks, and around dropped frames. With quarter samples, early DivX and XviD
     // depart from the standard, and only software makes up for that.
-    frame.rare_tool = layer_tool_                    ? layer_tool_
-                      : has_b_frames_ && interlaced_ ? "interlaced B-frames"
-                                                     : nullptr;
+    frame.rare_tool = layer_tool_                                  ? layer_tool_
+                      : has_b_frames_ && frame.sequence.interlaced ? "interlaced B-frames"
+                                                                   : nullptr;
     frame.risky_tool = has_b_frames_ ? "B-frames" : quarter_sample_ ? "quarter samples" : nullptr;
     return frame;
   }
@@ -157,7 +158,7 @@ class Mpeg4Reader final : public StartCodeReader {
                                                              body.size()) == GST_MPEG4_PARSER_OK;
       layer_tool_ = parsed ? rare_mpeg4_tool(layer) : "an irregular video object layer";
       has_b_frames_ |= layer.control_parameters && !layer.low_delay;
-      interlaced_ = layer.interlaced;
+      sequence.interlaced = layer.interlaced;
       quarter_sample_ = layer.quarter_sample;
       // Some encoders declare low delay and still use B-frames.
       sequence.reordering_unlikely = parsed && layer.low_delay;
@@ -171,7 +172,6 @@ class Mpeg4Reader final : public StartCodeReader {
 
   const char* layer_tool_ = nullptr;
   bool has_b_frames_ = false;
-  bool interlaced_ = false;
   bool quarter_sample_ = false;
 };
 

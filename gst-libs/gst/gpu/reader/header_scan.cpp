@@ -33,6 +33,7 @@ HeaderScan::Facts HeaderScan::read(ByteSpan packet, bool marked_key) {
              .order = order_of(frame),
              .size = frame.sequence.key_frame_size,
              .names_matrix = frame.sequence.presentation.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN,
+             .may_have_fields = frame.sequence.interlaced,
              .headers = frame.headers};
     // A JPEG image may be one of two fields.
     if (const auto crop = frame.sequence.crop; crop && codec_ != Codec::Jpeg)

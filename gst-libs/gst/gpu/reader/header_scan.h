@@ -29,6 +29,7 @@ class HeaderScan {
     std::optional<Size> size{};
     // Whether they name its YUV matrix.
     bool names_matrix = false;
+    bool may_have_fields = false;
     // The parameter sets that a decoder needs in order to start here. They may be null.
     std::shared_ptr<const Bytes> headers{};
   };

@@ -151,6 +151,7 @@ bool Index::check_first_samples(File& file, Track& track, const CapsRef& caps) {
     if (facts.hidden && facts.order) return false;
     sample.hidden = facts.lacks_references;
     names_matrix = names_matrix || facts.names_matrix;
+    headers_allow_fields_ = headers_allow_fields_ || facts.may_have_fields;
     if (!sample.hidden && size == Size{}) size = facts.size.value_or(size);
     if (!sample.hidden) orders_by_time.emplace(sample.time, facts.order.value_or(0));
   }
@@ -186,6 +187,7 @@ Track Index::scan(File& file) {
     has_offsets = has_offsets && offset;
     has_orders = has_orders && facts.order;
     names_matrix = names_matrix || facts.names_matrix;
+    headers_allow_fields_ = headers_allow_fields_ || facts.may_have_fields;
     track.samples.push_back({.offset = offset.value_or(0),
                              .size = static_cast<uint32_t>(gst_buffer_get_size(buffer)),
                              .format = static_cast<uint16_t>(formats.size() - 1),
@@ -224,12 +226,13 @@ Track Index::scan(File& file) {
 }
 
 bool Index::is_interlaced() const {
-  return std::ranges::any_of(formats, [](const CapsRef& caps) {
-    const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
-    const char* mode = gst_structure_get_string(fields, "interlace-mode");
-    // DV says so only in its frames.
-    return mode ? !g_str_equal(mode, "progressive") : gst_structure_has_name(fields, "video/x-dv");
-  });
+  return headers_allow_fields_ || std::ranges::any_of(formats, [](const CapsRef& caps) {
+           const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+           const char* mode = gst_structure_get_string(fields, "interlace-mode");
+           // DV says so only in its frames.
+           return mode ? !g_str_equal(mode, "progressive")
+                       : gst_structure_has_name(fields, "video/x-dv");
+         });
 }
 
 void Index::list_frames(const Track& track) {

@@ -26,7 +26,7 @@ struct Index {
   const Frame& frame(uint64_t number) const;
   // The caps of the first frame.
   const GstStructure* first_format() const;
-  // Whether the caps say that frames may have fields.
+  // Whether the headers or the caps say that frames may have fields.
   bool is_interlaced() const;
   // The declared rate if the times agree with it, and else the mean rate.
   Ratio frame_rate() const;
@@ -55,6 +55,8 @@ struct Index {
   bool keeps_declared_rate() const;
   void list_frames(const container::Track& track);
   [[noreturn]] void throw_past_end(const std::string& what) const;
+
+  bool headers_allow_fields_ = false;
 };
 
 }  // namespace gstgpu::reader

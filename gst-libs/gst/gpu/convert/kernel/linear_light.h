@@ -13,7 +13,7 @@ GST_GPU_DEVICE float power(float base, float exponent) {
 GST_GPU_DEVICE float from_pq(float signal) {
   const float root = power(signal, 1 / pq::kM2);
   const float ratio = fmaxf(root - pq::kC1, 0) * reciprocal(fmaf(-pq::kC3, root, pq::kC2));
-  return power(ratio, 1 / pq::kM1) * (pq::kPeakNits / kWhiteNits);
+  return exp_2(fmaf(log_2(ratio), 1 / pq::kM1, pq::kLog2OfPeakOverWhite));
 }
 
 GST_GPU_DEVICE float to_pq(float light) {
@@ -148,8 +148,8 @@ GST_GPU_DEVICE void map_to_sdr(const LinearLight& linear, Pixels<kCount>& rgb) {
   GST_GPU_UNROLL
   for (int j = 0; j < kCount; ++j) {
     const float luminance = luminances[j];
-    const float above = fmaxf(max_rgb(rgb, j) - luminance, 1e-12F);
-    const float below = fmaxf(luminance - fminf(rgb[0][j], fminf(rgb[1][j], rgb[2][j])), 1e-12F);
+    const float above = fabsf(max_rgb(rgb, j) - luminance);
+    const float below = fabsf(luminance - fminf(rgb[0][j], fminf(rgb[1][j], rgb[2][j])));
     // The curve leaves shadows as they are, and keeps some slope up to the peak. A saturated colour
     // counts as brighter than its luminance, so that it darkens before it has to fade.
     const float level = fmaf(0.4F, above, luminance);
@@ -157,8 +157,9 @@ GST_GPU_DEVICE void map_to_sdr(const LinearLight& linear, Pixels<kCount>& rgb) {
         fminf(power(fmaf(level, 1 / kSdrPivot, 1), -linear.compression), reciprocal(level));
     const float grey = luminance * gain;
     // Colours fade towards that grey as they are compressed, and further until they fit the gamut.
-    const float chroma = fminf(gain * fmaf(0.2F, gain, 0.8F),
-                               fminf((1 - grey) * reciprocal(above), grey * reciprocal(below)));
+    // For grey itself `room` may be NaN, which fminf() passes over.
+    const float room = fminf(fabsf(1 - grey) * below, grey * above) * reciprocal(above * below);
+    const float chroma = fminf(gain * fmaf(0.2F, gain, 0.8F), room);
     GST_GPU_UNROLL
     for (auto& component : rgb) component[j] = fmaf(component[j] - luminance, chroma, grey);
   }

@@ -11,6 +11,8 @@ inline constexpr float kSdrPivot = 0.35F;
 
 namespace pq {
 inline constexpr float kPeakNits = 10000;
+// This is log2(kPeakNits / kWhiteNits).
+inline constexpr float kLog2OfPeakOverWhite = 5.6223765F;
 inline constexpr float kM1 = 2610.0F / 16384;
 inline constexpr float kM2 = 2523.0F / 32;
 inline constexpr float kC1 = 3424.0F / 4096;
