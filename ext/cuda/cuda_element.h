@@ -81,6 +81,16 @@ class OnCuda : public Interface {
     if (!has_ring) offer_pool(query, *stream_);
   }
 
+  void propose_allocation(GstQuery* query) override {
+    try {
+      offer_pool(query, *stream_);
+    } catch (const Error& error) {
+      // A download needs no GPU memory, so it goes on with upstream's own pool.
+      if (error.cause() != Cause::OutOfMemory) throw;
+      GPU_INFO(log_, "offering no pool: %s", error.what());
+    }
+  }
+
   ElementContext context;
 
  protected:

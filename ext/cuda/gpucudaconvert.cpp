@@ -32,13 +32,7 @@ class ConvertBackend final : public OnCuda<converter::Backend> {
   void set_options(const convert::Options& options) override { converter_->set_options(options); }
 
   void propose_allocation(GstQuery* query) override {
-    try {
-      offer_pool(query, *stream());
-    } catch (const Error& error) {
-      // A download needs no GPU memory, so it goes on with upstream's own pool.
-      if (error.cause() != Cause::OutOfMemory) throw;
-      GPU_INFO(log(), "offering no pool: %s", error.what());
-    }
+    OnCuda::propose_allocation(query);
     // Uploads and downloads need no kernel, but cropping and blending do.
     if (!Kernels::targets().load_on(device_of(context.get()))) return;
     gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);

@@ -32,6 +32,11 @@ class DeinterlaceBackend final : public OnCuda<deinterlacer::Backend> {
     return static_cast<DeinterlaceBackend&>(deinterlacer::backend_of(element)).context;
   }
 
+  void start() override {
+    Kernels::targets().require(device_of(context.get()));
+    OnCuda::start();
+  }
+
   void stop() override {
     free_frames();
     kernels_.reset();

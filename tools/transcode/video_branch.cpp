@@ -88,7 +88,8 @@ VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Cont
   link({converter, filter_, queue, encoder, last_});
   // A broadcast can turn interlaced at any time, and progressive frames pass through.
   if (options.deinterlace != "off") {
-    entry_ = pipeline.add(why_no_cuda().empty() ? "gpucudadeinterlace" : "gpuhostdeinterlace");
+    static const bool has_kernels = why_it_cannot_start("gpucudadeinterlace").empty();
+    entry_ = pipeline.add(has_kernels ? "gpucudadeinterlace" : "gpuhostdeinterlace");
     gst_util_set_object_arg(G_OBJECT(entry_), "rate", options.deinterlace.c_str());
     link({entry_, converter});
   }

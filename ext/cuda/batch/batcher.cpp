@@ -18,32 +18,38 @@ std::vector<PadRef> sink_pads_of(GstAggregator* element) {
   return pads;
 }
 
+bool is_opening_a_file(GstElement* element) {
+  const auto* factory = gst_element_get_factory(element);
+  if (!factory || !GST_IS_BIN(element) || !g_strrstr(GST_OBJECT_NAME(factory), "decodebin"))
+    return false;
+  GST_OBJECT_LOCK(element);
+  const bool is_opening =
+      GST_STATE(element) != GST_STATE_NULL && !GST_ELEMENT_IS_LOCKED_STATE(element) &&
+      GST_STATE_RETURN(element) != GST_STATE_CHANGE_FAILURE &&
+      (element->numsrcpads == 0 || GST_STATE_RETURN(element) == GST_STATE_CHANGE_ASYNC);
+  GST_OBJECT_UNLOCK(element);
+  return is_opening;
+}
+
 // gst-launch links a decodebin only once that has opened its file. Until then we know nothing of
-// its stream, and would leave out its first frames or end without it.
+// its stream, and would leave out its first frames or end without it. The limit is for a decodebin
+// that is itself waiting for us.
 void wait_for_decodebins(GstAggregator* element) {
+  constexpr int kSteps = 1000;
+  constexpr gulong kStepMicroseconds = 10'000;
   const ObjectRef<GstObject> parent(gst_element_get_parent(element));
-  if (!parent) return;
-  const auto wait = [](const GValue* item, gpointer self) {
-    auto* other = GST_ELEMENT(g_value_get_object(item));
-    const auto* factory = gst_element_get_factory(other);
-    if (!factory || !g_str_has_suffix(GST_OBJECT_NAME(factory), "decodebin")) return;
-    // The limit is for a decodebin that is itself waiting for us.
-    constexpr int kSteps = 200;
-    constexpr gulong kStepMicroseconds = 50'000;
-    for (int step = 0; step < kSteps && !GST_PAD_IS_FLUSHING(GST_AGGREGATOR_SRC_PAD(self));
-         ++step) {
-      GstState state{};
-      const auto change =
-          gst_element_get_state(other, &state, nullptr, kStepMicroseconds * GST_USECOND);
-      if (change == GST_STATE_CHANGE_ASYNC) continue;
-      if (change == GST_STATE_CHANGE_FAILURE || state != GST_STATE_READY) return;
-      // The pipeline has yet to start it.
-      g_usleep(kStepMicroseconds);
-    }
+  const auto differs = [](gconstpointer item, gconstpointer /*data*/) {
+    return is_opening_a_file(GST_ELEMENT(g_value_get_object(static_cast<const GValue*>(item)))) ? 0
+                                                                                                : 1;
   };
-  gst_iterator_foreach(
-      Owned<GstIterator, gst_iterator_free>(gst_bin_iterate_elements(GST_BIN(parent.get()))).get(),
-      wait, element);
+  for (int step = 0; parent && step < kSteps && !GST_PAD_IS_FLUSHING(element->srcpad); ++step) {
+    const Owned<GstIterator, gst_iterator_free> all(gst_bin_iterate_recurse(GST_BIN(parent.get())));
+    Value found(GST_TYPE_ELEMENT);
+    const bool waits = gst_iterator_find_custom(all.get(), differs, found.get(), nullptr);
+    // The bins add elements as they work, which cuts the search short.
+    if (!waits && gst_iterator_next(all.get(), found.get()) != GST_ITERATOR_RESYNC) return;
+    g_usleep(kStepMicroseconds);
+  }
 }
 
 bool is_fault_of_source(const Error& error) {
@@ -61,14 +67,18 @@ Batcher::Batcher(GstAggregator* element, const ContextRef& context)
 void Batcher::flush() {
   batch_.reset();
   last_start_ = 0;
+  has_caps_ = false;
 }
 
 GstClockTime Batcher::next_time() const {
-  // The base class wakes us when all pads have a frame. Live, one is enough.
+  // The base class adds the base time and the latency. The difference may wrap around, since at the
+  // start a deadline is earlier than their sum.
+  const GstClockTime base = gst_element_get_base_time(GST_ELEMENT(element_));
+  // It wakes us when all pads have a frame. Live, one is enough.
   for (const PadRef& pad : sink_pads_of(element_)) {
-    if (gst_aggregator_pad_has_buffer(GST_AGGREGATOR_PAD(pad.get()))) return 0;
+    if (gst_aggregator_pad_has_buffer(GST_AGGREGATOR_PAD(pad.get()))) return -base;
   }
-  return batch_ ? deadline_ - std::min(deadline_, latency_) : GST_CLOCK_TIME_NONE;
+  return batch_ ? std::max(base + deadline_, latency_) - latency_ - base : GST_CLOCK_TIME_NONE;
 }
 
 void Batcher::survey(std::span<const PadRef> pads) {
@@ -119,10 +129,12 @@ bool Batcher::negotiate(const BatchSettings& settings) {
   if (gst_caps_is_empty(caps.get())) return false;
   caps = CapsRef(gst_caps_fixate(caps.release()));
   GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+  bool is_final = true;
   if (!gst_structure_has_field(fields, "dimensions")) {
     for (const Source* source : playing_) {
       if (!first_size_) first_size_ = source->natural_size(settings);
     }
+    is_final = first_size_ || (settings.width > 0 && settings.height > 0);
     const Size natural = first_size_.value_or(Size{1, 1});
     const auto side = [](unsigned given, unsigned other, int own, int other_natural) {
       if (given > 0 || other == 0) return given > 0 ? static_cast<int>(given) : own;
@@ -144,12 +156,12 @@ bool Batcher::negotiate(const BatchSettings& settings) {
                                      " is over 2 GiB. Set a smaller width, height or batch-size.");
   }
   GPU_INFO(log_, "output caps: %s", to_string(caps.get()).c_str());
-  const CapsRef before(gst_pad_get_current_caps(element_->srcpad));
-  if (!pool_ || !before || !gst_caps_is_equal(before.get(), caps.get()))
+  if (std::exchange(pool_bytes_, bytes) != bytes)
     pool_.emplace(
         [stream = target_.stream, bytes] { return allocate_device_bytes(*stream, bytes); });
   gst_aggregator_set_src_caps(element_, caps.get());
-  return has_caps_ = true;
+  has_caps_ = is_final;
+  return true;
 }
 
 GstFlowReturn Batcher::open(const BatchSettings& settings) {
@@ -197,14 +209,18 @@ void Batcher::take(const Waiting& waiting) {
       post_warning(GST_ELEMENT(element_), text + " Its frames are left out until that changes.");
   }
   inputs_in_use_.hold(std::move(frame), target_.stream->signal());
+  if (batch_.value().is_empty()) batch_.reset();
 }
 
 GstFlowReturn Batcher::push() {
   std::optional<OpenBatch> batch = std::exchange(batch_, std::nullopt);
-  if (!batch || batch->is_empty()) return GST_FLOW_OK;
+  if (!batch) return GST_FLOW_OK;
   BufferRef buffer = batch->close();
   // A late camera must not make the batches go back in time.
   const GstClockTime end = buffer->pts + buffer->duration;
+  if (is_live_)
+    last_start_ =
+        std::min(last_start_, gst_element_get_current_running_time(GST_ELEMENT(element_)));
   last_start_ = std::max(last_start_, buffer->pts);
   GST_OBJECT_LOCK(element_);
   GstSegment& segment = GST_AGGREGATOR_PAD(element_->srcpad)->segment;
@@ -236,11 +252,12 @@ GstFlowReturn Batcher::aggregate(const BatchSettings& settings) {
     if (!batch_ && flow == GST_FLOW_OK) flow = open(settings);
     if (flow != GST_FLOW_OK) break;
     take(*waiting);
-    if (batch_.value().is_full()) flow = push();
+    if (batch_ && batch_->is_full()) flow = push();
   }
   if (flow != GST_FLOW_OK) return flow;
   if (playing_.empty() && !pads.empty()) {
     flow = push();
+    flush();
     return flow == GST_FLOW_OK ? GST_FLOW_EOS : flow;
   }
   const bool is_due = batch_ && is_live_ &&

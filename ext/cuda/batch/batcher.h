@@ -58,6 +58,7 @@ class Batcher {
   std::optional<Size> first_size_;
   convert::BatchInfo info_{};
   std::optional<MemoryPool> pool_;
+  size_t pool_bytes_ = 0;
   std::optional<OpenBatch> batch_;
   // The running time at which a live batch leaves, full or not.
   GstClockTime deadline_ = 0;

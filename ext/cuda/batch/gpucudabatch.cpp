@@ -119,14 +119,14 @@ gboolean start_batching(GstAggregator* element) {
   });
 }
 
-gboolean stop_batching(GstAggregator* element) {
+// The base class's stop() comes too early: a seek may have started the task again.
+void stop_batching(GstElement* element) {
   const auto reset = [](GstElement*, GstPad* pad, gpointer) -> gboolean {
     Source::of(pad).reset();
     return TRUE;
   };
-  gst_element_foreach_sink_pad(GST_ELEMENT(element), reset, nullptr);
+  gst_element_foreach_sink_pad(element, reset, nullptr);
   members_of(element).batcher.reset();
-  return TRUE;
 }
 
 Batcher& batcher_of(GstAggregator* element) {
@@ -174,10 +174,15 @@ void gst_gpu_cuda_batch_class_init(GstGpuCudaBatchClass* klass) {
   describe_element(element, "CUDA video batcher", "Muxer/Converter/Video/Hardware",
                    "Makes one tensor from the frames of any number of streams");
   manage_context<batch_context_of>(element);
+  static const auto change_state = element->change_state;
+  element->change_state = [](GstElement* self, GstStateChange transition) {
+    const GstStateChangeReturn result = change_state(self, transition);
+    if (GST_STATE_TRANSITION_NEXT(transition) <= GST_STATE_READY) stop_batching(self);
+    return result;
+  };
   add_pads(element);
 
   klass->start = start_batching;
-  klass->stop = stop_batching;
   klass->aggregate = aggregate;
   klass->propose_allocation = propose_to_source;
   klass->get_next_time = [](GstAggregator* self) { return batcher_of(self).next_time(); };

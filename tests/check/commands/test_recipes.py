@@ -205,7 +205,7 @@ class Recipes(RecipeTest):
         orange, alphas = (240, 140, 20), (255, 128, 0)
         row = b"".join(bytes([*orange, alpha]) * 16 for alpha in alphas)
         self.tool("ffmpeg -f rawvideo -pix_fmt rgba -s 48x16 -i - logo.png", row * 16)
-        self.output_of(*recipe("A logo and a clock"))
+        self.output_of(*recipe("A logo"))
         self.assertEqual(self.numbers_in("out.mp4", (WIDTH, HEIGHT)), list(range(12)))
         self.assertEqual(self.audio_of("out.mp4"), self.audio_of("in.mp4"))
         for number, picture in enumerate(self.pictures("out.mp4")):
@@ -219,18 +219,8 @@ class Recipes(RecipeTest):
     def test_logo_ends_without_audio(self):
         self.make_clip("in.mp4", range(12), rate=24, audio="-an")
         self.tool("ffmpeg -f rawvideo -pix_fmt rgba -s 2x2 -i - logo.png", bytes(16))
-        self.output_of(*recipe("A logo and a clock"))
+        self.output_of(*recipe("A logo"))
         self.assertEqual(self.numbers_in("out.mp4", (WIDTH, HEIGHT)), list(range(12)))
-
-    def test_boxes_are_drawn_on_the_gpu(self):
-        self.make_clip("in.mp4", range(4), size=(256, 144))
-        command = recipe("Drawing detections")[0].replace("tests/", f"{quoted(ROOT)}/tests/")
-        log = self.output_of(f"GST_DEBUG=gpucudaconvert:4 {command}")
-        self.assertIn("memory:CUDAMemory, meta:GstVideoOverlayComposition", log)
-        for picture in self.pictures("out.mp4"):
-            red, green, blue = picture.at(50, 17)
-            self.assertGreater(green - max(red, blue), 150)
-            self.assertLess(picture.at(70, 40)[1], 20)
 
     def packets_from(self, sender):
         """Runs an RTP sender, and returns the packets that it sends for each frame."""
@@ -274,6 +264,26 @@ class Recipes(RecipeTest):
                 time.sleep(1 / 30)
         self.finish(receiving)
         self.assertEqual(self.numbers_in("shown%03d.png", (WIDTH, HEIGHT)), list(range(30, 50)))
+
+
+class OverlayElements(RecipeTest):
+    def test_the_clock_is_drawn_on_the_gpu(self):
+        self.make_clip("in.mp4", [0] * 4, size=(640, 360))
+        log = self.output_of("GST_DEBUG=gpucudaconvert:4 " + recipe("A clock or other text")[0])
+        self.assertIn("memory:CUDAMemory, meta:GstVideoOverlayComposition", log)
+        # The upper half of this clip is black.
+        for picture in self.pictures("out.mp4"):
+            self.assertGreater(max(picture.rgb[: 3 * 640 * 100]), 200)
+
+    def test_boxes_are_drawn_on_the_gpu(self):
+        self.make_clip("in.mp4", range(4), size=(256, 144))
+        command = recipe("Drawing detections")[0].replace("tests/", f"{quoted(ROOT)}/tests/")
+        log = self.output_of(f"GST_DEBUG=gpucudaconvert:4 {command}")
+        self.assertIn("memory:CUDAMemory, meta:GstVideoOverlayComposition", log)
+        for picture in self.pictures("out.mp4"):
+            red, green, blue = picture.at(50, 17)
+            self.assertGreater(green - max(red, blue), 150)
+            self.assertLess(picture.at(70, 40)[1], 20)
 
 
 class CudaCompositor(RecipeTest):

@@ -125,11 +125,14 @@ TEST_F(Batching, BatchesOneStreamOverTime) {
 }
 
 TEST_F(Batching, WaitsForADecodebinThatLinksLate) {
-  const auto batches = batches_of("gpucudabatch name=batch width=8 height=8 ! fakesink name=sink" +
-                                  moving(1, "width=32,height=16") + " ! batch. filesrc " +
-                                  location(clip_path("h264.mp4")) + " ! decodebin ! batch.");
-  ASSERT_GT(batches.size(), 1U);
-  EXPECT_EQ(batches[0].contents(), "0:0 1:0");
+  for (const std::string bin : {"decodebin", "decodebin3"}) {
+    const auto batches =
+        batches_of("gpucudabatch name=batch width=8 height=8 ! fakesink name=sink" +
+                   moving(1, "width=32,height=16") + " ! batch. filesrc " +
+                   location(clip_path("h264.mp4")) + " ! " + bin + " ! batch.");
+    ASSERT_GT(batches.size(), 1U);
+    EXPECT_EQ(batches[0].contents(), "0:0 1:0") << bin;
+  }
 }
 
 TEST_F(Batching, MapsWhatAModelFindsBackToThePicture) {

@@ -219,6 +219,7 @@ TEST_F(Deinterlacing, TakesABufferForEachField) {
       rows.insert(rows.end(), frame.sample(0, 0, y), frame.sample(0, 64, y));
     GstBuffer* field = fields.emplace_back(gst_buffer_new_memdup(rows.data(), rows.size())).get();
     field->pts = number * kFrameTime / 2;
+    gst_buffer_add_video_caption_meta(field, GST_VIDEO_CAPTION_TYPE_CEA608_RAW, rows.data(), 2);
     GST_BUFFER_FLAG_SET(field, number % 2 == 0 ? GST_VIDEO_BUFFER_FLAG_TOP_FIELD
                                                : GST_VIDEO_BUFFER_FLAG_BOTTOM_FIELD);
   }
@@ -229,6 +230,9 @@ TEST_F(Deinterlacing, TakesABufferForEachField) {
     const Buffers out = Deinterlacer(alternate, rate).play(fields);
     const Buffers expected = Deinterlacer(caps, rate).play(frames);
     expect_same_pictures(caps, out, expected);
+    for (const BufferRef& frame : out)
+      EXPECT_EQ(gst_buffer_get_n_meta(frame.get(), GST_VIDEO_CAPTION_META_API_TYPE),
+                6 / out.size());
     EXPECT_EQ(milliseconds_of(out), milliseconds_of(expected));
     EXPECT_EQ(milliseconds_of(out, &GstBuffer::duration),
               milliseconds_of(expected, &GstBuffer::duration));

@@ -29,6 +29,7 @@ struct Expected {
       if (frames.empty()) decode_whole(path, frame.colorspace);
       frames.push_back(converted_like(planar_bytes(frame)));
       times.push_back(frame.pts);
+      is_interlaced = is_interlaced || (frame.flags & AV_FRAME_FLAG_INTERLACED) != 0;
       if (frames.size() == 1) size = {frame.width, frame.height};
     });
     // FFmpeg gives the size of the first frame, and the reader that of the encoder's input.
@@ -39,6 +40,7 @@ struct Expected {
   std::vector<Bytes> frames;
   // The whole decode may have had another decoder, or another format for grey.
   bool is_approximate = false;
+  bool is_interlaced = false;
   // Some frame of the whole decode is only close to FFmpeg's.
   bool is_rounded = false;
   std::vector<int64_t> times;
@@ -146,6 +148,7 @@ TEST_P(Numbering, IsFfmpegs) {
     std::ranges::generate(selections.emplace_back(count), [&] { return random() % info.n_frames; });
   }
   const auto check = [&](TestBatch batch, const Numbers& numbers, float tolerance) {
+    batch.set("deinterlace", "false");
     batch.add(reader, numbers);
     ASSERT_EQ(batch.read(), "") << testing::PrintToString(numbers);
     for (size_t slot = 0; const Bytes& frame : batch.frames) {
@@ -158,6 +161,21 @@ TEST_P(Numbering, IsFfmpegs) {
   };
   for (const Numbers& numbers : selections)
     check(TestBatch(), numbers, expected.is_approximate ? 0.1F : 0);
+  if (expected.is_interlaced) {
+    // A deinterlaced frame must not depend on what else is read.
+    TestBatch whole;
+    Numbers all(info.n_frames);
+    std::iota(all.begin(), all.end(), 0);
+    whole.add(reader, all);
+    ASSERT_EQ(whole.read(), "");
+    for (const Numbers& numbers : selections) {
+      TestBatch some;
+      some.add(reader, numbers);
+      ASSERT_EQ(some.read(), "");
+      for (size_t slot = 0; slot < numbers.size(); ++slot)
+        EXPECT_TRUE(some.frames[slot] == whole.frames[numbers[slot]]) << "frame " << numbers[slot];
+    }
+  }
   if (!has_software) return;
   SCOPED_TRACE("on the host");
   // NVDEC rounds the MPEG codecs differently, and a GPU its arithmetic.

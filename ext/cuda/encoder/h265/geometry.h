@@ -28,14 +28,7 @@ constexpr int first_cell_of(int cell, int log2) {
   return cell & -cells_in(log2);
 }
 
-// `x` and `y` are in CTUs. A neighbour is available only if it is in the same slice.
-struct CtuPos {
-  int x;
-  int y;
-  int index;
-  bool has_left;
-  bool has_top;
-  bool has_top_right;
+struct CtuPos : SlicedGrid::Place {
   // The luma samples from the CTU's corner to the picture's right and bottom edges.
   int width_left;
   int height_left;
@@ -49,15 +42,7 @@ struct CtuPos {
 };
 
 GST_GPU_DEVICE CtuPos ctu_pos_at(const Job& job, int x, int y) {
-  const SlicedGrid grid = ctu_grid_of(job.seq);
-  const bool has_top = y > 0 && grid.slice_of(y - 1) == grid.slice_of(y);
-  return {x,
-          y,
-          y * grid.width + x,
-          x > 0,
-          has_top,
-          has_top && x + 1 < grid.width,
-          job.seq.wide.width - kCtuSize * x,
+  return {ctu_grid_of(job.seq).place_at(x, y), job.seq.wide.width - kCtuSize * x,
           job.seq.wide.height - kCtuSize * y};
 }
 GST_GPU_DEVICE CtuPos ctu_pos_of(const Job& job, int index) {

@@ -48,9 +48,6 @@ GST_GPU_DEVICE Pu pu_of(int number, const Cell& cell) {
                                     : 0};
 }
 
-GST_GPU_DEVICE Vector vector_of(Mv mv) {
-  return {static_cast<int16_t>(x_of(mv)), static_cast<int16_t>(y_of(mv))};
-}
 // `factor` is distScaleFactor.
 GST_GPU_DEVICE Vector scaled_vector(Mv mv, int factor) {
   const auto scale = [&](int value) {

@@ -1,6 +1,7 @@
 // The samples of a CTU, in registers and in shared memory.
 #pragma once
 
+#include "../kernel/samples.h"
 #include "geometry.h"
 
 namespace gstgpu::cudaenc::h265 {
@@ -23,9 +24,6 @@ GST_GPU_DEVICE Words<2> row_of(const int (&samples)[4]) {
 }
 GST_GPU_DEVICE int sample_of(const Words<2>& row, int index) {
   return half_of(row.at[index / 2], index % 2);
-}
-GST_GPU_DEVICE int max_sample_of(const Job& job) {
-  return (1 << job.seq.bit_depth) - 1;
 }
 
 template <int kRows>
@@ -63,13 +61,6 @@ struct alignas(16) Tile {
   }
 };
 
-// The position of a group in its plane of the picture.
-struct SamplePos {
-  int plane;
-  int x;
-  int y;
-};
-
 constexpr int plane_of(int group) {
   return group < kLumaGroups ? 0 : 1 + (group - kLumaGroups) / kCells;
 }
@@ -80,26 +71,6 @@ GST_GPU_DEVICE SamplePos position_of(const CtuPos& pos, int group) {
   const int size = group < kLumaGroups ? kCtuSize : kCtuSize / 2;
   const int number = group < kLumaGroups ? group : group % kCells;
   return {plane_of(group), size * pos.x + 4 * z_x(number), size * pos.y + 4 * z_y(number)};
-}
-GST_GPU_DEVICE int wide_offset_of(const Job& job, SamplePos at) {
-  return job.seq.wide.origin_of(at.plane) + at.y * job.seq.wide.pitch() + at.x;
-}
-
-// Returns a sample's offset in a picture that is stored macroblock by macroblock. Beyond the right
-// and bottom edges, the last macroblock repeats.
-GST_GPU_DEVICE int source_offset_of(const Job& job, SamplePos at) {
-  const int log2 = at.plane == 0 ? 4 : 3;
-  const int mask = (1 << log2) - 1;
-  return kMbSamples * (min(at.y >> log2, job.seq.mb_height - 1) * job.seq.mb_width +
-                       min(at.x >> log2, job.seq.mb_width - 1)) +
-         (at.plane == 0 ? 0 : kLumaSamples + 8 * (at.plane - 1)) + 16 * (at.y & mask) +
-         (at.x & mask);
-}
-// `samples` is the frame's own, or the temporal filter's.
-GST_GPU_DEVICE int source_sample(const Job& job, const uint8_t* samples, int offset) {
-  return job.seq.bit_depth == 8
-             ? samples[offset]
-             : clip(4 * samples[offset] + job.frame.low_bits[offset], 0, max_sample_of(job));
 }
 
 template <int kRows>

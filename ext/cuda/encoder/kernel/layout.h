@@ -17,6 +17,16 @@ struct SlicedGrid {
     int y;
   };
 
+  // `index` is the address in raster order. A neighbour is available only in the same slice.
+  struct Place {
+    int x;
+    int y;
+    int index;
+    bool has_left;
+    bool has_top;
+    bool has_top_right;
+  };
+
   int width;
   int height;
   int slices;
@@ -25,6 +35,10 @@ struct SlicedGrid {
   constexpr int first_row_of(int slice) const { return slice * height / slices; }
   constexpr int slice_of(int row) const {
     return slices == 1 ? 0 : ((row + 1) * slices - 1) / height;
+  }
+  constexpr Place place_at(int x, int y) const {
+    const bool has_top = y > 0 && slice_of(y - 1) == slice_of(y);
+    return {x, y, y * width + x, x > 0, has_top, has_top && x + 1 < width};
   }
   constexpr int max_slice_rows() const { return (height + slices - 1) / slices; }
 

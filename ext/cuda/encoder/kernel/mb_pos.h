@@ -9,20 +9,10 @@ GST_GPU_DEVICE int slice_of(const Job& job, int row) {
   return macroblock_grid_of(job).slice_of(row);
 }
 
-// `x` and `y` are in macroblocks, and `index` is the address in raster order. A neighbour is
-// available only if it is in the same slice.
-struct MbPos {
-  int x;
-  int y;
-  int index;
-  bool has_left;
-  bool has_top;
-  bool has_top_right;
-};
+using MbPos = SlicedGrid::Place;
 
 GST_GPU_DEVICE MbPos mb_pos_at(const Job& job, int x, int y) {
-  const bool has_top = y > 0 && slice_of(job, y - 1) == slice_of(job, y);
-  return {x, y, y * job.seq.mb_width + x, x > 0, has_top, has_top && x + 1 < job.seq.mb_width};
+  return macroblock_grid_of(job).place_at(x, y);
 }
 GST_GPU_DEVICE MbPos mb_pos_of(const Job& job, int index) {
   return mb_pos_at(job, index % job.seq.mb_width, index / job.seq.mb_width);

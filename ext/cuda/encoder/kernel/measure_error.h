@@ -1,8 +1,9 @@
 // Measures each macroblock's distortion after deblocking, for the statistics.
 #pragma once
 
-#include "../h265/tile.h"
+#include "../h265/geometry.h"
 #include "mb_pos.h"
+#include "samples.h"
 
 namespace gstgpu::cudaenc {
 
@@ -10,12 +11,12 @@ namespace gstgpu::cudaenc {
 struct MeasureError {
   using Shared = NoShared;
 
-  static GST_GPU_DEVICE int error_at(const Job& job, h265::SamplePos at) {
+  static GST_GPU_DEVICE int error_at(const Job& job, SamplePos at) {
     const int decoded = job.seq.is_h265
-                            ? job.recon.wide[h265::wide_offset_of(job, at)]
+                            ? job.recon.wide[wide_offset_of(job, at)]
                             : job.recon.samples[job.seq.layout.origin_of(at.plane) +
                                                 at.y * job.seq.layout.luma.pitch + at.x];
-    return decoded - h265::source_sample(job, job.frame.samples, h265::source_offset_of(job, at));
+    return decoded - source_sample(job, job.frame.samples, source_offset_of(job, at));
   }
 
   static GST_GPU_DEVICE void run(const Job& job, int unit, Shared& /*shared*/) {

@@ -195,8 +195,9 @@ void Converter::convert(GstBuffer* input, GstBuffer* output, const std::shared_p
   if (!to.is_on(*stream)) {
     GPU_LOG(log_, "waiting for the GPU, because the output is not CUDA memory on our stream");
     stream->signal().wait();
-  } else if (!is_ordered) {
-    // The input is held until it has been read, because nothing else makes its next writer wait.
+  } else if (!is_ordered || !overlays.on_input.empty()) {
+    // The input and its overlays are held until they have been read, because nothing else makes
+    // their next writer wait.
     inputs_in_use_.hold(BufferRef::share(input), stream->signal());
   }
 }

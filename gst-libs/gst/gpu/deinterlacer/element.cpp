@@ -11,6 +11,7 @@
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/deinterlacer/field_caps.h"
 #include "gst/gpu/deinterlacer/field_metas.h"
+#include "gst/gpu/pool/host_pool.h"
 #include "gst/gpu/video/neighbours.h"
 
 namespace gstgpu::deinterlacer {
@@ -173,11 +174,20 @@ gboolean decide_allocation(GstBaseTransform* element, GstQuery* query) {
 gboolean propose_allocation(GstBaseTransform* element, GstQuery* /*decided*/, GstQuery* query) {
   if (gst_base_transform_is_passthrough(element))
     return base().propose_allocation(element, nullptr, query);
-  // A pool of fixed size has to allow for the buffers that wait here.
-  gst_query_add_allocation_pool(query, nullptr, state_of(element).from.size,
-                                convert::kFieldsInWindow, 0);
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-  return TRUE;
+  return guarded(element, false, [&] {
+    const State& self = state_of(element);
+    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    if (self.from.interlace_mode != GST_VIDEO_INTERLACE_MODE_ALTERNATE)
+      self.backend->propose_allocation(query);
+    // Upstream may use a pool of its own, whose size has to allow for the buffers that wait here.
+    ObjectRef<GstBufferPool> pool;
+    auto size = static_cast<guint>(self.from.size);
+    if (gst_query_get_n_allocation_pools(query) > 0)
+      gst_query_parse_nth_allocation_pool(query, 0, pool.out(), &size, nullptr, nullptr);
+    remove_pools(query);
+    gst_query_add_allocation_pool(query, pool.get(), size, convert::kFieldsInWindow, 0);
+    return true;
+  });
 }
 
 GstFlowReturn submit_input_buffer(GstBaseTransform* element, gboolean discontinuous,
@@ -211,6 +221,13 @@ GstFlowReturn generate_output(GstBaseTransform* element, GstBuffer** output) {
   } else {
     element->queued_buf = input.buffer.copy();
     flow = base().generate_output(element, output);
+  }
+  // The time codes of a mixed stream count at one rate.
+  if (*output && input.is_progressive &&
+      self.from.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED &&
+      gst_buffer_get_video_time_code_meta(*output)) {
+    *output = gst_buffer_make_writable(*output);
+    fit_time_code(*output, false, self.settings().rate == Rate::Field);
   }
   self.window.reset();
   return flow;
@@ -253,6 +270,10 @@ GstFlowReturn transform(GstBaseTransform* element, GstBuffer* input, GstBuffer* 
     const bool at_field_rate = self.settings().rate == Rate::Field;
     if (at_field_rate && !GST_BUFFER_FLAG_IS_SET(input, GST_VIDEO_BUFFER_FLAG_ONEFIELD))
       split_captions(output, current.is_second);
+    const Field& next = self.window.value()[convert::kAfter];
+    if (next.input && !next.is_shown &&
+        GST_BUFFER_FLAG_IS_SET(next.input->buffer.get(), GST_VIDEO_BUFFER_FLAG_ONEFIELD))
+      append_captions(next.input->buffer.get(), output);
     fit_time_code(output, current.is_second, at_field_rate);
     converter::mark_progressive(output);
     return GST_FLOW_OK;

@@ -19,25 +19,34 @@ std::vector<uint8_t> triplets_of_field(std::span<const uint8_t> all, bool is_sec
   return own;
 }
 
+std::vector<GstVideoCaptionMeta*> captions_of(GstBuffer* buffer) {
+  std::vector<GstVideoCaptionMeta*> captions;
+  gpointer place = nullptr;
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(buffer, &place, GST_VIDEO_CAPTION_META_API_TYPE))
+    captions.push_back(reinterpret_cast<GstVideoCaptionMeta*>(meta));
+  return captions;
+}
+
 }  // namespace
 
 // Captions must not be sent twice. The forms that cannot be split stay with the first field.
 void split_captions(GstBuffer* output, bool is_second) {
-  std::vector<GstMeta*> captions;
-  gpointer place = nullptr;
-  while (GstMeta* meta =
-             gst_buffer_iterate_meta_filtered(output, &place, GST_VIDEO_CAPTION_META_API_TYPE))
-    captions.push_back(meta);
-  for (GstMeta* meta : captions) {
-    const auto& caption = *reinterpret_cast<GstVideoCaptionMeta*>(meta);
+  for (GstVideoCaptionMeta* meta : captions_of(output)) {
+    const GstVideoCaptionMeta& caption = *meta;
     const bool splits = caption.caption_type == GST_VIDEO_CAPTION_TYPE_CEA708_RAW;
     const auto own = splits ? triplets_of_field({caption.data, caption.size}, is_second)
                             : std::vector<uint8_t>();
-    if (splits || is_second) gst_buffer_remove_meta(output, meta);
+    if (splits || is_second) gst_buffer_remove_meta(output, &meta->meta);
     if (!own.empty())
       gst_buffer_add_video_caption_meta(output, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, own.data(),
                                         own.size());
   }
+}
+
+void append_captions(GstBuffer* field, GstBuffer* output) {
+  for (const GstVideoCaptionMeta* caption : captions_of(field))
+    gst_buffer_add_video_caption_meta(output, caption->caption_type, caption->data, caption->size);
 }
 
 void fit_time_code(GstBuffer* output, bool is_second, bool at_field_rate) {

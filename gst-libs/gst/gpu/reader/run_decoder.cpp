@@ -210,7 +210,13 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     const uint32_t rank = rank_of(*buffer);
     const bool is_wanted = (missing_ranks_.contains(rank) || run_->neighbours.contains(rank)) &&
                            !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
-    return is_wanted ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+    if (!is_wanted) return GST_PAD_PROBE_DROP;
+    // A frame from further back must not stand in for a neighbour that is missing.
+    if (deinterlaces_ && rank - std::exchange(last_rank_, rank) > 2) {
+      info->data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
+      GST_BUFFER_FLAG_SET(info->data, GST_BUFFER_FLAG_DISCONT);
+    }
+    return GST_PAD_PROBE_OK;
   }
   if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS) {
     const MiniRef<GstEvent> event(GST_PAD_PROBE_INFO_EVENT(info));

@@ -49,9 +49,10 @@ class RunDecoder {
   std::optional<uint16_t> format_;
   // This is empty for gpunvdec.
   std::optional<SoftwareStream> software_;
-  // The decoder's output thread has these three while a run is in progress.
+  // The decoder's output thread has these four while a run is in progress.
   const Run* run_ = nullptr;
   std::set<uint32_t> missing_ranks_;
+  uint32_t last_rank_ = 0;
   std::exception_ptr exception_;
   PadRef input_;
   ElementChain chain_;
