@@ -3,6 +3,7 @@
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/convert/plan.h"
+#include "gst/gpu/converter/caps.h"
 #include "gst/gpu/converter/element.h"
 #include "gst/gpu/core/element_class.h"
 #include "gst/gpu/core/plugin.h"
@@ -34,6 +35,7 @@ class ConvertBackend final : public converter::Backend {
 
   void propose_allocation(GstQuery* query) override {
     gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);
+    gst_query_add_allocation_meta(query, GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE, nullptr);
   }
 
   void convert(GstBuffer* input, GstBuffer* output, const convert::Overlays& overlays) override {
@@ -115,7 +117,7 @@ void gst_gpu_host_convert_class_init(GstGpuHostConvertClass* klass) {
                    "Does the conversions of gpucudaconvert on the CPU");
   const CapsRef caps(
       gst_caps_merge(convert::video_caps().release(), convert::tensor_caps().release()));
-  add_pad_template(element, GST_PAD_SINK, caps.get());
+  add_pad_template(element, GST_PAD_SINK, converter::with_overlays(caps).get());
   add_pad_template(element, GST_PAD_SRC, caps.get());
 }
 

@@ -98,7 +98,7 @@ void deinterlace_footage(const cuda::ContextRef& context) {
 }
 
 void transcode_with_overlays(const cuda::ContextRef& context) {
-  constexpr long kFrames = 9000;
+  constexpr long kFrames = 6000;
   const Film film = joined(h264_clip({1920, 1080}, 300, 60), kFrames);
   const ScratchFile logo(".png");
   expect_success(test::Pipeline("videotestsrc num-buffers=1 pattern=ball "
@@ -106,26 +106,25 @@ void transcode_with_overlays(const cuda::ContextRef& context) {
                                 "height=160 ! pngenc ! filesink " +
                                 test::location(logo.path))
                      .run());
-  const auto rate_with = [&](const std::string& filters) {
-    std::vector<double> rates;
-    while (rates.size() < 3) {
-      rates.push_back(kFrames / seconds_of([&] {
-                        play_here(
-                            context,
-                            source_of(film) + " ! gpunvdec ! " + filters + " ! queue ! gpucudaenc",
-                            kFrames);
-                      }));
-    }
-    return median(rates);
+  const auto rate_of_chain = [&](const std::string& elements) {
+    return kFrames / seconds_of([&] {
+             play_here(context, source_of(film) + " ! gpunvdec ! " + elements, kFrames);
+           });
   };
+  const std::string encoder = " ! queue ! gpucudaenc";
   const std::string converter = "gpucudaconvert logo-x=-40 logo-y=40 logo=\"" + logo.path + "\"";
-  const double plain = rate_with("gpucudaconvert");
-  for (const auto& [name, filters] :
-       {std::pair{"1080p transcode with a logo, beside a plain one", converter},
-        {"  and clockoverlay", "clockoverlay ! " + converter},
-        {"  and timeoverlay, which changes in each frame", "timeoverlay ! " + converter},
-        {"  and timeoverlay in system memory", "video/x-raw ! timeoverlay ! " + converter}}) {
-    report(name, "frames/s", Better::Higher, rate_with(filters), plain);
+  // The first run opens the decoders.
+  rate_of_chain("gpucudaconvert" + encoder);
+  const double plain = rate_of_chain("gpucudaconvert" + encoder);
+  for (const auto& [name, elements] :
+       {std::pair{"1080p transcode with a logo, beside a plain one", converter + encoder},
+        {"  and clockoverlay", "clockoverlay ! " + converter + encoder},
+        {"  and clockoverlay that the CPU blends",
+         "video/x-raw ! clockoverlay ! video/x-raw ! " + converter + encoder},
+        {"  and timeoverlay, which changes in each frame",
+         "timeoverlay ! queue ! " + converter + encoder},
+        {"  timeoverlay without blending or encoding", std::string(kCuda) + " ! timeoverlay"}}) {
+    report(name, "frames/s", Better::Higher, rate_of_chain(elements), plain);
   }
 }
 

@@ -195,10 +195,14 @@ void batch_most_cameras(const cuda::ContextRef& context) {
   constexpr long kFrames = 30'000;
   const Film film = h264_camera();
   const Film long_film = joined(film, kFrames);
-  const double limit = kFrames / long_film.decode(context, true, kCuda).seconds / kRate;
+  const double limit =
+      kFrames / seconds_of([&] {
+        play_here(context, source_of(long_film) + " ! gpunvdec ! " + kCuda, kFrames);
+      }) /
+      kRate;
   const Recording recording = record_camera(film);
   int most = 0;
-  for (const double share : {0.7, 0.85, 0.95, 1.05}) {
+  for (const double share : {0.8, 0.9, 1.0}) {
     const int count = static_cast<int>(share * limit);
     if (!batch_cameras(context, recording, count).holds()) break;
     most = count;

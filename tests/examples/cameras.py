@@ -27,7 +27,7 @@ cameras = Gst.parse_launch(
 receiver = Gst.parse_launch(
     f"gpucudabatch name=batch width={SIDE} height={SIDE}"
     " ! other/tensors(memory:CUDAMemory),types=float16"
-    " ! appsink name=sink sync=false max-buffers=2 drop=true "
+    " ! appsink name=sink async=false sync=false max-buffers=2 drop=true "
     + " ".join(
         f"udpsrc address=127.0.0.1 port={FIRST_PORT + 2 * number}"
         " caps=application/x-rtp,media=video,encoding-name=H264,clock-rate=90000"

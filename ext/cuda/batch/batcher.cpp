@@ -103,7 +103,9 @@ std::optional<Batcher::Waiting> Batcher::earliest_frame() {
   for (Source* source : playing_) {
     const auto span = source->peek();
     if (!span) awaited = std::min(awaited, source->position());
-    if (span && (!earliest || span->start < earliest->span.start)) earliest = {source, *span};
+    if (span && (!earliest || std::pair(span->start, source->number()) <
+                                  std::pair(earliest->span.start, earliest->source->number())))
+      earliest = {source, *span};
   }
   const bool must_wait = !is_live_ && earliest && awaited <= earliest->span.start;
   return must_wait ? std::nullopt : earliest;
@@ -131,7 +133,9 @@ bool Batcher::negotiate(const BatchSettings& settings) {
   GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
   bool is_final = true;
   if (!gst_structure_has_field(fields, "dimensions")) {
-    for (const Source* source : playing_) {
+    std::vector<Source*> by_number = playing_;
+    std::ranges::sort(by_number, {}, &Source::number);
+    for (const Source* source : by_number) {
       if (!first_size_) first_size_ = source->natural_size(settings);
     }
     is_final = first_size_ || (settings.width > 0 && settings.height > 0);

@@ -178,7 +178,8 @@ GstFlowReturn drain(GstVideoDecoder* element) {
 GstFlowReturn finish(GstVideoDecoder* element) {
   const auto pipeline = members_of(element).pipeline();
   if (!pipeline) return GST_FLOW_OK;
-  pipeline->drain();
+  // A flush may take all frames, which the base class would report as a stream without any.
+  if (pipeline->drain() == GST_FLOW_FLUSHING) return GST_FLOW_FLUSHING;
   pipeline->scheduler().release_workers();
   pipeline->output().end_of_stream();
   if (pipeline->wanted_no_frame()) {

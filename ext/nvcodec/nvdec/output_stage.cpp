@@ -289,7 +289,9 @@ CapsRef OutputStage::choose_caps(const Picture& picture, bool is_field) {
   const DownstreamOffer offer(element_->srcpad);
   if (is_field) {
     const bool may_use_cuda = !picture.software_buffer && !upload_has_failed_;
-    if (CapsRef fields = offer.as_single_fields(caps_, may_use_cuda)) return fields;
+    if (CapsRef fields = offer.as_single_fields(
+            field_caps(caps_, caps_source_.value().input_caps.get()), may_use_cuda))
+      return fields;
   }
   if (CapsRef needed = offer.for_filter(caps_, picture.software_format)) return needed;
   CapsRef in_system = offer.in_system_memory(caps_, picture.software_format);

@@ -312,7 +312,8 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
       .coded = coded_,
       .visible = visible,
       .presentation = presentation_of(codec_, frame.sequence, format_),
-      .interlaced_sequence = !format_.progressive_sequence};
+      // The driver need not announce a new sequence that keeps the size.
+      .interlaced_sequence = !format_.progressive_sequence || frame.sequence.interlaced};
   if (codec_ == Codec::Vp9 && coded_picture_->shown) show_now(index);
 
   // Only the parser knows the order of fields.

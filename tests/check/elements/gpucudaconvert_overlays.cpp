@@ -220,6 +220,22 @@ TEST_F(Overlays, OfTextStayOnTheGpu) {
   }
 }
 
+TEST_F(Overlays, HaveTheReferenceWhiteOfHdrInSystemMemoryToo) {
+  if (!has_element("textoverlay")) GTEST_SKIP() << "needs textoverlay";
+  for (const std::string factory : {"gpucudaconvert", "gpuhostconvert"}) {
+    const Bytes bytes = record(
+                            "videotestsrc num-buffers=1 pattern=black ! "
+                            "video/x-raw,format=I420_10LE,colorimetry=bt2100-pq"
+                            " ! textoverlay text=H font-desc=90 ! " +
+                            factory + " ! video/x-raw")
+                            .at(0)
+                            .bytes;
+    const std::span luma(reinterpret_cast<const uint16_t*>(bytes.data()), bytes.size() / 3);
+    // ITU-R BT.2408 puts it at 58% of the signal.
+    EXPECT_NEAR(std::ranges::max(luma), 64 + 0.58 * 876, 2) << factory;
+  }
+}
+
 TEST_F(Overlays, IncludeALogoAtTheOutputsSize) {
   if (!has_element("pngenc")) GTEST_SKIP() << "needs pngenc";
   const TemporaryFile png;

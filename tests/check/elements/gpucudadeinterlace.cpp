@@ -177,6 +177,22 @@ TEST_F(Deinterlacing, TimesEachFieldAndReportsItsDelay) {
   expect_same_pictures(caps, firsts, {fields[0], fields[2], fields[4]});
 }
 
+TEST_F(Deinterlacing, LeavesOutTheFieldsThatASeekHasCutOff) {
+  const CapsRef caps = fields_caps("interleaved");
+  const Deinterlacer element(caps);
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  segment.start = 20 * GST_MSECOND;
+  segment.stop = 100 * GST_MSECOND;
+  element.send(gst_event_new_segment(&segment));
+  const Buffers frames = noise(caps, 3);
+  frames[0]->pts = frames[0]->duration = frames[2]->duration = segment.start;
+  const Buffers out = element.play(frames);
+  EXPECT_EQ(milliseconds_of(out), (Times{20, 40, 60, 80}));
+  const Buffers whole = Deinterlacer(caps).play(noise(caps, 3));
+  expect_same_pictures(caps, out, {whole.begin() + 1, whole.end() - 1});
+}
+
 TEST_F(Deinterlacing, PassesProgressiveFramesUntouched) {
   const CapsRef caps = fields_caps("mixed");
   Buffers frames = noise(caps, 4);

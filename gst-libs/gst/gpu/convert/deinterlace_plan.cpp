@@ -40,10 +40,13 @@ Launch plan_deinterlacing(const GstVideoFormatInfo& format, FieldWindow window, 
                           const Planes& output) {
   const Layout layout(format);
   const Component first = layout.components[0].value();
+  constexpr float kLarge = 0x1p20F;
+  const bool has_both_sides = window[kBefore] && window[kAfter];
   DeinterlaceJob job{.planes = {},
                      .plane_count = static_cast<int>(format.n_planes),
                      .parity = parity,
-                     .min_motion = mirror_missing_fields(window) ? 0 : 0x1p20F,
+                     .min_motion = mirror_missing_fields(window) ? 0 : kLarge,
+                     .min_distrust = has_both_sides ? 0 : kLarge,
                      .max_code = static_cast<float>((1 << first.depth) - 1),
                      .multiplier = layout.type == SampleType::Short ? 1U << first.shift : 1,
                      .mask = (((1U << first.depth) - 1) << first.shift) * 0x10001};

@@ -105,9 +105,11 @@ TensorShape tensor_shape(const char* dimensions) {
   std::smatch parts;
   const auto part = [&](int index) { return std::stoi(parts[index]); };
   if (!std::regex_match(text, parts, shape) || (part(1) != 3 && part(3) != 3)) {
-    throw Error(Cause::Settings, "Cannot use a tensor with the dimensions '" + text +
-                                     "'. One frame of RGB has WIDTH:HEIGHT:3:1 if it is planar, "
-                                     "and 3:WIDTH:HEIGHT:1 if it is interleaved.");
+    throw Error(
+        Cause::Settings,
+        "Cannot use a tensor with the dimensions '" + text +
+            "'. One frame of RGB has WIDTH:HEIGHT:3:1 if it is planar, "
+            "and 3:WIDTH:HEIGHT:1 if it is interleaved. A batch has its size in place of the 1.");
   }
   const bool interleaved = part(3) != 3;
   const Size size = interleaved ? Size{part(2), part(3)} : Size{part(1), part(2)};

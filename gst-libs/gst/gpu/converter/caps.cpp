@@ -28,12 +28,10 @@ CapsRef with_overlays(const CapsRef& caps) {
   CapsRef all(gst_caps_copy(caps.get()));
   for (guint index = 0; index < gst_caps_get_size(caps.get()); ++index) {
     const GstStructure* structure = gst_caps_get_structure(caps.get(), index);
-    if (!cuda::names_cuda_memory(caps.get(), index) || gst_structure_has_name(structure, kTensors))
-      continue;
-    gst_caps_append_structure_full(
-        all.get(), gst_structure_copy(structure),
-        gst_caps_features_new(GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY,
-                              GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION, nullptr));
+    if (gst_structure_has_name(structure, kTensors)) continue;
+    GstCapsFeatures* features = gst_caps_features_copy(gst_caps_get_features(caps.get(), index));
+    gst_caps_features_add(features, GST_CAPS_FEATURE_META_GST_VIDEO_OVERLAY_COMPOSITION);
+    gst_caps_append_structure_full(all.get(), gst_structure_copy(structure), features);
   }
   return all;
 }

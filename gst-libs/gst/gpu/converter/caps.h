@@ -18,8 +18,7 @@ CapsRef convertible_video();
 // The same, and tensors.
 CapsRef convertible_caps();
 
-// Returns `caps`, followed by their video in CUDA memory with the feature that announces overlays.
-// In system memory, elements draw their overlays themselves at no greater cost.
+// Returns `caps`, followed by their video with the feature that announces overlays.
 CapsRef with_overlays(const CapsRef& caps);
 bool announces_overlays(const GstCaps* fixed);
 

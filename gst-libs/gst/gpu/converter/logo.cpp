@@ -9,17 +9,23 @@ MiniRef<GstSample> decode_png(const std::string& location) {
   ElementChain chain;
   const ElementRef source = make_element("filesrc");
   g_object_set(source.get(), "location", location.c_str(), nullptr);
+  const ElementRef decoder = make_element("pngdec");
   const ElementRef filter = make_element("capsfilter");
   gst_util_set_object_arg(G_OBJECT(filter.get()), "caps", "video/x-raw,format=BGRA");
   const ElementRef sink = make_element("fakesink");
-  for (const ElementRef& element :
-       {source, make_element("pngdec"), make_element("videoconvert"), filter, sink}) {
+  for (const ElementRef& element : {source, decoder, make_element("videoconvert"), filter, sink}) {
     chain.append(element);
   }
   chain.start();
   const MessageRef end(gst_bus_timed_pop_filtered(
       chain.bus(), GST_CLOCK_TIME_NONE,
       static_cast<GstMessageType>(GST_MESSAGE_ERROR | GST_MESSAGE_ASYNC_DONE)));
+  // pngdec shifts the alpha of such pictures by a pixel.
+  const CapsRef decoded(gst_pad_get_current_caps(GST_PAD(decoder->srcpads->data)));
+  if (decoded &&
+      g_str_equal(gst_structure_get_string(gst_caps_get_structure(decoded.get(), 0), "format"),
+                  "ARGB64"))
+    throw Error(Cause::Unsupported, "It has 16 bits a colour. Save it with 8.");
   MiniRef<GstSample> sample;
   g_object_get(sink.get(), "last-sample", sample.out(), nullptr);
   if (!sample) throw Error(Cause::Damaged, "It is not a PNG file, or it is damaged.");

@@ -197,7 +197,7 @@ GstFlowReturn submit_input_buffer(GstBaseTransform* element, gboolean discontinu
   BufferRef input(std::exchange(element->queued_buf, nullptr));
   State& self = state_of(element);
   if (!self.fields) return GST_FLOW_NOT_NEGOTIATED;
-  self.fields->push(std::move(input), element->segment.rate < 0);
+  self.fields->push(std::move(input), element->segment);
   return GST_FLOW_OK;
 }
 

@@ -26,7 +26,19 @@ GstClockTime FieldQueue::duration_of(GstBuffer* buffer, int fields) {
   return follows ? std::min(buffer->pts - before, fields * kUsualField) : fields * kUsualField;
 }
 
-void FieldQueue::push(BufferRef buffer, bool is_reversed) {
+GstClockTime FieldQueue::first_field_time(const Field& frame, int fields,
+                                          const GstSegment& segment) const {
+  const GstClockTime even = frame.duration / fields;
+  if (info_.fps_n == 0 || !GST_CLOCK_TIME_IS_VALID(frame.pts)) return even;
+  // A decoder shortens the frames at the edges of a segment. Containers round times to 1 ms.
+  const GstClockTime field = gst_util_uint64_scale_int(GST_SECOND / 2, info_.fps_d, info_.fps_n);
+  if (frame.duration + GST_MSECOND >= fields * field) return even;
+  if (frame.pts == segment.start && segment.start > 0)
+    return frame.duration - std::min(frame.duration, (fields - 1) * field);
+  return frame.pts + frame.duration == segment.stop ? std::min(frame.duration, field) : even;
+}
+
+void FieldQueue::push(BufferRef buffer, const GstSegment& segment) {
   GstBuffer* const raw = buffer.get();
   if (GST_BUFFER_IS_DISCONT(raw)) end_run();
   const bool alternates = info_.interlace_mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE;
@@ -56,11 +68,13 @@ void FieldQueue::push(BufferRef buffer, bool is_reversed) {
   second.is_second = true;
   second.is_shown = settings_.rate == Rate::Field && !is_progressive;
   if (second.is_shown) {
-    first.duration /= count;
+    first.duration = first_field_time(first, count, segment);
     second.duration -= first.duration;
     if (GST_CLOCK_TIME_IS_VALID(second.pts)) second.pts += first.duration;
+    second.is_shown = second.duration > 0;
+    first.is_shown = first.duration > 0 || !second.is_shown;
   }
-  if (is_reversed) std::swap(first, second);
+  if (segment.rate < 0) std::swap(first, second);
   fields_.push_back(std::move(first));
   fields_.push_back(std::move(second));
 }

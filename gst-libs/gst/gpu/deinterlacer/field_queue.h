@@ -47,7 +47,7 @@ class FieldQueue {
   FieldQueue(const GstVideoInfo& info, Settings settings) : info_(info), settings_(settings) {}
 
   // In reverse playback the later frames come first.
-  void push(BufferRef buffer, bool is_reversed);
+  void push(BufferRef buffer, const GstSegment& segment);
   // Lets the fields so far go without waiting for later ones.
   void end_run() { ++run_; }
   // Returns the fields for the next output frame, if they have all come.
@@ -56,6 +56,7 @@ class FieldQueue {
  private:
   int first_parity(GstBuffer* buffer) const;
   GstClockTime duration_of(GstBuffer* buffer, int fields);
+  GstClockTime first_field_time(const Field& frame, int fields, const GstSegment& segment) const;
   Field neighbour(ptrdiff_t distance) const;
 
   const GstVideoInfo info_;

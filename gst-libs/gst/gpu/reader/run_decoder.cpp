@@ -52,6 +52,16 @@ CapsRef as_progressive(const GstCaps* caps) {
   return progressive;
 }
 
+CapsRef for_deinterlacer(const GstCaps* caps) {
+  const char* mode = gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode");
+  if (g_strcmp0(mode, "alternate") == 0) return as_progressive(caps);
+  CapsRef changed(gst_caps_copy(caps));
+  // gst-libav may flag frames as interlaced and leave its caps as they were.
+  if (g_strcmp0(mode, "interleaved") != 0)
+    gst_caps_set_simple(changed.get(), "interlace-mode", G_TYPE_STRING, "mixed", nullptr);
+  return changed;
+}
+
 }  // namespace
 
 void check_converter_option(const std::string& name, const std::string& text) {
@@ -223,12 +233,8 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event.get(), &caps);
     const CapsRef decoded = software_ ? software_->output_caps(caps) : CapsRef::share(caps);
-    const bool keeps_fields =
-        deinterlaces_ &&
-        g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode"),
-                  "alternate") != 0;
     const CapsRef changed =
-        keeps_fields ? CapsRef(gst_caps_copy(decoded.get())) : as_progressive(decoded.get());
+        deinterlaces_ ? for_deinterlacer(decoded.get()) : as_progressive(decoded.get());
     const CapsRef& coded = index_.formats[index_.samples[run_->begin].format];
     assume_ffmpegs_colours(changed.get(), coded.get(),
                            index_.names_matrix || (software_ && names_matrix(caps)));

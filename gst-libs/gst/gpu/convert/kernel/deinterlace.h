@@ -30,21 +30,21 @@ GST_GPU_DEVICE void for_each_field(FieldColumn<A>& a, FieldColumn<B>& b, Visit v
 }
 
 // `per_ramp` is the reciprocal of the motion over which one filter gives way to the other.
-GST_GPU_DEVICE float missing_sample(const FieldColumn<float>& column, int j, float min_motion,
-                                    float per_ramp) {
+GST_GPU_DEVICE float missing_sample(const DeinterlaceJob& job, const FieldColumn<float>& column,
+                                    int j, float per_ramp) {
   const float above = column.current[j + 1];
   const float below = column.current[j + 2];
   const float near = above + below;
   const float curve = near - (column.current[j] + column.current[j + 3]);
   const auto both = [&](int row) { return column.before[j + 2 + row] + column.after[j + 2 + row]; };
-  const float change = fabsf(column.before[j + 2] - column.after[j + 2]) + min_motion;
+  const float change = fabsf(column.before[j + 2] - column.after[j + 2]) + job.min_motion;
 
   // Weston's filter takes the low vertical frequencies from this field, and the high ones from the
   // fields beside it. Where those change by more than this field's own detail, they would comb.
   const float detail =
       fmaf(0.031F, both(-2) + both(2),
            fmaf(-0.116F, both(-1) + both(1), fmaf(0.17F, both(0), 0.026F * curve)));
-  const float distrust = saturate((change - fabsf(above - below)) * per_ramp);
+  const float distrust = saturate(fmaf(change - fabsf(above - below), per_ramp, job.min_distrust));
   const float estimate = fmaf(0.5F, near, fmaf(fmaf(0.1F, curve, -detail), distrust, detail));
 
   // The result differs from the temporal mean by no more than the picture has changed.
@@ -84,7 +84,7 @@ GST_GPU_DEVICE void missing_words(const DeinterlaceJob& job, FieldColumn<Words<k
     });
     GST_GPU_UNROLL
     for (int j = 0; j < kFieldRows; ++j) {
-      float value = missing_sample(column, j, job.min_motion, 16 * per_code);
+      float value = missing_sample(job, column, j, 16 * per_code);
       // Beside three samples of 10 bits, alpha has only two.
       if (kBits == 10 && lane == 3) value = fminf(value, 3);
       const uint32_t code =

@@ -29,6 +29,9 @@ struct DeinterlaceJob {
   int parity;
   // This is added to all motion. A large value makes the kernel use the current field alone.
   float min_motion;
+  // A large value makes it take no detail from the fields before and after, if one stands in for
+  // the other and so hides their change.
+  float min_distrust;
   // The largest code, and the factor by which codes are stored.
   float max_code;
   uint32_t multiplier;
