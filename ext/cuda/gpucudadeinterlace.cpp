@@ -47,17 +47,17 @@ class DeinterlaceBackend final : public OnCuda<deinterlacer::Backend> {
     free_frames();
     stored_ = stored;
     output_ = output;
-    copier_.emplace(stored, stored, log());
-    in_use_.emplace(4);
+    copier_ = std::make_unique<Converter>(stored, stored, log());
+    in_use_ = std::make_unique<ReleaseQueue>(4);
   }
 
   std::unique_ptr<deinterlacer::Samples> samples_of(GstBuffer* input) override {
-    auto samples = std::make_unique<DeviceSamples>(input, in_use_.value());
-    std::optional<FrameView> view = copier_.value().in_place(input, *stream());
+    auto samples = std::make_unique<DeviceSamples>(input, *in_use_);
+    std::optional<FrameView> view = copier_->in_place(input, *stream());
     if (!view) {
       samples->uploaded = idle_surface();
       view = samples->uploaded->view();
-      copier_.value().convert(input, *view, stream());
+      copier_->convert(input, *view, stream());
       samples->last_use = stream()->signal();
     }
     samples->planes = view->for_kernels();
@@ -66,8 +66,9 @@ class DeinterlaceBackend final : public OnCuda<deinterlacer::Backend> {
 
   void run(const Planner& plan, const deinterlacer::Window& window, GstBuffer* output) override {
     const MappedPicture to(output_, output, GST_MAP_WRITE, context.get());
-    if (!to.view().on_device && !staged_output_) staged_output_.emplace(context.get(), output_);
-    const FrameView& target = to.view().on_device ? to.view() : staged_output_.value().view();
+    if (!to.view().on_device && !staged_output_)
+      staged_output_ = std::make_unique<Surface>(context.get(), output_);
+    const FrameView& target = to.view().on_device ? to.view() : staged_output_->view();
     Kernels& kernels = kernels_ ? *kernels_ : kernels_.emplace(context.get());
     kernels.launch(plan(target.for_kernels()), *stream());
     if (!to.view().on_device) copy_frame(target, to.view(), *stream());
@@ -79,7 +80,7 @@ class DeinterlaceBackend final : public OnCuda<deinterlacer::Backend> {
   }
 
   void copy(GstBuffer* input, GstBuffer* output) override {
-    copier_.value().convert(input, output, stream());
+    copier_->convert(input, output, stream());
   }
 
  private:
@@ -100,10 +101,10 @@ class DeinterlaceBackend final : public OnCuda<deinterlacer::Backend> {
   GstVideoInfo stored_{};
   GstVideoInfo output_{};
   std::optional<Kernels> kernels_;
-  std::optional<Converter> copier_;
+  std::unique_ptr<Converter> copier_;
   std::vector<std::shared_ptr<Surface>> surfaces_;
-  std::optional<Surface> staged_output_;
-  std::optional<ReleaseQueue> in_use_;
+  std::unique_ptr<Surface> staged_output_;
+  std::unique_ptr<ReleaseQueue> in_use_;
 };
 
 using GstGpuCudaDeinterlace = deinterlacer::GstGpuDeinterlacer;

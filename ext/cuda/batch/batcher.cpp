@@ -116,8 +116,7 @@ std::optional<Batcher::Waiting> Batcher::earliest_frame() {
 bool Batcher::has_its_share(const Source& source) const {
   constexpr double kRateTolerance = 0.25;
   const double share = info_.count * source.frames_per_second() / frames_per_second_;
-  return batch_.value().frames_of(source.number()) >=
-         std::max(1.0, std::ceil(share - kRateTolerance));
+  return batch_->frames_of(source.number()) >= std::max(1.0, std::ceil(share - kRateTolerance));
 }
 
 bool Batcher::negotiate(const BatchSettings& settings) {
@@ -161,7 +160,7 @@ bool Batcher::negotiate(const BatchSettings& settings) {
   }
   GPU_INFO(log_, "output caps: %s", to_string(caps.get()).c_str());
   if (std::exchange(pool_bytes_, bytes) != bytes)
-    pool_.emplace(
+    pool_ = std::make_unique<MemoryPool>(
         [stream = target_.stream, bytes] { return allocate_device_bytes(*stream, bytes); });
   gst_aggregator_set_src_caps(element_, caps.get());
   has_caps_ = is_final;
@@ -177,9 +176,8 @@ GstFlowReturn Batcher::open(const BatchSettings& settings) {
     target_.options = settings;
   }
   BufferRef buffer(gst_buffer_new());
-  gst_buffer_append_memory(buffer.get(),
-                           acquire_to_write(pool_.value(), *target_.stream).release());
-  batch_.emplace(std::move(buffer), info_, target_.stream);
+  gst_buffer_append_memory(buffer.get(), acquire_to_write(*pool_, *target_.stream).release());
+  batch_ = std::make_unique<OpenBatch>(std::move(buffer), info_, target_.stream);
   if (!is_live_) return GST_FLOW_OK;
 
   GstClockTime given = 0;
@@ -204,7 +202,7 @@ void Batcher::take(const Waiting& waiting) {
   // A flush or a released pad has taken it.
   if (!frame) return;
   try {
-    source.add_to(batch_.value(), frame.get(), waiting.span, target_);
+    source.add_to(*batch_, frame.get(), waiting.span, target_);
     source.is_failing = false;
   } catch (const Error& error) {
     const std::string text = std::string(GST_PAD_NAME(source.pad())) + ": " + error.what();
@@ -213,11 +211,11 @@ void Batcher::take(const Waiting& waiting) {
       post_warning(GST_ELEMENT(element_), text + " Its frames are left out until that changes.");
   }
   inputs_in_use_.hold(std::move(frame), target_.stream->signal());
-  if (batch_.value().is_empty()) batch_.reset();
+  if (batch_->is_empty()) batch_.reset();
 }
 
 GstFlowReturn Batcher::push() {
-  std::optional<OpenBatch> batch = std::exchange(batch_, std::nullopt);
+  const std::unique_ptr<OpenBatch> batch = std::move(batch_);
   if (!batch) return GST_FLOW_OK;
   BufferRef buffer = batch->close();
   // A late camera must not make the batches go back in time.

@@ -57,9 +57,9 @@ class Batcher {
   std::array<unsigned, 3> negotiated_for_{};
   std::optional<Size> first_size_;
   convert::BatchInfo info_{};
-  std::optional<MemoryPool> pool_;
+  std::unique_ptr<MemoryPool> pool_;
   size_t pool_bytes_ = 0;
-  std::optional<OpenBatch> batch_;
+  std::unique_ptr<OpenBatch> batch_;
   // The running time at which a live batch leaves, full or not.
   GstClockTime deadline_ = 0;
   GstClockTime last_start_ = 0;

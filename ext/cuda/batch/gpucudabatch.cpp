@@ -20,7 +20,7 @@ struct BatchMembers {
   ElementContext context;
   std::mutex mutex;
   BatchSettings properties;
-  std::optional<Batcher> batcher;
+  std::unique_ptr<Batcher> batcher;
 };
 
 struct GstGpuCudaBatch {
@@ -114,7 +114,8 @@ void add_pads(GstElementClass* element) {
 
 gboolean start_batching(GstAggregator* element) {
   return guarded(element, false, [&] {
-    members_of(element).batcher.emplace(element, batch_context_of(element).get());
+    members_of(element).batcher =
+        std::make_unique<Batcher>(element, batch_context_of(element).get());
     return true;
   });
 }
@@ -130,7 +131,7 @@ void stop_batching(GstElement* element) {
 }
 
 Batcher& batcher_of(GstAggregator* element) {
-  return members_of(element).batcher.value();
+  return *members_of(element).batcher;
 }
 
 GstFlowReturn aggregate(GstAggregator* element, gboolean /*timed_out*/) {

@@ -285,12 +285,11 @@ BufferRef OutputStage::output_buffer(StagedResult& staged, Picture& picture,
   return output_buffer(staged, picture, input);
 }
 
-CapsRef OutputStage::choose_caps(const Picture& picture, bool is_field) {
+CapsRef OutputStage::choose_caps(const Picture& picture, const PendingFrame& input) {
   const DownstreamOffer offer(element_->srcpad);
-  if (is_field) {
+  if (input.field != 0) {
     const bool may_use_cuda = !picture.software_buffer && !upload_has_failed_;
-    if (CapsRef fields = offer.as_single_fields(
-            field_caps(caps_, caps_source_.value().input_caps.get()), may_use_cuda))
+    if (CapsRef fields = offer.as_single_fields(field_caps(caps_, input.caps.get()), may_use_cuda))
       return fields;
   }
   if (CapsRef needed = offer.for_filter(caps_, picture.software_format)) return needed;
@@ -316,7 +315,7 @@ bool OutputStage::negotiate(const Picture& picture, const PendingFrame& input) {
   // decodebin links its pad in answer to our caps, and only then can we see what is behind it.
   bool negotiated = true;
   for (int round = 0; round < 3 && renegotiate_.exchange(false); ++round) {
-    const CapsRef chosen = choose_caps(picture, input.field != 0);
+    const CapsRef chosen = choose_caps(picture, input);
     GstVideoInfo info;
     gst_video_info_from_caps(&info, chosen.get());
     to_cuda_ = cuda::names_cuda_memory(chosen.get(), 0);

@@ -51,7 +51,8 @@ class TranscodeVideo(TranscodeTest):
         for name, codec in codecs.items():
             scan = f"interlace=lowpass=off:scan={name[0]}ff"
             self.ffmpeg(
-                f"-i original.mkv -vf setpts=PTS/2,fps=50,{scan} -flags +ildct+ilme -c:v {codec} {name}"
+                f"-i original.mkv -vf setpts=PTS/2,fps=50,{scan}"
+                f" -flags +ildct+ilme -c:v {codec} {name}"
             )
             for simulator in [None] if HAS_GPU else [None, "nvdec"]:
                 with self.subTest(name=name, simulator=simulator):
@@ -75,7 +76,8 @@ class TranscodeVideo(TranscodeTest):
         for name, codec in [("in.h264", "-c:v libx264 -qp 5"), ("in.m2v", "-q 1")]:
             self.ffmpeg(f"{moving} -frames:v 6 {codec} a{name}")
             self.ffmpeg(
-                f"{moving},fps=25,tinterlace=4,setpts=N/25/TB -r 25 -frames:v 6 -flags +ildct+ilme {codec} b{name}"
+                f"{moving},tinterlace=4,setpts=N/25/TB -r 25 -frames:v 6"
+                f" -flags +ildct+ilme {codec} b{name}"
             )
             parts = [(self.folder / f"{part}{name}").read_bytes() for part in "ab"]
             (self.folder / name).write_bytes(b"".join(parts))

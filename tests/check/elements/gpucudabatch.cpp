@@ -230,9 +230,10 @@ class Cameras {
       fire_timers();
       const MiniRef<GstSample> sample(
           gst_app_sink_try_pull_sample(GST_APP_SINK(sink_.get()), GST_MSECOND));
-      if (sample)
-        return last.emplace(gst_sample_get_caps(sample.get()), gst_sample_get_buffer(sample.get()))
-            .contents();
+      if (!sample) continue;
+      last = std::make_unique<Batch>(gst_sample_get_caps(sample.get()),
+                                     gst_sample_get_buffer(sample.get()));
+      return last->contents();
     }
     return "";
   }
@@ -249,7 +250,7 @@ class Cameras {
     return MessageRef(gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline_.get()), type));
   }
 
-  std::optional<Batch> last;
+  std::unique_ptr<Batch> last;
 
  private:
   GstTestClock* test_clock() const { return GST_TEST_CLOCK(clock_.get()); }
@@ -292,7 +293,7 @@ TEST_F(Batching, WaitsForADeadCameraNoLongerThanTheLatency) {
     cameras.advance(4);
     EXPECT_EQ(cameras.next(), "0:0");
     EXPECT_NEAR(static_cast<double>(cameras.latency()) / GST_MSECOND, wait - 2, 2.01);
-    EXPECT_EQ(cameras.last.value().bytes.back(), 0);
+    EXPECT_EQ(cameras.last->bytes.back(), 0);
   }
 }
 
@@ -315,9 +316,9 @@ TEST_F(Batching, GoesOnWhileCamerasJoinChangeFailAndLeave) {
   cameras.send(1, 64);
   cameras.send(0, 16);
   EXPECT_EQ(cameras.next(), "1:0 0:1");
-  EXPECT_EQ(cameras.last.value().dimensions, "16:16:3:2");
-  EXPECT_EQ(cameras.last.value().slots[1].source_width, 16);
-  EXPECT_EQ(cameras.last.value().slots[1].x, 4);
+  EXPECT_EQ(cameras.last->dimensions, "16:16:3:2");
+  EXPECT_EQ(cameras.last->slots[1].source_width, 16);
+  EXPECT_EQ(cameras.last->slots[1].x, 4);
 
   cameras.send(1, 64, 100);
   cameras.send(1, 64, 100);
@@ -336,7 +337,7 @@ TEST_F(Batching, GoesOnWhileCamerasJoinChangeFailAndLeave) {
   EXPECT_EQ(cameras.next(), "0:3 1:4");
   cameras.send(1);
   EXPECT_EQ(cameras.next(), "1:5");
-  EXPECT_EQ(cameras.last.value().dimensions, "16:16:3:1");
+  EXPECT_EQ(cameras.last->dimensions, "16:16:3:1");
 }
 
 TEST_F(Batching, NamesWhatIsWrong) {

@@ -296,7 +296,7 @@ TEST_F(Seeking, AtTheEndOfTheStreamIsNoError) {
                     " ! matroskademux ! h264parse ! gpunvdec");
   ASSERT_TRUE(playing.set_state(GST_STATE_PAUSED));
   // Some of these flushes meet the decoder while it drains, before its first frame has come out.
-  for (int round = 0; round < 60; ++round) {
+  for (gulong round = 0; round < 60; ++round) {
     gst_element_seek_simple(playing.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                             2900 * GST_MSECOND);
     g_usleep(100 * round);

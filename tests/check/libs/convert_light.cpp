@@ -124,7 +124,7 @@ TEST(Light, KeepsTheHueOfColoursBeyondTheGamut) {
   std::mt19937 random(1);
   std::vector<Rgb> colours(500);
   for (Rgb& colour : colours)
-    std::ranges::generate(colour, [&] { return 0.3 + random() % 700 / 1e3; });
+    std::ranges::generate(colour, [&] { return 0.3 + static_cast<double>(random() % 700) / 1e3; });
   const Picture out = through(colours, kHlg, kLinear709);
   // A plain change of primaries gives the hue. Dimming and adding grey keep it, and avoid clipping.
   const Picture light = through(colours, kHlg, kPq);

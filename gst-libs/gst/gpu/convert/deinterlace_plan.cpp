@@ -39,7 +39,7 @@ Planes field_of(Planes frame, int parity) {
 Launch plan_deinterlacing(const GstVideoFormatInfo& format, FieldWindow window, int parity,
                           const Planes& output) {
   const Layout layout(format);
-  const Component first = layout.components[0].value();
+  const Component first = layout.components[0].value_or(Component{});
   constexpr float kLarge = 0x1p20F;
   const bool has_both_sides = window[kBefore] && window[kAfter];
   DeinterlaceJob job{.planes = {},
@@ -54,7 +54,7 @@ Launch plan_deinterlacing(const GstVideoFormatInfo& format, FieldWindow window, 
   for (int index = 0; index < job.plane_count; ++index) {
     DeinterlacePlane& plane = job.planes[index];
     for (int field = 0; field < kFieldsInWindow; ++field)
-      plane.fields[field] = window.at(field).value().at(index);
+      plane.fields[field] = window.at(field).value_or(Planes{}).at(index);
     plane.output = output.at(index);
     plane.first_tile = tiles[1];
     plane.is_aligned =

@@ -66,14 +66,15 @@ void OverlayStore::update(const convert::Overlays& overlays, Stream& stream) {
   row.finfo = gst_video_format_get_info(GST_VIDEO_FORMAT_BGRA);
   row.width = static_cast<int>(std::clamp(2 * needed, kMinPixels, kMaxPixels));
   row.height = 1;
-  memory_.emplace(stream.context(), row);
+  memory_.reset();
+  memory_ = std::make_unique<Surface>(stream.context(), row);
   upload_all();
 }
 
 convert::Plane OverlayStore::pixels_of(const convert::Overlay& overlay) const {
   const int row_bytes = 4 * overlay.info.width;
-  return {memory_.value().view().planes[0] + 4 * places_.at(overlay.key).start, row_bytes,
-          row_bytes, overlay.info.height, 4};
+  return {memory_->view().planes[0] + 4 * places_.at(overlay.key).start, row_bytes, row_bytes,
+          overlay.info.height, 4};
 }
 
 }  // namespace gstgpu::cuda

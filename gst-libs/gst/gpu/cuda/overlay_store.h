@@ -29,7 +29,7 @@ class OverlayStore {
   bool upload(const convert::Overlay& overlay, Stream& stream);
 
   const Log log_;
-  std::optional<Surface> memory_;
+  std::unique_ptr<Surface> memory_;
   std::map<convert::Overlay::Key, Place> places_;
   // The same places, from the start to the size.
   std::map<size_t, size_t> taken_;
