@@ -75,7 +75,7 @@ constexpr Benchmark kBenchmarks[] = {
     {"shader", "gpuvkenc", vulkan_shader},
     {"share", "cudaipcsink", share_latency},
     {"length", "gpuenc", transcode_lengths},
-    {"soak", "gpuenc", soak},
+    {"soak", "timeoverlay", soak},
     {"resolve", "gpud3d12enc", nullptr, resolve_latency},
 };
 

@@ -24,14 +24,17 @@ constexpr std::array kClips = {"h264.mp4",          "h264_open_gop.mkv", "h265.m
                                "vp9.webm",          "mpeg4.mp4"};
 constexpr std::array kSizes = {"width=176,height=144", "width=256,height=144",
                                "width=320,height=180"};
+// A batch of one frame is a tensor, which the converter takes.
+constexpr std::array kFilters = {"", "gpucudadeinterlace force=true ! ", "timeoverlay ! ",
+                                 "gpucudabatch ! "};
 constexpr std::array kSettings = {"preset=p1", "bitrate=300", "tune=low-latency bitrate=500"};
 
 // Transcodes a random clip. At random it plays to the end, stops early, or seeks.
 void transcode(const cuda::ContextRef& context, std::mt19937& random, std::atomic<long>& frames) {
   const auto any = [&](const auto& list) { return std::string(list[random() % list.size()]); };
   std::string description = "filesrc " + test::location(test::test_file("clips/" + any(kClips)));
-  description +=
-      " ! parsebin ! gpunvdec ! gpucudaconvert ! " + (kCuda + (",format=NV12," + any(kSizes)));
+  description += " ! parsebin ! gpunvdec ! " + any(kFilters) + "gpucudaconvert ! " + kCuda +
+                 ",format=NV12," + any(kSizes);
   Pipeline pipeline(description + " ! gpuenc " + any(kSettings) + " ! fakesink name=sink");
   const MiniRef<GstContext> shared(gst_context_new_cuda_context(context.get()));
   gst_element_set_context(pipeline.get(), shared.get());
