@@ -57,7 +57,12 @@ CapsRef DownstreamOffer::in_system_memory(const CapsRef& caps, GstVideoFormat de
 }
 
 CapsRef DownstreamOffer::as_single_fields(const CapsRef& caps, bool may_use_cuda) const {
+  GstVideoInfo info;
+  gst_video_info_from_caps(&info, caps.get());
   const CapsRef fields(gst_caps_copy(caps.get()));
+  // Such caps give the height of a frame.
+  gst_caps_set_simple(fields.get(), "interlace-mode", G_TYPE_STRING, "alternate", "height",
+                      G_TYPE_INT, 2 * info.height, nullptr);
   CapsRef on_gpu = cuda::in_cuda_memory(fields);
   gst_caps_features_add(gst_caps_get_features(on_gpu.get(), 0), GST_CAPS_FEATURE_FORMAT_INTERLACED);
   if (may_use_cuda && asks_for_cuda(fields) && gst_caps_can_intersect(on_gpu.get(), offered_.get()))

@@ -22,8 +22,7 @@ class DownstreamOffer {
   // The same for a filter on the way that lets any frames pass, but can do its job only on some
   // formats in system memory. Returns null if there is no such filter.
   CapsRef for_filter(const CapsRef& caps, GstVideoFormat decoded) const;
-  // Returns caps from field_caps() with the features that they need, or null if downstream takes
-  // none.
+  // Returns caps that say that each picture is one field, or null if downstream takes none.
   CapsRef as_single_fields(const CapsRef& caps, bool may_use_cuda) const;
 
  private:

@@ -112,19 +112,4 @@ CapsRef output_caps(const GstCaps* input_caps, const Picture& picture,
   return caps;
 }
 
-CapsRef field_caps(const CapsRef& caps, const GstCaps* input_caps) {
-  GstVideoInfo info;
-  gst_video_info_from_caps(&info, caps.get());
-  // A container that takes each field for a frame has their rate too.
-  int declared_height = 0;
-  gst_structure_get_int(gst_caps_get_structure(input_caps, 0), "height", &declared_height);
-  if (declared_height == info.height)
-    gst_util_fraction_multiply(info.fps_n, info.fps_d, 1, 2, &info.fps_n, &info.fps_d);
-  CapsRef fields(gst_caps_copy(caps.get()));
-  gst_caps_set_simple(fields.get(), "interlace-mode", G_TYPE_STRING, "alternate", "height",
-                      G_TYPE_INT, 2 * info.height, "framerate", GST_TYPE_FRACTION, info.fps_n,
-                      info.fps_d, nullptr);
-  return fields;
-}
-
 }  // namespace gstgpu::nvdec

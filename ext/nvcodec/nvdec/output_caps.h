@@ -9,7 +9,4 @@ namespace gstgpu::nvdec {
 // container's tags override the stream's; the stream fills the gaps.
 CapsRef output_caps(const GstCaps* input, const Picture& picture, const SequenceInfo& sequence);
 
-// Returns `caps` for pictures that are single fields. They give the height and the rate of frames.
-CapsRef field_caps(const CapsRef& caps, const GstCaps* input_caps);
-
 }  // namespace gstgpu::nvdec

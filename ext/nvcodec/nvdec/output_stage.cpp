@@ -285,12 +285,11 @@ BufferRef OutputStage::output_buffer(StagedResult& staged, Picture& picture,
   return output_buffer(staged, picture, input);
 }
 
-CapsRef OutputStage::choose_caps(const Picture& picture, const PendingFrame& input) {
+CapsRef OutputStage::choose_caps(const Picture& picture, bool is_field) {
   const DownstreamOffer offer(element_->srcpad);
-  if (input.field != 0) {
+  if (is_field) {
     const bool may_use_cuda = !picture.software_buffer && !upload_has_failed_;
-    if (CapsRef fields = offer.as_single_fields(field_caps(caps_, input.caps.get()), may_use_cuda))
-      return fields;
+    if (CapsRef fields = offer.as_single_fields(caps_, may_use_cuda)) return fields;
   }
   if (CapsRef needed = offer.for_filter(caps_, picture.software_format)) return needed;
   CapsRef in_system = offer.in_system_memory(caps_, picture.software_format);
@@ -315,7 +314,7 @@ bool OutputStage::negotiate(const Picture& picture, const PendingFrame& input) {
   // decodebin links its pad in answer to our caps, and only then can we see what is behind it.
   bool negotiated = true;
   for (int round = 0; round < 3 && renegotiate_.exchange(false); ++round) {
-    const CapsRef chosen = choose_caps(picture, input);
+    const CapsRef chosen = choose_caps(picture, input.field != 0);
     GstVideoInfo info;
     gst_video_info_from_caps(&info, chosen.get());
     to_cuda_ = cuda::names_cuda_memory(chosen.get(), 0);

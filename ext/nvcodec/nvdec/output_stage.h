@@ -99,7 +99,7 @@ class OutputStage {
   // Returns null if the frame is not pending.
   BufferRef input_of(uint32_t id);
   bool negotiate(const Picture& picture, const PendingFrame& input);
-  CapsRef choose_caps(const Picture& picture, const PendingFrame& input);
+  CapsRef choose_caps(const Picture& picture, bool is_field);
   void update_latency(const Picture& picture, const PendingFrame& input);
 
   GstVideoDecoder* element_;
