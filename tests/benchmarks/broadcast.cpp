@@ -113,14 +113,19 @@ void transcode_with_overlays(const cuda::ContextRef& context) {
   };
   const std::string encoder = " ! queue ! gpucudaenc";
   const std::string converter = "gpucudaconvert logo-x=-40 logo-y=40 logo=\"" + logo.path + "\"";
-  // The first run opens the decoders.
-  rate_of_chain("gpucudaconvert" + encoder);
-  const double plain = rate_of_chain("gpucudaconvert" + encoder);
+  // Single runs differ by 10%, so the transcodes that are close take turns.
+  const std::array close = {"gpucudaconvert" + encoder, converter + encoder,
+                            "clockoverlay ! " + converter + encoder};
+  std::array<std::vector<double>, 3> rates;
+  for (size_t run = 0; run < 5 * close.size(); ++run)
+    rates.at(run % 3).push_back(rate_of_chain(close.at(run % 3)));
+  const double plain = median(rates[0]);
+  report("1080p transcode with a logo, beside a plain one", "frames/s", Better::Higher,
+         median(rates[1]), plain);
+  report("  and clockoverlay", "frames/s", Better::Higher, median(rates[2]), plain);
   for (const auto& [name, elements] :
-       {std::pair{"1080p transcode with a logo, beside a plain one", converter + encoder},
-        {"  and clockoverlay", "clockoverlay ! " + converter + encoder},
-        {"  and clockoverlay that the CPU blends",
-         "video/x-raw ! clockoverlay ! video/x-raw ! " + converter + encoder},
+       {std::pair{"  and clockoverlay that the CPU blends",
+                  "video/x-raw ! clockoverlay ! video/x-raw ! " + converter + encoder},
         {"  and timeoverlay, which changes in each frame",
          "timeoverlay ! queue ! " + converter + encoder},
         {"  timeoverlay without blending or encoding", std::string(kCuda) + " ! timeoverlay"}}) {

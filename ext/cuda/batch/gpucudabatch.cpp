@@ -30,8 +30,8 @@ struct GstGpuCudaBatch {
 using GstGpuCudaBatchClass = GstAggregatorClass;
 
 // This lets gst-launch set the properties of pads.
-void expose_pads(gpointer interface, gpointer /*data*/) {
-  auto& proxy = *static_cast<GstChildProxyInterface*>(interface);
+void expose_pads(gpointer methods, gpointer /*data*/) {
+  auto& proxy = *static_cast<GstChildProxyInterface*>(methods);
   proxy.get_children_count = [](GstChildProxy* element) -> guint {
     return GST_ELEMENT(element)->numsinkpads;
   };

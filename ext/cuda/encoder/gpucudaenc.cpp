@@ -82,7 +82,7 @@ bool register_encoder(GstPlugin* plugin, bool has_gpu) {
   const bool works = has_gpu && kernel_targets().load_on(0);
   // It ranks below the software encoders, which take more sizes and formats. gpuenc compares them
   // for each stream.
-  return register_element(plugin, "gpucudaenc", works ? GST_RANK_SECONDARY : GST_RANK_NONE,
+  return register_element(plugin, "gpucudaenc", encoder::rank_of(works, GST_RANK_SECONDARY),
                           gst_gpu_cuda_enc_get_type());
 }
 

@@ -12,7 +12,7 @@ GST_GPU_DEVICE float power(float base, float exponent) {
 
 GST_GPU_DEVICE float from_pq(float signal) {
   const float root = power(signal, 1 / pq::kM2);
-  const float ratio = fmaxf(root - pq::kC1, 0) * reciprocal(fmaf(-pq::kC3, root, pq::kC2));
+  const float ratio = saturate(root - pq::kC1) * reciprocal(fmaf(-pq::kC3, root, pq::kC2));
   return exp_2(fmaf(log_2(ratio), 1 / pq::kM1, pq::kLog2OfPeakOverWhite));
 }
 
@@ -160,8 +160,9 @@ GST_GPU_DEVICE void map_to_sdr(const LinearLight& linear, Pixels<kCount>& rgb) {
     // For grey itself `room` may be NaN, which fminf() passes over.
     const float room = fminf(fabsf(1 - grey) * below, grey * above) * reciprocal(above * below);
     const float chroma = fminf(gain * fmaf(0.2F, gain, 0.8F), room);
+    const float added_grey = fmaf(-luminance, chroma, grey);
     GST_GPU_UNROLL
-    for (auto& component : rgb) component[j] = fmaf(component[j] - luminance, chroma, grey);
+    for (auto& component : rgb) component[j] = fmaf(component[j], chroma, added_grey);
   }
 }
 
