@@ -8,6 +8,7 @@
 #include <random>
 
 #include "film.h"
+#include "gst/gpu/cuda/spares.h"
 #include "support/pipeline.h"
 
 namespace gstgpu::bench {
@@ -58,6 +59,8 @@ using Uses = std::array<double, kUses.size()>;
 
 // Measures the resources in use while no pipeline exists.
 Uses use_at_rest(const cuda::ContextRef& context) {
+  // What is kept warm varies by hundreds of MiB, and would hide a leak.
+  cuda::drop_spares(cuda::device_of(context));
   // GLib counts a pool's thread as unused only after half a second.
   g_usleep(700'000);
   g_thread_pool_stop_unused_threads();
