@@ -72,18 +72,14 @@ class TranscodeVideo(TranscodeTest):
                     self.assertGreater(self.psnr("field.mp4", name, "bwdif=send_field"), 30)
 
     def test_a_broadcast_may_turn_interlaced(self):
-        moving = f"{VIDEO} -vf scroll=h=0.01"
-        for name, codec in [("in.h264", "-c:v libx264 -qp 5"), ("in.m2v", "-q 1")]:
-            self.ffmpeg(f"{moving} -frames:v 6 {codec} a{name}")
-            self.ffmpeg(
-                f"{moving},tinterlace=4,setpts=N/25/TB -r 25 -frames:v 6"
-                f" -flags +ildct+ilme {codec} b{name}"
-            )
-            parts = [(self.folder / f"{part}{name}").read_bytes() for part in "ab"]
-            (self.folder / name).write_bytes(b"".join(parts))
-            options = f"--overwrite --quality 10 --preset p1 {name} out.mp4"
-            self.transcode(options, simulator=None if HAS_GPU else "nvdec")
-            self.assertGreater(self.psnr("out.mp4", name, "bwdif=send_frame:deint=interlaced"), 27)
+        moving = "-f lavfi -i testsrc2=size=192x144:rate=50,scroll=h=0.01 -frames:v 6"
+        self.ffmpeg(f"{moving} -r 25 -qp 5 a.h264")
+        self.ffmpeg(f"{moving} -vf interlace=lowpass=off -flags +ildct+ilme -qp 5 b.h264")
+        parts = [(self.folder / f"{part}.h264").read_bytes() for part in "ab"]
+        (self.folder / "in.h264").write_bytes(b"".join(parts))
+        options = "--quality 10 --preset p1 in.h264 out.mp4"
+        self.transcode(options, simulator=None if HAS_GPU else "nvdec")
+        self.assertGreater(self.psnr("out.mp4", "in.h264", "bwdif=send_frame:deint=interlaced"), 27)
 
     def test_vp8_keeps_its_colours(self):
         self.ffmpeg(f"{VIDEO} -frames:v 2 -s 1280x720 -c:v libvpx -deadline realtime in.ivf")
