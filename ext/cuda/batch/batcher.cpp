@@ -216,7 +216,7 @@ void Batcher::take(const Waiting& waiting) {
 
 GstFlowReturn Batcher::push() {
   const std::unique_ptr<OpenBatch> batch = std::move(batch_);
-  if (!batch) return GST_FLOW_OK;
+  if (!batch || batch->is_empty()) return GST_FLOW_OK;
   BufferRef buffer = batch->close();
   // A late camera must not make the batches go back in time.
   const GstClockTime end = buffer->pts + buffer->duration;
