@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "gst/gpu/convert/colour_plan.h"
+#include "gst/gpu/converter/output_size.h"
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/cuda/device_bytes.h"
 
@@ -50,6 +51,15 @@ void wait_for_decodebins(GstAggregator* element) {
     if (!waits && gst_iterator_next(all.get(), found.get()) != GST_ITERATOR_RESYNC) return;
     g_usleep(kStepMicroseconds);
   }
+}
+
+// A side that the settings leave open follows from the shape of `natural`.
+Size slot_size(Size natural, const BatchSettings& settings) {
+  const StructurePtr given(gst_structure_new_empty("video/x-raw"));
+  for (const auto& [name, side] : {std::pair("width", settings.width), {"height", settings.height}}) {
+    if (side > 0) gst_structure_set(given.get(), name, G_TYPE_INT, static_cast<int>(side), nullptr);
+  }
+  return converter::choose_shape({natural, {1, 1}}, given.get(), 1).size;
 }
 
 bool is_fault_of_source(const Error& error) {
@@ -138,13 +148,7 @@ bool Batcher::negotiate(const BatchSettings& settings) {
       if (!first_size_) first_size_ = source->natural_size(settings);
     }
     is_final = first_size_ || (settings.width > 0 && settings.height > 0);
-    const Size natural = first_size_.value_or(Size{1, 1});
-    const auto side = [](unsigned given, unsigned other, int own, int other_natural) {
-      if (given > 0 || other == 0) return given > 0 ? static_cast<int>(given) : own;
-      return static_cast<int>(std::clamp(std::round(1.0 * other * own / other_natural), 1.0, 1e6));
-    };
-    const Size size{side(settings.width, settings.height, natural.width, natural.height),
-                    side(settings.height, settings.width, natural.height, natural.width)};
+    const Size size = slot_size(first_size_.value_or(Size{1, 1}), settings);
     gst_structure_set(
         fields, "dimensions", G_TYPE_STRING,
         convert::tensor_dimensions(convert::tensor_format("float32", false), size, count).c_str(),

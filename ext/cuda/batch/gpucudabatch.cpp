@@ -63,9 +63,9 @@ GstAggregatorClass& aggregator() {
 const PropertyTable<BatchSettings>& batch_properties() {
   static const auto table = [] {
     PropertyTable<BatchSettings> made;
-    made.add_number("width", "Width", "The width of each picture (0 = that of the first source)",
+    made.add_number("width", "Width", "The width of each picture (0 = from the first source)",
                     &BatchSettings::width, 0, convert::kMaxSide);
-    made.add_number("height", "Height", "The height of each picture (0 = that of the first source)",
+    made.add_number("height", "Height", "The height of each picture (0 = from the first source)",
                     &BatchSettings::height, 0, convert::kMaxSide);
     made.add_number("batch-size", "Batch size",
                     "The pictures in a batch (0 = the number of sink pads)",

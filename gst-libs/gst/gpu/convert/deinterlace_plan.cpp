@@ -25,17 +25,6 @@ bool mirror_missing_fields(FieldWindow& window) {
 
 }  // namespace
 
-Planes field_of(Planes frame, int parity) {
-  for (Plane& plane : frame) {
-    // The only row of a plane serves both fields.
-    if (plane.rows < 2) continue;
-    plane.data += ptrdiff_t{parity} * plane.stride;
-    plane.stride *= 2;
-    plane.rows = divide_up(plane.rows - parity, 2);
-  }
-  return frame;
-}
-
 Launch plan_deinterlacing(const GstVideoFormatInfo& format, FieldWindow window, int parity,
                           const Planes& output) {
   const Layout layout(format);

@@ -8,9 +8,6 @@
 
 namespace gstgpu::convert {
 
-// Returns the rows of a frame's top field (0) or bottom field (1).
-Planes field_of(Planes frame, int parity);
-
 // It is indexed by FieldInWindow. Any field but the current one may be missing.
 using FieldWindow = std::array<std::optional<Planes>, kFieldsInWindow>;
 

@@ -9,6 +9,7 @@
 #include "gst/gpu/convert/kernel/deinterlace_job.h"
 #include "gst/gpu/convert/kernel/direct_job.h"
 #include "gst/gpu/convert/kernel/list.h"
+#include "gst/gpu/core/geometry.h"
 
 namespace gstgpu::convert {
 
@@ -44,5 +45,17 @@ struct Launch {
 };
 
 using Planes = std::array<Plane, 4>;
+
+// Returns the rows of a frame's top field (0) or bottom field (1).
+inline Planes field_of(Planes frame, int parity) {
+  for (Plane& plane : frame) {
+    // The only row of a plane serves both fields.
+    if (plane.rows < 2) continue;
+    plane.data += ptrdiff_t{parity} * plane.stride;
+    plane.stride *= 2;
+    plane.rows = divide_up(plane.rows - parity, 2);
+  }
+  return frame;
+}
 
 }  // namespace gstgpu::convert

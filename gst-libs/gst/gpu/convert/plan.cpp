@@ -8,12 +8,7 @@ namespace gstgpu::convert {
 namespace {
 
 void bind(const Planes& frame, int field, Plane* planes) {
-  for (Plane plane : frame) {
-    if (field != kWholeFrame && plane.data) {
-      plane.data += ptrdiff_t{field} * plane.stride;
-      plane.stride *= 2;
-      plane.rows = divide_up(plane.rows - field, 2);
-    }
+  for (Plane plane : field == kWholeFrame ? frame : field_of(frame, field)) {
     const uintptr_t bits =
         reinterpret_cast<uintptr_t>(plane.data) | static_cast<unsigned>(plane.stride);
     plane.alignment = bits % kChunk == 0 ? kChunk : bits % 4 == 0 ? 4 : 1;
