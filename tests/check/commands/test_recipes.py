@@ -148,7 +148,9 @@ class Recipes(RecipeTest):
 
     def test_hls_ends_without_audio(self):
         self.make_clip("in.mp4", range(30), audio="-an")
-        self.output_of(shrunk(recipe("An HLS ladder")[0]))
+        log = self.output_of(shrunk(recipe("An HLS ladder")[0]))
+        # A pipeline that prerolls can lose its end of stream, as docs/troubleshooting.md explains.
+        self.assertNotIn("PREROLLING", log)
         size = (1280 // SHRINK, 720 // SHRINK)
         self.assertEqual(self.numbers_in("high00000.ts", size), list(range(30)))
 

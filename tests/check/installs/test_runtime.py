@@ -64,9 +64,7 @@ class Runtime(InstallTest):
         variables["PATH"] = f"{self.top}/bin:{os.environ['PATH']}"
         variables["GST_GPU_TEST_FOLDER"] = str(tests)
         main = ROOT / "tests/check/commands/main.py"
-        # This leaves out the HLS ladder, which sometimes does not end. docs/installing.md says so.
-        recipes = "--gtest_filter=Recipes.test_[!h]*"
-        output = run(sys.executable, main, recipes, env=variables, timeout=900)
+        output = run(sys.executable, main, "--gtest_filter=Recipes.*", env=variables, timeout=900)
         self.assertRegex(output, r"[1-9]\d* passed, 0 failed, 0 skipped")
 
     def test_a_program_builds_against_it(self):
