@@ -56,7 +56,8 @@ void wait_for_decodebins(GstAggregator* element) {
 // A side that the settings leave open follows from the shape of `natural`.
 Size slot_size(Size natural, const BatchSettings& settings) {
   const StructurePtr given(gst_structure_new_empty("video/x-raw"));
-  for (const auto& [name, side] : {std::pair("width", settings.width), {"height", settings.height}}) {
+  for (const auto& [name, side] :
+       {std::pair("width", settings.width), {"height", settings.height}}) {
     if (side > 0) gst_structure_set(given.get(), name, G_TYPE_INT, static_cast<int>(side), nullptr);
   }
   return converter::choose_shape({natural, {1, 1}}, given.get(), 1).size;
