@@ -3,10 +3,10 @@ import re
 import shutil
 import sys
 
-from installs import BUILDS, LICENCES, ROOT, TESTS, UNLABELLED, InstallTest, run
+from installs import BUILDS, LICENCES, ROOT, TESTS, UNLABELLED, InstallTest, probe, run
 
-# The archive has nothing for a display, or for the other APIs.
-LEFT_OUT = r"gpu(vkenc|d3d12enc|vaapiprobe)|\bgl[a-z]+"
+# The archive has nothing for a display, for drawing text, or for the other APIs.
+LEFT_OUT = r"gpu(vkenc|d3d12enc|vaapiprobe)|\bgl[a-z]+|timeoverlay"
 
 
 class Runtime(InstallTest):
@@ -39,6 +39,17 @@ class Runtime(InstallTest):
     def test_commands_work(self):
         self.assert_transcodes(self.top / "bin/gst-gpu-transcode")
         self.assertIn("nvdec", self.as_user(self.top / "bin/gst-gpu-info", "--json"))
+
+    def test_has_the_deinterlacer_and_the_batcher(self):
+        line = (
+            "filesrc location=in.mp4 ! decodebin ! gpucudadeinterlace"
+            " ! gpucudabatch width=32 height=16 ! other/tensors,types=float16"
+            " ! filesink location=tensors"
+        )
+        launch = self.top / "bin/gst-launch-1.0"
+        self.as_user(launch, *line.split(), LD_LIBRARY_PATH=TESTS / "simulators")
+        frames = int(probe(self.folder / "in.mp4", "nb_read_frames"))
+        self.assertEqual((self.folder / "tensors").stat().st_size, frames * 3 * 16 * 32 * 2)
 
     def test_has_the_elements_of_the_manual(self):
         text = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
