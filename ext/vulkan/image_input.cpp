@@ -10,6 +10,7 @@ extern "C" {
 #include <mutex>
 
 #include "gst/gpu/core/error.h"
+#include "obstacle.h"
 
 namespace gstgpu::vulkan {
 namespace {
@@ -78,9 +79,9 @@ SharedDevice adopt(const GstQueueRef& compute) {
   std::erase_if(gpu.encode_families, [&](const Gpu::Family& family) {
     return !encode || family.index != encode->family;
   });
-  if (const std::string obstacle = gpu.obstacle(); !obstacle.empty()) {
+  if (!gpu.encodes_any()) {
     throw Error(Cause::MissingDevice, "The frames are on a Vulkan device that cannot encode. " +
-                                          obstacle +
+                                          obstacle_of(gpu) +
                                           " Put vulkandownload before the encoder to use another.");
   }
   return {std::make_shared<Device>(std::move(gpu), theirs->device,
