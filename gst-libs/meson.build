@@ -18,12 +18,15 @@ base_sources = files(
   'gst/gpu/container/matroska.cpp',
   'gst/gpu/container/mp4.cpp',
   'gst/gpu/container/mp4_box.cpp',
+  'gst/gpu/container/short_tracks.cpp',
   'gst/gpu/container/source.cpp',
   'gst/gpu/container/source_element.cpp',
   'gst/gpu/core/bus.cpp',
   'gst/gpu/core/elements.cpp',
   'gst/gpu/core/library.cpp',
   'gst/gpu/core/log.cpp',
+  'gst/gpu/core/options.cpp',
+  'gst/gpu/core/pads.cpp',
   'gst/gpu/core/registry_cache.cpp',
   'gst/gpu/decoder/frame_picker.cpp',
   'gst/gpu/decoder/pruner.cpp',
@@ -101,8 +104,6 @@ base_sources = files(
   'gst/gpu/sync/release_queue.cpp',
   'gst/gpu/video/batch_meta.cpp',
   'gst/gpu/video/neighbours.cpp',
-  'gst/gpu/core/options.cpp',
-  'gst/gpu/container/short_tracks.cpp',
 )
 parts += {'base': {'sources': base_sources}}
 

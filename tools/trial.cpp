@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "gst/gpu/info/report.h"
+#include "gst/gpu/core/elements.h"
 #include "pattern.h"
 
 namespace gstgpu::tool {
@@ -79,10 +80,7 @@ Stream run_chain(const std::string& chain, const Stream& input) {
                                  static_cast<GstMessageType>(GST_MESSAGE_EOS | GST_MESSAGE_ERROR)));
   output.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   gst_element_set_state(parsed, GST_STATE_NULL);
-  if (end->type == GST_MESSAGE_ERROR) {
-    gst_message_parse_error(end.get(), &error, nullptr);
-    throw Error(Cause::Driver, Owned<GError, g_error_free>(error)->message);
-  }
+  if (end->type == GST_MESSAGE_ERROR) throw Error(Cause::Driver, error_in(end.get()).what());
   if (output.buffers.empty()) throw Error(Cause::Driver, "Nothing came out of " + chain + ".");
   return output;
 }

@@ -8,13 +8,11 @@
 #include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/properties.h"
 #include "gst/gpu/encoder/summary.h"
+#include "gst/gpu/core/pads.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu {
 namespace {
-
-PadRef pad_of(GstElement* element, const char* name) {
-  return PadRef(gst_element_get_static_pad(element, name));
-}
 
 void set_size(GstCaps* caps, Size size) {
   gst_caps_set_simple(caps, "width", G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height,
@@ -37,7 +35,7 @@ bool have_same_colour(const InputFormat& a, const InputFormat& b) {
                      gst_structure_get_string(gst_caps_get_structure(b.caps.get(), 0), field)) == 0;
   };
   return gst_video_colorimetry_is_equal(&a.info.colorimetry, &b.info.colorimetry) &&
-         std::ranges::all_of(kHdrCapsFields, is_same);
+         std::ranges::all_of(kHdrFields, is_same);
 }
 
 // Returns null if the encoder has no such property.
@@ -264,12 +262,9 @@ encoder::Warnings EncoderChain::changes_to(const InputFormat& input) const {
 
 void EncoderChain::finish() const {
   // Only EOS drains a foreign encoder.
-  gst_pad_add_probe(
-      pad_of(bin(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-      [](GstPad*, GstPadProbeInfo* probe, gpointer) {
-        return GST_EVENT_TYPE(probe->data) == GST_EVENT_EOS ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
-      },
-      nullptr, nullptr);
+  add_probe(pad_of(bin(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPadProbeInfo* probe) {
+    return GST_EVENT_TYPE(probe->data) == GST_EVENT_EOS ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  });
   gst_pad_send_event(pad_of(bin(), "sink").get(), gst_event_new_eos());
 }
 

@@ -6,6 +6,7 @@
 #include "frame_times.h"
 #include "gst/gpu/core/bus.h"
 #include "gst/gpu/packaging/colour_tags.h"
+#include "gst/gpu/core/pads.h"
 
 namespace gstgpu {
 namespace {
@@ -104,16 +105,16 @@ void keep_durations(GstElement* parser) {
   auto* times = new ParserTimes;
   g_object_set_data_full(G_OBJECT(parser), "gpuenc-times", times,
                          [](gpointer data) { delete static_cast<ParserTimes*>(data); });
-  gst_pad_add_probe(PadRef(gst_element_get_static_pad(parser, "sink")).get(),
+  gst_pad_add_probe(pad_of(parser, "sink").get(),
                     GST_PAD_PROBE_TYPE_BUFFER, note_duration, times, nullptr);
-  gst_pad_add_probe(PadRef(gst_element_get_static_pad(parser, "src")).get(),
+  gst_pad_add_probe(pad_of(parser, "src").get(),
                     GST_PAD_PROBE_TYPE_BUFFER, restore_duration, times, nullptr);
 }
 
 void complete_foreign_output(GstElement* encoder, Codec codec, const InputFormat& input,
                              encoder::Totals& totals) {
   gst_pad_add_probe(
-      PadRef(gst_element_get_static_pad(encoder, "src")).get(),
+      pad_of(encoder, "src").get(),
       static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM),
       [](GstPad* pad, GstPadProbeInfo* probe, gpointer output) {
         // After an exception the probe's data has been released.

@@ -7,8 +7,6 @@
 
 namespace gstgpu {
 
-inline constexpr const char* kHdrCapsFields[] = {"mastering-display-info", "content-light-level"};
-
 // `encoder` must put out whole frames, and H.264 and H.265 as a byte stream. `totals` must outlive
 // it.
 void complete_foreign_output(GstElement* encoder, Codec codec, const InputFormat& input,

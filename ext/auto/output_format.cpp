@@ -1,5 +1,7 @@
 #include "output_format.h"
 
+#include "gst/gpu/video/caps_info.h"
+
 namespace gstgpu {
 namespace {
 
@@ -62,11 +64,8 @@ bool accepts_codec(const GstCaps* downstream, Codec codec) {
 }
 
 Sampling default_sampling(const GstVideoInfo& input) {
-  const GstVideoTransferFunction transfer = input.colorimetry.transfer;
-  const bool is_hdr =
-      transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
   const bool is_deep = !GST_VIDEO_INFO_IS_RGB(&input) && input.finfo->depth[0] > 8;
-  return {Chroma::C420, is_hdr || is_deep ? 10 : 8};
+  return {Chroma::C420, is_hdr(input.colorimetry.transfer) || is_deep ? 10 : 8};
 }
 
 std::vector<OutputFormat> output_formats(Codec codec, const GstVideoInfo& input,

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gst/gpu/cuda/byte_copy.h"
-#include "gst/gpu/cuda/spares.h"
+#include "gst/gpu/cuda/blocks.h"
 #include "process_state.h"
 
 namespace gstgpu::python {
@@ -39,13 +39,8 @@ Memory::Memory(int device, size_t size) : device_(device), context_(context_of(d
     data_ = static_cast<uint8_t*>(operator new(size, kHostAlignment));
     return;
   }
-  const cuda::ContextScope scope(context_);
-  CUdeviceptr address = 0;
   const std::string action = "allocate " + std::to_string(size >> 20) + " MiB for the frames";
-  cuda::with_room(context_, [&] {
-    cuda::check(cuda::driver().cuMemAlloc(&address, std::max<size_t>(size, 1)), action.c_str());
-  });
-  data_ = reinterpret_cast<uint8_t*>(address);
+  data_ = reinterpret_cast<uint8_t*>(cuda::allocate_on_device(context_, std::max<size_t>(size, 1), action.c_str()));
 }
 
 Memory::~Memory() {

@@ -65,7 +65,7 @@ void keep_short_tracks(GstElement* source, const std::string& path) {
     gst_buffer_fill(block, 0, bytes.data(), bytes.size());
     return GST_PAD_PROBE_OK;
   };
-  add_probe(PadRef(gst_element_get_static_pad(source, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
+  add_probe(pad_of(source, "src").get(), GST_PAD_PROBE_TYPE_BUFFER,
             mask);
 }
 
@@ -188,10 +188,6 @@ Failure input_failure(GstMessage* message) {
   return {is_about_input ? Status::BadInput : Status::Failed, text};
 }
 
-PadRef pad_of(GstElement* element, const char* name) {
-  return PadRef(gst_element_get_static_pad(element, name));
-}
-
 void link(const std::vector<GstElement*>& elements) {
   for (size_t index = 1; index < elements.size(); ++index)
     link(pad_of(elements[index - 1], "src").get(), elements[index]);
@@ -199,24 +195,6 @@ void link(const std::vector<GstElement*>& elements) {
 
 void link(GstPad* source, GstElement* element) {
   gst_pad_link_full(source, pad_of(element, "sink").get(), GST_PAD_LINK_CHECK_NOTHING);
-}
-
-void add_probe(GstPad* pad, int types, std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe) {
-  using Probe = decltype(probe);
-  gst_pad_add_probe(
-      pad, static_cast<GstPadProbeType>(types),
-      [](GstPad* owner, GstPadProbeInfo* info, gpointer data) {
-        return guarded(GST_PAD_PARENT(owner), GST_PAD_PROBE_DROP,
-                       [&] { return (*static_cast<Probe*>(data))(info); });
-      },
-      new Probe(std::move(probe)), [](gpointer data) { delete static_cast<Probe*>(data); });
-}
-
-GstCaps* caps_in(GstPadProbeInfo* info) {
-  GstCaps* caps = nullptr;
-  if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS)
-    gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(info), &caps);
-  return caps;
 }
 
 void edit_segments(GstPad* pad, std::function<void(GstSegment&)> edit) {
@@ -229,10 +207,6 @@ void edit_segments(GstPad* pad, std::function<void(GstSegment&)> edit) {
               replace_event(info, gst_event_new_segment(&segment));
               return GST_PAD_PROBE_OK;
             });
-}
-
-void replace_event(GstPadProbeInfo* info, GstEvent* event) {
-  gst_event_unref(GST_EVENT(std::exchange(info->data, event)));
 }
 
 }  // namespace gstgpu::transcode

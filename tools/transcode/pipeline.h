@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gst/gpu/core/handles.h"
+#include "gst/gpu/core/pads.h"
 #include "status.h"
 
 namespace gstgpu::transcode {
@@ -59,22 +60,11 @@ class Pipeline {
 // Returns what an error or a warning of a source, a demuxer or a decoder means to the user.
 Failure input_failure(GstMessage* message);
 
-PadRef pad_of(GstElement* element, const char* name);
-
 // Links elements in a row. Caps are not compared, as probes change some on their way.
 void link(const std::vector<GstElement*>& elements);
 void link(GstPad* source, GstElement* element);
 
-// The pad owns `probe`. An exception in it becomes an error message.
-void add_probe(GstPad* pad, int types, std::function<GstPadProbeReturn(GstPadProbeInfo*)> probe);
-
-// Returns the caps of a probe's caps event, and null for all else.
-GstCaps* caps_in(GstPadProbeInfo* info);
-
 // Lets `edit` change each segment that passes the pad.
 void edit_segments(GstPad* pad, std::function<void(GstSegment&)> edit);
-
-// Gives a probe's pad `event` in place of the one that it has.
-void replace_event(GstPadProbeInfo* info, GstEvent* event);
 
 }  // namespace gstgpu::transcode

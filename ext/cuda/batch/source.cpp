@@ -3,6 +3,7 @@
 #include "gst/gpu/convert/linear_light.h"
 #include "gst/gpu/converter/output_size.h"
 #include "gst/gpu/converter/properties.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::cuda {
 namespace {
@@ -81,9 +82,7 @@ void Source::watch(GstEvent* event) {
   gst_event_parse_caps(event, &caps);
   caps_ = CapsRef::share(caps);
   converter_.reset();
-  Ratio rate;
-  gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &rate.numerator,
-                             &rate.denominator);
+  const Ratio rate = frame_rate_in(caps);
   has_frame_rate_ = rate.numerator > 0;
   if (has_frame_rate_)
     frame_time_ = gst_util_uint64_scale_int_ceil(GST_SECOND, rate.denominator, rate.numerator);

@@ -3,6 +3,7 @@
 #include "engine_load.h"
 #include "fallback_session.h"
 #include "session.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -49,16 +50,14 @@ DecodeScheduler::Options scheduler_options(LazyGpu& gpu, Codec codec,
 
 std::string hdr_metadata_of(const GstCaps* caps) {
   std::string text;
-  for (const char* field : {"mastering-display-info", "content-light-level"})
+  for (const char* field : kHdrFields)
     text += take_string(g_strdup(gst_structure_get_string(gst_caps_get_structure(caps, 0), field)));
   return text;
 }
 
 GstClockTime duration_of(const GstVideoCodecFrame& frame, const CodedFrame& coded) {
   if (GST_CLOCK_TIME_IS_VALID(frame.duration)) return frame.duration;
-  Ratio rate;
-  gst_structure_get_fraction(gst_caps_get_structure(coded.caps.get(), 0), "framerate",
-                             &rate.numerator, &rate.denominator);
+  Ratio rate = frame_rate_in(coded.caps.get());
   if (rate.numerator <= 0) rate = coded.sequence.presentation.frame_rate;
   // The base class assumes this rate too, when it clips.
   if (rate.numerator <= 0) rate = {25, 1};

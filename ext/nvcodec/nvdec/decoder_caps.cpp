@@ -207,11 +207,6 @@ std::optional<std::string> reason_against(const Capabilities& capabilities, Code
   return "This GPU cannot decode " + describe_stream(codec, stream) + ".";
 }
 
-bool reduces_chroma(const Capabilities& capabilities, const GstCaps* caps) {
-  return gst_caps_can_intersect(caps, caps_for(capabilities, true).get()) &&
-         !gst_caps_can_intersect(caps, caps_for(capabilities, false).get());
-}
-
 GstVideoFormat output_format(const Capability& capability, bool rgb) {
   using ByDepth = std::array<GstVideoFormat, 3>;
   ByDepth formats = {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_P012_LE};

@@ -24,8 +24,6 @@ Capabilities every_capability();
 // Unlike sink_caps(), it accepts JPEG whose chroma the driver reduces to 4:2:0.
 std::optional<std::string> reason_against(const Capabilities& capabilities, Codec codec,
                                           const GstCaps* caps);
-// Whether the caps are of such JPEG.
-bool reduces_chroma(const Capabilities& capabilities, const GstCaps* caps);
 
 // Returns the format of the output frames. `rgb` says that the three planes are green, blue and
 // red.

@@ -35,14 +35,7 @@ const std::shared_ptr<cuda::Stream>& FrameStore::stream() {
 }
 
 size_t FrameStore::frame_bytes(const PictureFormat& format) {
-  constexpr size_t kPitchAlignment = 512;
-  const GstVideoInfo info = format.info();
-  size_t rows = 0;
-  for (unsigned plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
-    rows += GST_VIDEO_INFO_COMP_HEIGHT(&info, plane);
-  }
-  return cuda::footprint_of(rows *
-                            GST_ROUND_UP_N(static_cast<size_t>(info.stride[0]), kPitchAlignment));
+  return cuda::footprint_of(cuda::device_layout(format.info()).size);
 }
 
 MemoryRef FrameStore::acquire(const PictureFormat& format, cuda::Stream& writer) {

@@ -1,6 +1,7 @@
 #include "output_caps.h"
 
 #include "gst/gpu/parse/bitstream_reader.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -13,10 +14,7 @@ Enum first_known(Enum first, Enum second) {
 
 GstVideoColorimetry colorimetry_of(const GstStructure* input, const Presentation& stream,
                                    const GstVideoInfo& defaults) {
-  GstVideoColorimetry tagged{};
-  if (const char* text = gst_structure_get_string(input, "colorimetry")) {
-    gst_video_colorimetry_from_string(&tagged, text);
-  }
+  const GstVideoColorimetry tagged = colorimetry_in(input);
   GstVideoColorimetry colour = {
       // Containers have no way to leave the range out, so a stream that says "full" is believed.
       stream.range == GST_VIDEO_COLOR_RANGE_0_255 ? stream.range

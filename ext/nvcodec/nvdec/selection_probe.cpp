@@ -1,6 +1,7 @@
 #include "selection_probe.h"
 
 #include "gst/gpu/core/handles.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -24,8 +25,7 @@ struct ProbeState {
     if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS) return;
     GstCaps* caps = nullptr;
     gst_event_parse_caps(event, &caps);
-    gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &rate.numerator,
-                               &rate.denominator);
+    rate = frame_rate_in(caps);
   }
 
   bool selects(const GstBuffer& buffer) {

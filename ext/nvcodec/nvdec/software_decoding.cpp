@@ -4,6 +4,7 @@
 
 #include "decoder_caps.h"
 #include "gst/gpu/video/left_crop.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -63,9 +64,7 @@ const char* package_for(Codec codec) {
 // Adds what only the software decoder has read from the stream. Its caps, unlike `info`, have no
 // default colours.
 Presentation completed(Presentation known, const GstCaps* caps, const GstVideoInfo& info) {
-  GstVideoColorimetry colour{};
-  if (const char* text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry"))
-    gst_video_colorimetry_from_string(&colour, text);
+  const GstVideoColorimetry colour = colorimetry_in(gst_caps_get_structure(caps, 0));
   if (!known.range) known.range = colour.range;
   if (!known.matrix) known.matrix = colour.matrix;
   if (!known.transfer) known.transfer = colour.transfer;

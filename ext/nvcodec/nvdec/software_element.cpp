@@ -1,6 +1,7 @@
 #include "software_element.h"
 
 #include "gst/gpu/core/software_decoders.h"
+#include "gst/gpu/core/elements.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -82,10 +83,7 @@ std::optional<std::string> SoftwareElement::decode(BufferRef buffer, uint64_t nu
   // This also discards all other messages.
   const MessageRef message(gst_bus_pop_filtered(bus_.get(), GST_MESSAGE_ERROR));
   if (flow >= GST_FLOW_OK) return std::nullopt;
-  if (!message) return gst_flow_get_name(flow);
-  GError* error = nullptr;
-  gst_message_parse_error(message.get(), &error, nullptr);
-  return Owned<GError, g_error_free>(error)->message;
+  return message ? std::string(error_in(message.get()).what()) : gst_flow_get_name(flow);
 }
 
 void SoftwareElement::finish() {

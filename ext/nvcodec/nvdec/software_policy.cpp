@@ -2,6 +2,7 @@
 
 #include "decoder_caps.h"
 #include "software_decoding.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -18,11 +19,8 @@ std::shared_ptr<const Error> SoftwarePolicy::reason_for(const CodedFrame& frame)
     software_is_installed_.reset();
     caps_reason_.reset();
   }
-  if (!first_caps_) {
-    first_caps_ = frame.caps;
-    if (is_still_picture())
-      return unsupported_because("One picture is not worth the time that NVDEC takes to start.");
-  }
+  if (!std::exchange(has_seen_frame_, true) && is_still_picture())
+    return unsupported_because("One picture is not worth the time that NVDEC takes to start.");
   if (frame.rare_tool) {
     return unsupported_because(std::string("This GPU cannot decode ") + name_of(codec_) + " with " +
                                frame.rare_tool + ".");
@@ -43,23 +41,13 @@ bool SoftwarePolicy::software_is_installed() {
 
 // Without a frame rate, only a second picture shows that this is video.
 bool SoftwarePolicy::is_still_picture() {
-  Ratio rate;
-  gst_structure_get_fraction(gst_caps_get_structure(caps_.get(), 0), "framerate", &rate.numerator,
-                             &rate.denominator);
-  return codec_ == Codec::Jpeg && rate.numerator <= 0 && software_is_installed();
+  return codec_ == Codec::Jpeg && frame_rate_in(caps_.get()).numerator <= 0 && software_is_installed();
 }
 
 std::shared_ptr<const Error> SoftwarePolicy::judge_caps() {
   if (auto failure = gpu_.open()) return failure;
-  const Capabilities& capabilities = *gpu_.capabilities();
-  if (const auto reason = reason_against(capabilities, codec_, caps_.get()))
+  if (const auto reason = reason_against(*gpu_.capabilities(), codec_, caps_.get()))
     return unsupported_because(*reason);
-  // decodebin does not pick this element for a stream that starts with such pictures. If one does,
-  // the user has chosen it.
-  if (reduces_chroma(capabilities, caps_.get()) &&
-      !reduces_chroma(capabilities, first_caps_.get()) && software_is_installed()) {
-    return unsupported_because("This GPU would reduce the chroma of these JPEG images.");
-  }
   return nullptr;
 }
 

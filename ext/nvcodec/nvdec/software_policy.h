@@ -23,7 +23,7 @@ class SoftwarePolicy {
 
   const Codec codec_;
   LazyGpu& gpu_;
-  CapsRef first_caps_;
+  bool has_seen_frame_ = false;
   // The latest caps, and what has been found out about them so far.
   CapsRef caps_;
   std::optional<bool> software_is_installed_;

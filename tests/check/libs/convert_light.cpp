@@ -18,7 +18,6 @@ const std::string kPq = "14:7";
 const std::string kHlg = "15:7";
 const std::string kLinear2020 = "1:7";
 const std::string kLinear709 = "1:1";
-const std::string kVideo2020 = "13:7";
 const std::string kVideo709 = "5:1";
 const std::string kSrgb = "7:1";
 

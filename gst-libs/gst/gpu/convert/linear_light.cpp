@@ -6,6 +6,7 @@
 #include "gst/gpu/colour/affine.h"
 #include "gst/gpu/convert/kernel/transfer.h"
 #include "gst/gpu/core/error.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::convert {
 namespace {
@@ -34,10 +35,6 @@ TransferFunction eotf_of(GstVideoTransferFunction transfer) {
                   "Cannot convert a logarithmic transfer function. Set color-mode=matrix.");
     default: return gamma(2.4F);
   }
-}
-
-bool is_hdr(GstVideoTransferFunction transfer) {
-  return transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
 }
 
 // Players and browsers show all of these alike, and files are tagged with little care among them.

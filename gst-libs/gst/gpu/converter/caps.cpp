@@ -2,6 +2,7 @@
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/cuda/frame_pools.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::converter {
 namespace {

@@ -7,8 +7,6 @@
 
 namespace gstgpu::converter {
 
-inline constexpr std::array kHdrFields = {"mastering-display-info", "content-light-level"};
-
 // Negotiation prefers these formats, because more depth or more chroma makes an encoder choose a
 // profile that few players support.
 std::span<const GstVideoFormat> common_formats();

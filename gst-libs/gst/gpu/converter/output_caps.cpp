@@ -6,6 +6,7 @@
 #include "gst/gpu/converter/caps.h"
 #include "gst/gpu/converter/output_size.h"
 #include "gst/gpu/cuda/frame_pools.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::converter {
 namespace {
@@ -133,10 +134,7 @@ void carry_hdr_and_field_order(const GstCaps* input, GstCaps* output,
 
 // Whether `choices` asks for a colorimetry, such as sRGB, that suits only RGB formats.
 bool names_rgb_colorimetry(const GstStructure* choices) {
-  const char* text = gst_structure_get_string(choices, "colorimetry");
-  GstVideoColorimetry colour{};
-  return text && gst_video_colorimetry_from_string(&colour, text) &&
-         colour.matrix == GST_VIDEO_COLOR_MATRIX_RGB;
+  return colorimetry_in(choices).matrix == GST_VIDEO_COLOR_MATRIX_RGB;
 }
 
 // Returns the input's caps if downstream takes them as they are, and else empty caps.

@@ -5,13 +5,6 @@
 namespace gstgpu::cuda {
 namespace {
 
-CUdeviceptr allocate_on_device(const ContextRef& context, size_t size, const char* action) {
-  const ContextScope scope(context);
-  CUdeviceptr address = 0;
-  with_room(context, [&] { check(driver().cuMemAlloc(&address, size), action); });
-  return address;
-}
-
 void* allocate_page_locked(const ContextRef& context, size_t size) {
   const ContextScope scope(context);
   void* data = nullptr;
@@ -25,6 +18,13 @@ void* allocate_page_locked(const ContextRef& context, size_t size) {
 }
 
 }  // namespace
+
+CUdeviceptr allocate_on_device(const ContextRef& context, size_t size, const char* action) {
+  const ContextScope scope(context);
+  CUdeviceptr address = 0;
+  with_room(context, [&] { check(driver().cuMemAlloc(&address, size), action); });
+  return address;
+}
 
 size_t footprint_of(size_t size) {
   // The driver hands out whole pages, and only small blocks share one.

@@ -6,6 +6,9 @@
 
 namespace gstgpu::cuda {
 
+// The caller frees the block. `action` completes the error message, as for check().
+CUdeviceptr allocate_on_device(const ContextRef& context, size_t size, const char* action);
+
 // How much of the GPU's free memory a block of `size` takes, among many like it.
 size_t footprint_of(size_t size);
 

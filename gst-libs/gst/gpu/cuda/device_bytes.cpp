@@ -16,16 +16,6 @@ bool upstream_knows(const GstVideoFormatInfo& format) {
   return !convert::is_tensor(format) && !g_strv_contains(kUnknown, format.name);
 }
 
-// Upstream uploads and downloads by rows, and one row suits any layout.
-GstVideoInfo row_of_bytes(size_t size) {
-  if (size > G_MAXINT)
-    throw Error(Cause::Unsupported, "A frame in CUDA memory has to be under 2 GiB.");
-  GstVideoInfo info;
-  gst_video_info_set_format(&info, GST_VIDEO_FORMAT_GRAY8, 1, 1);
-  info.width = info.stride[0] = static_cast<int>(info.size = size);
-  return info;
-}
-
 // Replaces upstream's mem_copy, which would pad the memory and so move the planes of the memories
 // after it.
 GstMemory* copy_bytes(GstMemory* memory, gssize offset, gssize size) noexcept {
@@ -60,6 +50,15 @@ GstCudaAllocator* allocator() {
 }
 
 }  // namespace
+
+GstVideoInfo row_of_bytes(size_t size) {
+  if (size > G_MAXINT)
+    throw Error(Cause::Unsupported, "A frame in CUDA memory has to be under 2 GiB.");
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, GST_VIDEO_FORMAT_GRAY8, 1, 1);
+  info.width = info.stride[0] = static_cast<int>(info.size = size);
+  return info;
+}
 
 GstVideoInfo device_layout(GstVideoInfo info) {
   if (convert::is_tensor(*info.finfo)) return info;

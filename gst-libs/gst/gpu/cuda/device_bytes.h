@@ -5,6 +5,10 @@
 
 namespace gstgpu::cuda {
 
+// Describes `size` bytes as a frame of one row. Upstream uploads and downloads by rows, and one row
+// suits any layout. Throws Cause::Unsupported for 2 GiB or more.
+GstVideoInfo row_of_bytes(size_t size);
+
 // Returns `info` with the planes one after another at one pitch, as upstream lays them out. A
 // tensor gets no padding.
 GstVideoInfo device_layout(GstVideoInfo info);

@@ -106,4 +106,16 @@ void repeat_edges(const FrameView& frame, int picture_width, int picture_height,
   }
 }
 
+size_t packed_size(const FrameView& like) {
+  return like.format->n_planes * like.row_bytes(0) * like.height;
+}
+
+FrameView packed_at(uint8_t* memory, FrameView like) {
+  for (unsigned plane = 0; plane < like.format->n_planes; ++plane) {
+    like.planes.at(plane) = memory + plane * like.row_bytes(0) * like.height;
+    like.strides.at(plane) = static_cast<int>(like.row_bytes(0));
+  }
+  return like;
+}
+
 }  // namespace gstgpu::cuda

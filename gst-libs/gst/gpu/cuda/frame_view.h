@@ -36,4 +36,8 @@ void fill_with_zeros(std::span<uint8_t> device_bytes, Stream& stream);
 // Queues the copies that pad a picture with an odd width or height to the even size of `frame`.
 void repeat_edges(const FrameView& frame, int picture_width, int picture_height, Stream& stream);
 
+// These return the bytes of an RGB frame without gaps, and such a frame at `memory`.
+size_t packed_size(const FrameView& like);
+FrameView packed_at(uint8_t* memory, FrameView like);
+
 }  // namespace gstgpu::cuda

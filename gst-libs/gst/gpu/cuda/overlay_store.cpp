@@ -29,7 +29,7 @@ bool OverlayStore::upload(const convert::Overlay& overlay, Stream& stream) {
   if (!start) return false;
   const MappedFrame mapped(overlay.info, overlay.pixels.get(), GST_MAP_READ);
   GPU_LOG(log_, "uploading an overlay of %dx%d", overlay.info.width, overlay.info.height);
-  places_[overlay.key] = {*start, pixels_in(overlay)};
+  places_[overlay.key] = *start;
   taken_[*start] = pixels_in(overlay);
   const convert::Plane to = pixels_of(overlay);
   copy_frame(
@@ -48,7 +48,7 @@ void OverlayStore::update(const convert::Overlays& overlays, Stream& stream) {
   for (const convert::Overlay& overlay : all)
     needed += shown.insert(overlay.key).second ? pixels_in(overlay) : 0;
   std::erase_if(places_, [&](const auto& entry) {
-    return !shown.contains(entry.first) && taken_.erase(entry.second.start) > 0;
+    return !shown.contains(entry.first) && taken_.erase(entry.second) > 0;
   });
   const auto upload_all = [&] {
     return std::ranges::all_of(all, [&](const auto& overlay) { return upload(overlay, stream); });
@@ -73,7 +73,7 @@ void OverlayStore::update(const convert::Overlays& overlays, Stream& stream) {
 
 convert::Plane OverlayStore::pixels_of(const convert::Overlay& overlay) const {
   const int row_bytes = 4 * overlay.info.width;
-  return {memory_->view().planes[0] + 4 * places_.at(overlay.key).start, row_bytes, row_bytes,
+  return {memory_->view().planes[0] + 4 * places_.at(overlay.key), row_bytes, row_bytes,
           overlay.info.height, 4};
 }
 

@@ -20,18 +20,14 @@ class OverlayStore {
   convert::Plane pixels_of(const convert::Overlay& overlay) const;
 
  private:
-  // A range of the memory, in pixels.
-  struct Place {
-    size_t start, size;
-  };
-
   std::optional<size_t> find_room(size_t size) const;
   bool upload(const convert::Overlay& overlay, Stream& stream);
 
   const Log log_;
   std::unique_ptr<Surface> memory_;
-  std::map<convert::Overlay::Key, Place> places_;
-  // The same places, from the start to the size.
+  // Where each overlay starts in the memory, in pixels.
+  std::map<convert::Overlay::Key, size_t> places_;
+  // The number of pixels at each of those places.
   std::map<size_t, size_t> taken_;
 };
 

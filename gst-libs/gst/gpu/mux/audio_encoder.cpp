@@ -4,6 +4,7 @@
 #include <array>
 
 #include "gst/gpu/core/elements.h"
+#include "gst/gpu/core/pads.h"
 
 namespace gstgpu::mux {
 namespace {
@@ -16,8 +17,7 @@ constexpr int kOpusBitsPerChannel = 64000;
 constexpr int kMaxChannels = 8;
 
 void expose(GstElement* bin, const ElementRef& element, const char* name) {
-  const PadRef pad(gst_element_get_static_pad(element.get(), name));
-  gst_element_add_pad(bin, gst_ghost_pad_new(name, pad.get()));
+  gst_element_add_pad(bin, gst_ghost_pad_new(name, pad_of(element.get(), name).get()));
 }
 
 }  // namespace

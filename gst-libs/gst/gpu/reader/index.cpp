@@ -7,6 +7,7 @@
 #include "gst/gpu/container/source_element.h"
 #include "gst/gpu/decoder/selection.h"
 #include "gst/gpu/reader/header_scan.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::reader {
 namespace {
@@ -25,16 +26,14 @@ std::vector<uint32_t> pictures_by(const std::vector<Sample>& samples, auto key) 
   return pictures;
 }
 
+// FFmpeg, too, gives 25 frames a second to a stream that declares no rate.
 Ratio declared_rate(const CapsRef& caps) {
-  Ratio rate;
-  gst_structure_get_fraction(gst_caps_get_structure(caps.get(), 0), "framerate", &rate.numerator,
-                             &rate.denominator);
-  return rate;
+  const Ratio rate = frame_rate_in(caps.get());
+  return rate.numerator > 0 ? rate : Ratio{25, 1};
 }
 
-// FFmpeg, too, gives 25 frames a second to a stream that declares no rate.
 GstClockTime time_of_frames(uint64_t count, const CapsRef& caps) {
-  const Ratio rate = declared_rate(caps).numerator > 0 ? declared_rate(caps) : Ratio{25, 1};
+  const Ratio rate = declared_rate(caps);
   return gst_util_uint64_scale(count * GST_SECOND, rate.denominator, rate.numerator);
 }
 
@@ -286,8 +285,7 @@ bool Index::keeps_declared_rate() const {
 }
 
 Ratio Index::frame_rate() const {
-  const Ratio declared = declared_rate(formats[0]);
-  if (keeps_declared_rate()) return declared.numerator > 0 ? declared : Ratio{25, 1};
+  if (keeps_declared_rate()) return declared_rate(formats[0]);
   Ratio mean;
   gst_video_guess_framerate(duration / frames.size(), &mean.numerator, &mean.denominator);
   return mean;

@@ -5,6 +5,8 @@
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
 #include "gst/gpu/reader/untagged_colours.h"
+#include "gst/gpu/core/pads.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::reader {
 namespace {
@@ -17,10 +19,6 @@ uint32_t rank_of(const GstBuffer& buffer) {
   return buffer.pts / kRankTime;
 }
 
-PadRef pad_of(const ElementRef& element, const char* name) {
-  return PadRef(gst_element_get_static_pad(element.get(), name));
-}
-
 // gpunvdec passes on to software what the GPU cannot do in the codecs that its template has. It
 // would reduce the chroma of JPEG, though, and without a frame rate it takes each run for a still
 // picture.
@@ -31,9 +29,7 @@ bool suits_gpunvdec(const Index& index) {
     if (!gst_element_factory_can_sink_any_caps(factory.get(), caps.get())) return false;
     if (codec != Codec::Jpeg) return true;
     const GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
-    Ratio rate;
-    gst_structure_get_fraction(fields, "framerate", &rate.numerator, &rate.denominator);
-    return rate.numerator > 0 &&
+    return frame_rate_in(caps.get()).numerator > 0 &&
            g_strcmp0(gst_structure_get_string(fields, "sampling"), "YCbCr-4:2:0") == 0;
   };
   return codec && factory && std::ranges::all_of(index.formats, suits);
@@ -113,7 +109,7 @@ void RunDecoder::add_decoder(size_t memory) {
     // Runs are decoded side by side anyway.
     avoid_frame_threads(decoder.get());
   }
-  input_ = pad_of(decoder, "sink");
+  input_ = pad_of(decoder.get(), "sink");
   add_probe(decoder, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, &RunDecoder::on_decoded);
   chain_.append(decoder);
   // Other decoders may give formats that gpucudaconvert lacks, such as those with a palette.
@@ -144,7 +140,7 @@ void RunDecoder::add_probe(const ElementRef& element, GstPadProbeType type,
                            GstPadProbeReturn (RunDecoder::*handler)(GstPadProbeInfo*)) {
   using Call = std::pair<RunDecoder*, decltype(handler)>;
   gst_pad_add_probe(
-      pad_of(element, "src").get(), type,
+      pad_of(element.get(), "src").get(), type,
       [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
         const auto [self, method] = *static_cast<Call*>(data);
         try {
@@ -228,17 +224,14 @@ GstPadProbeReturn RunDecoder::on_decoded(GstPadProbeInfo* info) {
     }
     return GST_PAD_PROBE_OK;
   }
-  if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CAPS) {
-    const MiniRef<GstEvent> event(GST_PAD_PROBE_INFO_EVENT(info));
-    GstCaps* caps = nullptr;
-    gst_event_parse_caps(event.get(), &caps);
+  if (GstCaps* caps = caps_in(info)) {
     const CapsRef decoded = software_ ? software_->output_caps(caps) : CapsRef::share(caps);
     const CapsRef changed =
         deinterlaces_ ? for_deinterlacer(decoded.get()) : as_progressive(decoded.get());
     const CapsRef& coded = index_.formats[index_.samples[run_->begin].format];
     assume_ffmpegs_colours(changed.get(), coded.get(),
                            index_.names_matrix || (software_ && names_matrix(caps)));
-    info->data = gst_event_new_caps(changed.get());
+    replace_event(info, gst_event_new_caps(changed.get()));
   }
   return GST_PAD_PROBE_OK;
 }

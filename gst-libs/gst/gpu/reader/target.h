@@ -31,21 +31,12 @@ struct Target {
   const char* converter() const { return context ? "gpucudaconvert" : "gpuhostconvert"; }
   const char* deinterlacer() const { return context ? "gpucudadeinterlace" : "gpuhostdeinterlace"; }
 
-  size_t frame_bytes() const {
-    return size_t{1} * info.finfo->pixel_stride[0] * info.finfo->n_planes * info.width *
-           info.height;
-  }
+  size_t frame_bytes() const { return cuda::packed_size({info.finfo, info.width, info.height}); }
 
   // Rows, planes and frames follow each other with no gaps.
   cuda::FrameView slot(size_t index) const {
-    cuda::FrameView view{info.finfo, info.width, info.height};
-    view.on_device = static_cast<bool>(context);
-    for (unsigned plane = 0; plane < info.finfo->n_planes; ++plane) {
-      view.strides.at(plane) = static_cast<int>(view.row_bytes(plane));
-      view.planes.at(plane) =
-          memory + index * frame_bytes() + plane * frame_bytes() / info.finfo->n_planes;
-    }
-    return view;
+    return cuda::packed_at(memory + index * frame_bytes(),
+                           {info.finfo, info.width, info.height, {}, {}, static_cast<bool>(context)});
   }
 };
 

@@ -9,10 +9,7 @@
 namespace gstgpu::reader {
 
 inline bool names_matrix(const GstCaps* caps) {
-  const char* text = gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry");
-  GstVideoColorimetry colour{};
-  return text && gst_video_colorimetry_from_string(&colour, text) &&
-         colour.matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN;
+  return colorimetry_in(gst_caps_get_structure(caps, 0)).matrix != GST_VIDEO_COLOR_MATRIX_UNKNOWN;
 }
 
 // Changes the caps of decoded frames where neither the `coded` caps nor the bitstream have tags.

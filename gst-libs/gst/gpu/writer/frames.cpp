@@ -85,16 +85,4 @@ cuda::FrameView Frames::gather(guint index, Bytes& bytes) const {
   return view;
 }
 
-size_t packed_size(const cuda::FrameView& like) {
-  return like.format->n_planes * like.row_bytes(0) * like.height;
-}
-
-cuda::FrameView packed_at(uint8_t* memory, cuda::FrameView like) {
-  for (unsigned plane = 0; plane < like.format->n_planes; ++plane) {
-    like.planes.at(plane) = memory + plane * like.row_bytes(0) * like.height;
-    like.strides.at(plane) = static_cast<int>(like.row_bytes(0));
-  }
-  return like;
-}
-
 }  // namespace gstgpu::writer

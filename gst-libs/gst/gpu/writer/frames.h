@@ -38,8 +38,4 @@ class Frames {
   ByteSpan extent_;
 };
 
-// Returns the bytes of a frame without gaps, and such a frame at `memory`.
-size_t packed_size(const cuda::FrameView& like);
-cuda::FrameView packed_at(uint8_t* memory, cuda::FrameView like);
-
 }  // namespace gstgpu::writer

@@ -1,6 +1,7 @@
 #include "gst/gpu/writer/track.h"
 
 #include "gst/gpu/mux/callback_sink.h"
+#include "gst/gpu/core/pads.h"
 
 namespace gstgpu::writer {
 
@@ -9,7 +10,7 @@ void Track::start(const std::vector<ElementRef>& elements, GstContext* context) 
   for (const ElementRef& element : elements) chain_.append(element);
   chain_.append(mux::make_callback_sink([this](GstBuffer* buffer) { spool_.add_packet(buffer); },
                                         [this](GstEvent* event) { spool_.add_event(event); }));
-  input_ = PadRef(gst_element_get_static_pad(elements.front().get(), "sink"));
+  input_ = pad_of(elements.front().get(), "sink");
   chain_.start();
   gst_element_set_state(chain_.bin(), GST_STATE_PLAYING);
   gst_pad_send_event(input_.get(), gst_event_new_stream_start(GST_OBJECT_NAME(chain_.bin())));

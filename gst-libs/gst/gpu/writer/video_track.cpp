@@ -6,6 +6,7 @@
 #include "gst/gpu/cuda/device_bytes.h"
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/cuda/kernels.h"
+#include "gst/gpu/core/pads.h"
 
 namespace gstgpu::writer {
 namespace {
@@ -100,15 +101,10 @@ VideoTrack::VideoTrack(const VideoSettings& settings, Size size, const cuda::Con
     warnings.push_back(to_string(size) + " becomes " + to_string(coded) +
                        " by repeating each pixel: a video has at least 16 pixels on each side.");
   }
-  gst_pad_add_probe(
-      PadRef(gst_element_get_static_pad(converter.get(), "src")).get(), GST_PAD_PROBE_TYPE_BUFFER,
-      [](GstPad* pad, GstPadProbeInfo* info, gpointer self) {
-        return guarded(GST_PAD_PARENT(pad), GST_PAD_PROBE_DROP, [&] {
-          static_cast<VideoTrack*>(self)->on_converted(GST_PAD_PROBE_INFO_BUFFER(info));
-          return GST_PAD_PROBE_OK;
-        });
-      },
-      this, nullptr);
+  add_probe(pad_of(converter.get(), "src").get(), GST_PAD_PROBE_TYPE_BUFFER, [this](GstPadProbeInfo* info) {
+    on_converted(GST_PAD_PROBE_INFO_BUFFER(info));
+    return GST_PAD_PROBE_OK;
+  });
   const MiniRef<GstContext> shared(context_ ? gst_context_new_cuda_context(context_.get())
                                             : nullptr);
   track_.start({converter, filter_for(yuv_caps(coded, static_cast<bool>(context_))), encoder_,
@@ -186,14 +182,9 @@ void VideoTrack::write_through_host(const Frames& frames, cuda::Stream& stream) 
 // One staging frame suffices, because the copy waits on the GPU for the converter.
 cuda::FrameView VideoTrack::without_gaps(const cuda::FrameView& view) {
   const size_t size = packed_size(view);
-  if (size > G_MAXINT) throw Error(Cause::Unsupported, "A cropped frame has to be under 2 GiB.");
   if (!staging_ || std::cmp_less(staging_->view().width, size)) {
     read_.wait();
-    GstVideoInfo row{};
-    row.finfo = gst_video_format_get_info(GST_VIDEO_FORMAT_GRAY8);
-    row.width = static_cast<int>(size);
-    row.height = 1;
-    staging_.emplace(context_, row);
+    staging_.emplace(context_, cuda::row_of_bytes(size));
   }
   const cuda::FrameView packed = packed_at(staging_->view().planes[0], view);
   input_stream_->enqueue_wait(read_);
