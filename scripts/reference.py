@@ -30,7 +30,8 @@ def pad_rows(pad: Gst.StaticPadTemplate) -> Iterator[str]:
     # Whether a build has Vulkan's memory depends on its GStreamer.
     for caps in pad.get_caps().to_string().split("; "):
         if "VulkanImage" not in caps:
-            name, _, fields = re.sub(r"=\(\w+\)", "=", caps).partition(", ")
+            # A comma within brackets separates features.
+            name, fields = re.split(r", (?![^(]*\))|$", re.sub(r"=\(\w+\)", "=", caps), maxsplit=1)
             yield row(pad.name_template, f"`{name}`", fields.replace("2147483647", "max"))
 
 
@@ -60,7 +61,7 @@ def values_and_default(spec: GObject.ParamSpec) -> tuple[str, str]:
 def property_row(spec: GObject.ParamSpec) -> str:
     if not spec.flags & GObject.ParamFlags.WRITABLE:
         return row(f"`{spec.name}`", f"{spec.value_type.name}, read-only", "", "", spec.blurb)
-    playing = "yes" if spec.flags & Gst.PARAM_MUTABLE_PLAYING else ""
+    playing = "yes" if spec.flags & (Gst.PARAM_MUTABLE_PLAYING | Gst.PARAM_CONTROLLABLE) else ""
     return row(f"`{spec.name}`", *values_and_default(spec), playing, spec.blurb)
 
 
