@@ -21,6 +21,7 @@ base_sources = files(
   'gst/gpu/container/short_tracks.cpp',
   'gst/gpu/container/source.cpp',
   'gst/gpu/container/source_element.cpp',
+  'gst/gpu/container/truncation.cpp',
   'gst/gpu/core/bus.cpp',
   'gst/gpu/core/elements.cpp',
   'gst/gpu/core/library.cpp',

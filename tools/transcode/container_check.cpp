@@ -1,11 +1,10 @@
 #include "container_check.h"
 
 #include <algorithm>
-#include <bit>
 #include <filesystem>
 
 #include "gst/gpu/container/mp4_box.h"
-#include "gst/gpu/container/track.h"
+#include "gst/gpu/container/truncation.h"
 #include "status.h"
 
 namespace gstgpu::transcode {
@@ -13,11 +12,6 @@ namespace {
 
 using container::Box;
 using container::File;
-
-bool has_text_at(File& file, uint64_t offset, std::string_view text) {
-  const Bytes bytes = file.read(offset, text.size());
-  return std::string(bytes.begin(), bytes.end()) == text;
-}
 
 // Walks records whose headers give the size of their payload, from `start` to the end of the file.
 bool ends_within_record(File& file, uint64_t start, size_t header_size, auto payload_size) {
@@ -30,28 +24,15 @@ bool ends_within_record(File& file, uint64_t start, size_t header_size, auto pay
   return at > file.size();
 }
 
-bool is_cut_riff(File& file) {
-  // A file of over 1 GB has several RIFF chunks. One that was written to a pipe has no size.
-  for (uint64_t at = 0; has_text_at(file, at, "RIFF");) {
-    const Bytes field = file.read(at + 4, 4);
-    if (field.size() < 4) return true;
-    const uint32_t size = GST_READ_UINT32_LE(field.data());
-    if (size == G_MAXUINT32) break;
-    at += uint64_t{8} + size;
-    if (at > file.size()) return true;
-  }
-  return false;
-}
-
 bool is_cut_ivf(File& file) {
-  return has_text_at(file, 0, "DKIF") &&
-         ends_within_record(file, 32, 12,
-                            [](const uint8_t* header) { return GST_READ_UINT32_LE(header); });
+  return file.has_text_at(0, "DKIF") && ends_within_record(file, 32, 12, [](const uint8_t* header) {
+           return GST_READ_UINT32_LE(header);
+         });
 }
 
 bool is_cut_flv(File& file) {
   // Each tag is followed by four bytes that repeat its size.
-  return has_text_at(file, 0, "FLV\x01") &&
+  return file.has_text_at(0, "FLV\x01") &&
          ends_within_record(file, 13, 11, [](const uint8_t* header) {
            return GST_READ_UINT24_BE(header + 1) + 4;
          });
@@ -59,7 +40,7 @@ bool is_cut_flv(File& file) {
 
 // The file starts with its header and its data, each of which has a GUID and its size.
 bool is_cut_asf(File& file) {
-  if (!has_text_at(file, 0, "\x30\x26\xb2\x75\x8e\x66\xcf\x11")) return false;
+  if (!file.has_text_at(0, "\x30\x26\xb2\x75\x8e\x66\xcf\x11")) return false;
   uint64_t at = 0;
   for (int object = 0; object < 2; ++object) {
     const Bytes size = file.read(at + 16, 8);
@@ -69,29 +50,13 @@ bool is_cut_asf(File& file) {
   return false;
 }
 
-// The file starts with its header and its segment. This also serves where read_matroska() gives up.
-bool is_cut_matroska(File& file) {
-  if (!has_text_at(file, 0, "\x1a\x45\xdf\xa3")) return false;
-  uint64_t at = 0;
-  for (int element = 0; element < 2; ++element) {
-    const Bytes field = file.read(at + 4, 8);
-    if (field.size() < 8 || field[0] == 0) return true;
-    const size_t length = std::countl_zero(field[0]) + 1;
-    const uint64_t unknown = (uint64_t{1} << 7 * length) - 1;
-    const uint64_t size = container::big_endian(ByteSpan(field).first(length)) & unknown;
-    if (size == unknown) return false;
-    at += 4 + length + size;
-  }
-  return at > file.size();
-}
-
 bool is_cut_transport_stream(File& file) {
   // Blu-ray and AVCHD put four more bytes before each packet.
   for (const uint64_t prefix : {0, 4}) {
     const uint64_t size = 188 + prefix;
     bool matches = true;
     for (uint64_t packet = 0; packet < 5; ++packet)
-      matches = matches && has_text_at(file, packet * size + prefix, "\x47");
+      matches = matches && file.has_text_at(packet * size + prefix, "\x47");
     if (matches) return file.size() % size != 0;
   }
   return false;
@@ -117,12 +82,10 @@ ContainerFacts read_facts(File& file) {
     facts.fault = video->fault;
     facts.codec_delays = video->codec_delays;
     facts.direction = video->direction;
-    is_cut = is_cut || std::ranges::any_of(video->samples, [&](const container::Sample& sample) {
-               return sample.offset > file.size() || sample.size > file.size() - sample.offset;
-             });
+    is_cut = is_cut || container::has_samples_past_end(*video, file);
   }
-  for (const auto check :
-       {is_cut_riff, is_cut_ivf, is_cut_flv, is_cut_asf, is_cut_matroska, is_cut_transport_stream})
+  for (const auto check : {container::is_cut_riff, container::is_cut_matroska, is_cut_ivf,
+                           is_cut_flv, is_cut_asf, is_cut_transport_stream})
     is_cut = is_cut || check(file);
   if (is_cut) facts.fault = "is cut short";
   return facts;

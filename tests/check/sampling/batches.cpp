@@ -46,6 +46,7 @@ TEST(Reader, DescribesAVideoWithoutAGpu) {
   EXPECT_EQ(std::tuple(turned.width, turned.height, turned.rotation, turned.mirrored),
             std::tuple(144, 256, 270, FALSE));
   EXPECT_EQ(info_of(reader_of(clip_path("h264_rotated.mkv"))).rotation, 270);
+  EXPECT_EQ(info_of(reader_of(clip_path("wrapped/untimed_rotated.mkv"))).rotation, 270);
   const GstGpuVideoInfo doubled = info_of(reader_of(clip_path("wrapped/reordered.avi")));
   EXPECT_EQ(std::tuple(doubled.fps_n, doubled.fps_d), std::tuple(30, 1));
   const GstGpuVideoInfo wide = info_of(reader_of(clip_path("h264_anamorphic.mkv")));
@@ -189,6 +190,28 @@ TEST_F(Batches, KnowThatAFileIsIncomplete) {
     EXPECT_FALSE(info_of(reader_of(clip_path(clip))).incomplete) << clip;
     EXPECT_TRUE(info_of(reader_of(first_part(clip, 0.6), clip)).incomplete) << clip;
   }
+}
+
+TEST_F(Batches, KnowThatAFileWithoutAUsableIndexIsIncomplete) {
+  const auto is_incomplete = [](const Bytes& file) {
+    return info_of(reader_of(file, "file")).incomplete;
+  };
+  // An AVI file of over 1 GB goes on in further chunks.
+  Bytes avi = read_file(clip_path("wrapped/reordered.avi"));
+  append(avi, Bytes{'R', 'I', 'F', 'F', 4, 0, 0, 0, 'A', 'V', 'I', 'X'});
+  EXPECT_FALSE(is_incomplete(avi));
+  avi[avi.size() - 6] = 1;
+  EXPECT_TRUE(is_incomplete(avi));
+
+  // With ContentEncodings, only the demuxer can read the blocks. An empty one takes the place of
+  // MaxBlockAdditionID.
+  Bytes matroska = read_file(clip_path("h264_open_gop.mkv"));
+  const auto element = std::ranges::search(matroska, Bytes{0x55, 0xEE, 0x81, 0});
+  ASSERT_FALSE(element.empty());
+  std::ranges::copy(Bytes{0x6D, 0x80, 0x40, 0}, element.begin());
+  EXPECT_FALSE(is_incomplete(matroska));
+  matroska.resize(matroska.size() / 2);
+  EXPECT_TRUE(is_incomplete(matroska));
 }
 
 TEST_F(Batches, TakeTheFirstOfTwoVideoTracks) {

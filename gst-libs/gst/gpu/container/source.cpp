@@ -43,6 +43,11 @@ Bytes File::read(uint64_t offset, size_t size) {
   return bytes;
 }
 
+bool File::has_text_at(uint64_t offset, std::string_view text) {
+  const Bytes bytes = read(offset, text.size());
+  return std::string(bytes.begin(), bytes.end()) == text;
+}
+
 BufferRef buffer_of(Bytes bytes) {
   if (bytes.empty()) return BufferRef(gst_buffer_new());
   auto* owned = new Bytes(std::move(bytes));

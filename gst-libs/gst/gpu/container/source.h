@@ -26,6 +26,7 @@ class File {
   uint64_t size() const { return size_; }
   // Returns fewer bytes where the file ends.
   Bytes read(uint64_t offset, size_t size);
+  bool has_text_at(uint64_t offset, std::string_view text);
 
  private:
   BytesRef bytes_;

@@ -5,6 +5,7 @@
 
 #include "gst/gpu/container/demuxer.h"
 #include "gst/gpu/container/source_element.h"
+#include "gst/gpu/container/truncation.h"
 #include "gst/gpu/decoder/selection.h"
 #include "gst/gpu/reader/header_scan.h"
 #include "gst/gpu/video/caps_info.h"
@@ -53,14 +54,6 @@ std::string seconds_text(GstClockTime time) {
   return take_string(g_strdup_printf("%.3f s", static_cast<double>(time) / GST_SECOND));
 }
 
-bool is_cut_avi(File& file) {
-  const Bytes header = file.read(0, 12);
-  if (header.size() < 12 || GST_READ_UINT32_LE(&header[8]) != GST_STR_FOURCC("AVI ")) return false;
-  // A file that was written to a pipe has no size.
-  const uint32_t size = GST_READ_UINT32_LE(&header[4]);
-  return size != G_MAXUINT32 && size > file.size();
-}
-
 // Returns the times in rising order, or none if one is missing or comes twice.
 std::vector<GstClockTime> distinct_times(const std::vector<uint32_t>& pictures,
                                          const std::vector<GstClockTime>& of_samples) {
@@ -81,8 +74,12 @@ Index::Index(File& file) {
   std::optional<Track> track = container::read_mp4(file);
   if (!track) track = container::read_matroska(file);
   if (track) fault = track->fault;
-  if (is_cut_avi(file)) fault = "is cut short";
+  const bool is_cut = track ? container::has_samples_past_end(*track, file)
+                            : container::is_cut_riff(file) || container::is_cut_matroska(file);
+  if (fault.empty() && is_cut) fault = "is cut short";
+  const auto own_direction = track ? track->direction : std::nullopt;
   if (!track || !take_container_index(file, *track)) track = scan(file);
+  direction = own_direction.value_or(direction);
   samples = std::move(track->samples);
   list_frames(*track);
   if (frames.empty()) throw Error(Cause::Damaged, "The file has no frame that can be decoded.");
@@ -98,11 +95,6 @@ const GstStructure* Index::first_format() const {
 
 bool Index::take_container_index(File& file, Track& track) {
   if (track.samples.empty()) return false;
-  if (fault.empty() && std::ranges::any_of(track.samples, [&](const Sample& sample) {
-        return sample.offset > file.size() || sample.size > file.size() - sample.offset;
-      })) {
-    fault = "is cut short";
-  }
   // The demuxer and the parser know how to describe the format.
   DemuxedPacket first;
   container::demux(file, [&](const DemuxedPacket& packet) {
@@ -122,7 +114,7 @@ bool Index::take_container_index(File& file, Track& track) {
   if (described.empty()) described.push_back(first.caps);
   if (!check_first_samples(file, track, described[track.samples[0].format])) return false;
   formats = std::move(described);
-  direction = track.direction.value_or(first.direction);
+  direction = first.direction;
   const auto time_of = [&](uint32_t place) { return track.samples[place].time; };
   for (uint32_t rank = 0; const uint32_t place : pictures_by(track.samples, time_of))
     track.samples[place].rank = rank++;
