@@ -114,7 +114,7 @@ summary(
     'gpuvaapiprobe': 'va' in plugins ? 'yes' : 'no (needs the headers of libva 2.17 and libdrm)',
     'gpusharesink, gpusharesrc': 'share' in plugins ? 'yes' : 'no (needs GIO 2.74, and CUDA or gstreamer-d3d11)',
     'gst-gpu-info': have_tools ? 'yes' : 'no (needs nlohmann_json)',
-    'gst-gpu-transcode': is_variable('gpu_transcode') ? 'yes' : 'no',
+    'gst-gpu-transcode': is_variable('gpu_transcode') ? 'yes' : 'no (needs Linux and the option cuda)',
     'introspection': gir.length() > 0 ? 'yes' : 'no (needs g-ir-scanner)',
     'installed in': plugin_dir,
   },

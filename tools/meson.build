@@ -2,8 +2,8 @@ tool_options = precompiled + {
   'install': true,
   'install_rpath': ':'.join([library_dir, library_dir / meson.project_name()]),
 }
-# It uses POSIX signals and inodes.
-if not is_windows
+# It uses POSIX signals and inodes, and always needs one of our converters.
+if not is_windows and 'cuda' in plugins
   subdir('transcode')
 endif
 

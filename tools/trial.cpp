@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cmath>
 
-#include "gst/gpu/info/report.h"
 #include "gst/gpu/core/elements.h"
+#include "gst/gpu/info/report.h"
 #include "pattern.h"
 
 namespace gstgpu::tool {

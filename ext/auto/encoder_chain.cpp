@@ -5,10 +5,10 @@
 #include "edge_padder.h"
 #include "foreign_output.h"
 #include "foreign_settings.h"
+#include "gst/gpu/core/pads.h"
 #include "gst/gpu/encoder/delay.h"
 #include "gst/gpu/encoder/properties.h"
 #include "gst/gpu/encoder/summary.h"
-#include "gst/gpu/core/pads.h"
 #include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu {
@@ -262,9 +262,10 @@ encoder::Warnings EncoderChain::changes_to(const InputFormat& input) const {
 
 void EncoderChain::finish() const {
   // Only EOS drains a foreign encoder.
-  add_probe(pad_of(bin(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPadProbeInfo* probe) {
-    return GST_EVENT_TYPE(probe->data) == GST_EVENT_EOS ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
-  });
+  add_probe(
+      pad_of(bin(), "src").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPadProbeInfo* probe) {
+        return GST_EVENT_TYPE(probe->data) == GST_EVENT_EOS ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+      });
   gst_pad_send_event(pad_of(bin(), "sink").get(), gst_event_new_eos());
 }
 

@@ -5,8 +5,8 @@
 
 #include "frame_times.h"
 #include "gst/gpu/core/bus.h"
-#include "gst/gpu/packaging/colour_tags.h"
 #include "gst/gpu/core/pads.h"
+#include "gst/gpu/packaging/colour_tags.h"
 
 namespace gstgpu {
 namespace {
@@ -105,10 +105,10 @@ void keep_durations(GstElement* parser) {
   auto* times = new ParserTimes;
   g_object_set_data_full(G_OBJECT(parser), "gpuenc-times", times,
                          [](gpointer data) { delete static_cast<ParserTimes*>(data); });
-  gst_pad_add_probe(pad_of(parser, "sink").get(),
-                    GST_PAD_PROBE_TYPE_BUFFER, note_duration, times, nullptr);
-  gst_pad_add_probe(pad_of(parser, "src").get(),
-                    GST_PAD_PROBE_TYPE_BUFFER, restore_duration, times, nullptr);
+  gst_pad_add_probe(pad_of(parser, "sink").get(), GST_PAD_PROBE_TYPE_BUFFER, note_duration, times,
+                    nullptr);
+  gst_pad_add_probe(pad_of(parser, "src").get(), GST_PAD_PROBE_TYPE_BUFFER, restore_duration, times,
+                    nullptr);
 }
 
 void complete_foreign_output(GstElement* encoder, Codec codec, const InputFormat& input,

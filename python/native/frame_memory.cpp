@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gst/gpu/cuda/byte_copy.h"
 #include "gst/gpu/cuda/blocks.h"
+#include "gst/gpu/cuda/byte_copy.h"
 #include "process_state.h"
 
 namespace gstgpu::python {
@@ -40,7 +40,8 @@ Memory::Memory(int device, size_t size) : device_(device), context_(context_of(d
     return;
   }
   const std::string action = "allocate " + std::to_string(size >> 20) + " MiB for the frames";
-  data_ = reinterpret_cast<uint8_t*>(cuda::allocate_on_device(context_, std::max<size_t>(size, 1), action.c_str()));
+  data_ = reinterpret_cast<uint8_t*>(
+      cuda::allocate_on_device(context_, std::max<size_t>(size, 1), action.c_str()));
 }
 
 Memory::~Memory() {

@@ -66,10 +66,10 @@ bool is_from_decoder(GstMessage* message) {
   return false;
 }
 
-std::string decoder_behind(GstPad* output) {
+ElementRef decoder_behind(GstPad* output) {
   const PadRef inner(gst_ghost_pad_get_target(GST_GHOST_PAD(output)));
-  const ElementRef element(inner ? gst_pad_get_parent_element(inner.get()) : nullptr);
-  return element && is_decoder(element.get()) ? factory_name(element.get()) : "";
+  ElementRef element(inner ? gst_pad_get_parent_element(inner.get()) : nullptr);
+  return element && is_decoder(element.get()) ? std::move(element) : ElementRef();
 }
 
 }  // namespace gstgpu::transcode

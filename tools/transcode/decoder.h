@@ -16,7 +16,7 @@ void refuse_errors(GstElement* decoder);
 // Whether the message is from an element that add_decoder() has added.
 bool is_from_decoder(GstMessage* message);
 
-// Returns the factory name of the decoder behind a decoded pad, or "" if the track was raw.
-std::string decoder_behind(GstPad* output);
+// Returns the decoder behind a decoded pad, or null if the track was raw.
+ElementRef decoder_behind(GstPad* output);
 
 }  // namespace gstgpu::transcode

@@ -1,48 +1,24 @@
 #include "picture_format.h"
 
-#include <cmath>
+#include "gst/gpu/converter/output_size.h"
+#include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::transcode {
 namespace {
 
-struct Shape {
-  Size size;
-  Ratio pixel;
-};
-
-Shape upright_shape(const GstVideoInfo& frame, GstVideoOrientationMethod direction) {
-  switch (direction) {
-    case GST_VIDEO_ORIENTATION_90R:
-    case GST_VIDEO_ORIENTATION_90L:
-    case GST_VIDEO_ORIENTATION_UL_LR:
-    case GST_VIDEO_ORIENTATION_UR_LL:
-      return {{frame.height, frame.width}, {frame.par_d, frame.par_n}};
-    default: return {{frame.width, frame.height}, {frame.par_n, frame.par_d}};
-  }
-}
-
-Shape scaled_shape(const Shape& shape, Size wanted) {
-  if (wanted == Size{}) return shape;
-  const double aspect =
-      1.0 * shape.size.width * shape.pixel.numerator / shape.size.height / shape.pixel.denominator;
-  const auto even = [](double side) {
-    return 2 * static_cast<int>(std::clamp(std::round(side / 2), 1.0, 1.0 * G_MAXINT16));
-  };
-  if (wanted.width == 0) wanted.width = even(wanted.height * aspect);
-  if (wanted.height == 0) wanted.height = even(wanted.width / aspect);
-  return {wanted, {1, 1}};
-}
-
-bool is_hdr(const GstVideoInfo& frame) {
-  return frame.colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
-         frame.colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+converter::FrameShape output_shape(const GstVideoInfo& frame, GstVideoOrientationMethod direction,
+                                   Size wanted) {
+  const converter::FrameShape upright = converter::natural_shape(frame, {.direction = direction});
+  return wanted == Size{}
+             ? upright
+             : converter::FrameShape{converter::completed_size(upright, wanted, 2), {1, 1}};
 }
 
 // Few players decode H.264 of 10 bits, so SDR keeps its depth only in a codec that was asked for.
 const char* pixel_format(const GstVideoInfo& frame, const Options& options, bool prefers_planar) {
   const bool keeps_depth = !options.codec.empty() && options.codec != "h264";
-  const bool is_deep =
-      !options.sdr && (is_hdr(frame) || (keeps_depth && frame.finfo->depth[0] > 8));
+  const bool is_deep = !options.sdr && (is_hdr(frame.colorimetry.transfer) ||
+                                        (keeps_depth && frame.finfo->depth[0] > 8));
   const GstVideoFormat given = GST_VIDEO_INFO_FORMAT(&frame);
   const bool is_planar = given == GST_VIDEO_FORMAT_I420 || given == GST_VIDEO_FORMAT_I420_10LE;
   if (is_planar || prefers_planar) return is_deep ? "I420_10LE" : "I420";
@@ -53,7 +29,7 @@ std::string colorimetry_of(const GstVideoInfo& frame, bool sdr) {
   GstVideoColorimetry colour = frame.colorimetry;
   if (sdr) return GST_VIDEO_COLORIMETRY_BT709;
   if (!GST_VIDEO_INFO_IS_YUV(&frame) || colour.matrix == GST_VIDEO_COLOR_MATRIX_RGB) {
-    if (colour.primaries != GST_VIDEO_COLOR_PRIMARIES_BT2020 && !is_hdr(frame))
+    if (colour.primaries != GST_VIDEO_COLOR_PRIMARIES_BT2020 && !is_hdr(frame.colorimetry.transfer))
       return GST_VIDEO_COLORIMETRY_BT709;
     colour.range = GST_VIDEO_COLOR_RANGE_16_235;
     colour.matrix = GST_VIDEO_COLOR_MATRIX_BT2020;
@@ -65,7 +41,7 @@ std::string colorimetry_of(const GstVideoInfo& frame, bool sdr) {
 
 CapsRef picture_format(const GstVideoInfo& first, GstVideoOrientationMethod direction,
                        const Options& options, bool prefers_planar) {
-  const auto [size, pixel] = scaled_shape(upright_shape(first, direction), options.size);
+  const auto [size, pixel] = output_shape(first, direction, options.size);
   CapsRef caps(gst_caps_new_simple(
       "video/x-raw", "format", G_TYPE_STRING, pixel_format(first, options, prefers_planar), "width",
       G_TYPE_INT, size.width, "height", G_TYPE_INT, size.height, "pixel-aspect-ratio",

@@ -65,8 +65,7 @@ void keep_short_tracks(GstElement* source, const std::string& path) {
     gst_buffer_fill(block, 0, bytes.data(), bytes.size());
     return GST_PAD_PROBE_OK;
   };
-  add_probe(pad_of(source, "src").get(), GST_PAD_PROBE_TYPE_BUFFER,
-            mask);
+  add_probe(pad_of(source, "src").get(), GST_PAD_PROBE_TYPE_BUFFER, mask);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "decoder.h"
 #include "gst/gpu/core/elements.h"
 #include "gst/gpu/mux/output_file.h"
+#include "gst/gpu/video/caps_info.h"
 #include "interruption.h"
 #include "muxer_queues.h"
 #include "side_tracks.h"
@@ -59,10 +60,12 @@ const Track& choose_video(const Contents& contents) {
   return *chosen;
 }
 
-Ratio frame_rate_of(const Track& track) {
-  Ratio rate;
-  gst_structure_get_fraction(gst_caps_get_structure(track.caps.get(), 0), "framerate",
-                             &rate.numerator, &rate.denominator);
+// The muxer needs it before a frame shows whether the video is interlaced.
+Ratio highest_frame_rate(const Track& track, const Options& options) {
+  Ratio rate = frame_rate_in(track.caps.get());
+  if (options.deinterlace == "field")
+    gst_util_fraction_multiply(rate.numerator, rate.denominator, 2, 1, &rate.numerator,
+                               &rate.denominator);
   return rate;
 }
 
@@ -79,7 +82,7 @@ class Transcoding {
         video_(pipeline_, video, *job.container, options),
         inputs_(contents.tracks.size()) {
     inputs_.at(video.index) = video_.first();
-    queues_.add(pipeline_, video_.last(), muxer_.add_video(frame_rate_of(video)));
+    queues_.add(pipeline_, video_.last(), muxer_.add_video(highest_frame_rate(video, options)));
     for (const Kind kind : {Kind::Video, Kind::Audio, Kind::Subtitle, Kind::Data}) {
       for (const Track& track : contents.tracks) {
         if (track.kind == kind && &track != &video) add_side_track(track);
@@ -112,10 +115,7 @@ class Transcoding {
   mux::Muxer& muxer() { return muxer_; }
 
   Summary summary() const {
-    const uint64_t frames = video_.tally().frames();
-    Summary summary{video_.describe_output() + ", " + std::to_string(frames) +
-                        (frames == 1 ? " frame" : " frames"),
-                    {}};
+    Summary summary{video_.describe_output(), {}};
     if (options_.verbose) summary.details = video_.describe_elements();
     summary.details.insert(summary.details.end(), treatments_.begin(), treatments_.end());
     return summary;

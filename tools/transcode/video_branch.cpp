@@ -5,6 +5,7 @@
 #include "decoder.h"
 #include "gst/gpu/core/elements.h"
 #include "gst/gpu/video/caps_info.h"
+#include "gst/gpu/video/left_crop.h"
 #include "gst/gpu/video/orientation_tags.h"
 #include "picture_format.h"
 
@@ -23,8 +24,9 @@ std::string why_it_cannot_start(const char* factory) {
   }
 }
 
+// The converter would start even where its kernels do not load, since it can still copy.
 const std::string& why_no_cuda() {
-  static const std::string reason = why_it_cannot_start("gpucudaconvert");
+  static const std::string reason = why_it_cannot_start("gpucudadeinterlace");
   return reason;
 }
 
@@ -54,6 +56,26 @@ void assume_bt601(GstElement* element) {
         }
         return GST_PAD_PROBE_OK;
       });
+}
+
+// Applies a LeftCrop at `output`, which carries the frames of `decoder`. Returns what it makes of
+// the `first` caps.
+CapsRef crop_left(GstPad* output, GstElement* decoder, const CapsRef& first) {
+  const auto crop = std::make_shared<LeftCrop>();
+  const auto cropped = [crop, input = pad_of(decoder, "sink")](const GstCaps* decoded) {
+    if (const CapsRef coded{gst_pad_get_current_caps(input.get())}) crop->set_input(coded.get());
+    return crop->output_caps(decoded);
+  };
+  add_probe(output, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            [crop, cropped](GstPadProbeInfo* info) {
+              if (GST_IS_BUFFER(info->data)) {
+                info->data = crop->output(BufferRef(GST_PAD_PROBE_INFO_BUFFER(info))).release();
+              } else if (const GstCaps* decoded = caps_in(info)) {
+                replace_event(info, gst_event_new_caps(cropped(decoded).get()));
+              }
+              return GST_PAD_PROBE_OK;
+            });
+  return cropped(first.get());
 }
 
 void set_encoder_properties(GstElement* encoder, const Options& options) {
@@ -88,8 +110,7 @@ VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Cont
   link({converter, filter_, queue, encoder, last_});
   // A broadcast can turn interlaced at any time, and progressive frames pass through.
   if (options.deinterlace != "off") {
-    static const bool has_kernels = why_it_cannot_start("gpucudadeinterlace").empty();
-    entry_ = pipeline.add(has_kernels ? "gpucudadeinterlace" : "gpuhostdeinterlace");
+    entry_ = pipeline.add(why_no_cuda().empty() ? "gpucudadeinterlace" : "gpuhostdeinterlace");
     gst_util_set_object_arg(G_OBJECT(entry_), "rate", options.deinterlace.c_str());
     link({entry_, converter});
   }
@@ -97,16 +118,23 @@ VideoBranch::VideoBranch(Pipeline& pipeline, const Track& track, const mux::Cont
   tally_.watch(track, pad_of(first_, "src").get(), pad_of(entry_, "sink").get());
   add_probe(pad_of(queue, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             [this](GstPadProbeInfo* info) { return on_converted_event(info); });
+  add_probe(pad_of(queue, "sink").get(), GST_PAD_PROBE_TYPE_BUFFER, [this](GstPadProbeInfo*) {
+    ++output_frames_;
+    return GST_PAD_PROBE_OK;
+  });
   add_probe(pad_of(last_, "sink").get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             [this](GstPadProbeInfo* info) { return on_coded_event(info); });
 }
 
 void VideoBranch::link_decoded(GstPad* pad) {
-  const CapsRef caps(gst_pad_get_current_caps(pad));
+  CapsRef caps(gst_pad_get_current_caps(pad));
+  if (const ElementRef decoder = decoder_behind(pad); decoder && caps) {
+    decoder_ = GST_OBJECT_NAME(gst_element_get_factory(decoder.get()));
+    caps = crop_left(pad, decoder.get(), caps);
+  }
   GstVideoInfo info;
   if (!caps || !read_video_info(info, caps.get()))
     throw Error(Cause::Unsupported, "The decoder gives no frames in a known format.");
-  decoder_ = decoder_behind(pad);
   const CapsRef format = picture_format(info, direction_, options_, !why_no_cuda().empty());
   g_object_set(filter_, "caps", format.get(), nullptr);
   if (gst_element_factory_can_sink_any_caps(gst_element_get_factory(entry_), caps.get()))
@@ -158,7 +186,8 @@ std::string VideoBranch::describe_output() const {
   Size size;
   gst_structure_get(gst_caps_get_structure(coded_.get(), 0), "width", G_TYPE_INT, &size.width,
                     "height", G_TYPE_INT, &size.height, nullptr);
-  return take_string(gst_pb_utils_get_codec_description(coded_.get())) + ", " + to_string(size);
+  return take_string(gst_pb_utils_get_codec_description(coded_.get())) + ", " + to_string(size) +
+         ", " + std::to_string(output_frames_) + (output_frames_ == 1 ? " frame" : " frames");
 }
 
 bool VideoBranch::is_h264_high_10() const {

@@ -26,7 +26,7 @@ class VideoBranch {
 
   // Takes note of gpuenc's choice.
   void watch(const MessageRef& message);
-  // As in "H.264 (High Profile), 1280x720".
+  // As in "H.264 (High Profile), 1280x720, 250 frames".
   std::string describe_output() const;
   bool is_h264_high_10() const;
   // Returns lines that name the elements which did the work, and say why better ones did not.
@@ -51,6 +51,7 @@ class VideoBranch {
   std::string decoder_;
   CapsRef converted_;
   CapsRef coded_;
+  uint64_t output_frames_ = 0;
 };
 
 }  // namespace gstgpu::transcode

@@ -53,16 +53,6 @@ void wait_for_decodebins(GstAggregator* element) {
   }
 }
 
-// A side that the settings leave open follows from the shape of `natural`.
-Size slot_size(Size natural, const BatchSettings& settings) {
-  const StructurePtr given(gst_structure_new_empty("video/x-raw"));
-  for (const auto& [name, side] :
-       {std::pair("width", settings.width), {"height", settings.height}}) {
-    if (side > 0) gst_structure_set(given.get(), name, G_TYPE_INT, static_cast<int>(side), nullptr);
-  }
-  return converter::choose_shape({natural, {1, 1}}, given.get(), 1).size;
-}
-
 bool is_fault_of_source(const Error& error) {
   return error.cause() == Cause::Damaged || error.cause() == Cause::Unsupported ||
          error.cause() == Cause::Settings;
@@ -149,7 +139,9 @@ bool Batcher::negotiate(const BatchSettings& settings) {
       if (!first_size_) first_size_ = source->natural_size(settings);
     }
     is_final = first_size_ || (settings.width > 0 && settings.height > 0);
-    const Size size = slot_size(first_size_.value_or(Size{1, 1}), settings);
+    const Size size = converter::completed_size(
+        {first_size_.value_or(Size{1, 1}), {1, 1}},
+        {static_cast<int>(settings.width), static_cast<int>(settings.height)}, 1);
     gst_structure_set(
         fields, "dimensions", G_TYPE_STRING,
         convert::tensor_dimensions(convert::tensor_format("float32", false), size, count).c_str(),

@@ -111,11 +111,9 @@ convert::Options Source::own_options(convert::Options options) const {
 
 std::optional<Size> Source::natural_size(const convert::Options& options) const try {
   if (!caps_) return std::nullopt;
-  const StructurePtr square(
-      gst_structure_new("video/x-raw", "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, nullptr));
   const auto natural =
       converter::natural_shape(convert::info_of(caps_.get()), own_options(options));
-  return converter::choose_shape(natural, square.get(), 1).size;
+  return converter::completed_size(natural, {}, 1);
 } catch (const Error&) {
   // The first frame meets the same error, and reports it.
   return std::nullopt;

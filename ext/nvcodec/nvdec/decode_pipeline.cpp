@@ -2,8 +2,8 @@
 
 #include "engine_load.h"
 #include "fallback_session.h"
-#include "session.h"
 #include "gst/gpu/video/caps_info.h"
+#include "session.h"
 
 namespace gstgpu::nvdec {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "decoder_caps.h"
-#include "gst/gpu/video/left_crop.h"
 #include "gst/gpu/video/caps_info.h"
+#include "gst/gpu/video/left_crop.h"
 
 namespace gstgpu::nvdec {
 namespace {

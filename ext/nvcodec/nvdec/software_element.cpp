@@ -1,7 +1,7 @@
 #include "software_element.h"
 
-#include "gst/gpu/core/software_decoders.h"
 #include "gst/gpu/core/elements.h"
+#include "gst/gpu/core/software_decoders.h"
 
 namespace gstgpu::nvdec {
 namespace {

@@ -1,8 +1,8 @@
 #include "software_policy.h"
 
 #include "decoder_caps.h"
-#include "software_decoding.h"
 #include "gst/gpu/video/caps_info.h"
+#include "software_decoding.h"
 
 namespace gstgpu::nvdec {
 namespace {
@@ -41,7 +41,8 @@ bool SoftwarePolicy::software_is_installed() {
 
 // Without a frame rate, only a second picture shows that this is video.
 bool SoftwarePolicy::is_still_picture() {
-  return codec_ == Codec::Jpeg && frame_rate_in(caps_.get()).numerator <= 0 && software_is_installed();
+  return codec_ == Codec::Jpeg && frame_rate_in(caps_.get()).numerator <= 0 &&
+         software_is_installed();
 }
 
 std::shared_ptr<const Error> SoftwarePolicy::judge_caps() {

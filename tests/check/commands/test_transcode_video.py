@@ -71,6 +71,41 @@ class TranscodeVideo(TranscodeTest):
                     self.assertEqual(len(self.frame_times("field.mp4")), 24)
                     self.assertGreater(self.psnr("field.mp4", name, "bwdif=send_field"), 30)
 
+    def test_fields_become_frames_of_one_duration(self):
+        self.ffmpeg(f"{VIDEO} -frames:v 5 -r 30000/1001 -flags +ildct -vf setfield=tff in.mp4")
+        printed, _ = self.transcode("--deinterlace field in.mp4 out.mp4")
+        self.assertIn(" 10 frames", printed)
+        packets = self.probe("-show_entries packet=duration_time out.mp4")["packets"]
+        self.assertEqual([packet["duration_time"] for packet in packets], ["0.016683"] * 10)
+
+    def test_software_decoders_crop_at_the_left_too(self):
+        self.ffmpeg(f"{VIDEO} -frames:v 5 -vf format=yuv420p10le -c:v libx265 whole.h265")
+        self.ffmpeg(f"{VIDEO} -frames:v 5 whole.h264")
+        for ending, codec in [("h264", "h264"), ("h265", "hevc")]:
+            crop = f"-c copy -bsf:v {codec}_metadata=crop_left=6:crop_top=10"
+            self.ffmpeg(f"-i whole.{ending} {crop} in.{ending}")
+            for simulator in [None] if HAS_GPU else [None, "nvdec"]:
+                with self.subTest(codec=codec, simulator=simulator):
+                    self.transcode(
+                        f"--overwrite --quality 10 --preset p1 in.{ending} out.mp4",
+                        simulator=simulator,
+                        env={"GST_PLUGIN_FEATURE_RANK": "gpunvdec:0"},
+                    )
+                    self.assertEqual(self.video("out.mp4", "width", "height"), (186, 134))
+                    self.assertGreater(
+                        self.psnr("out.mp4", f"whole.{ending}", "crop=186:134:6:10"), 35
+                    )
+
+    def test_the_cpu_converts_where_the_gpu_cannot_run_the_kernels(self):
+        self.make(options="-frames:v 5")
+        printed, _ = self.transcode(
+            "--verbose --size x72 in.mp4 out.mp4",
+            simulator="nvdec",
+            env={"GST_GPU_SIMULATE_CUDA": "capability=52"},
+        )
+        self.assertRegex(printed, r"convert: +gpuhostconvert\n +not gpucudaconvert: .*Pascal")
+        self.assertGreater(self.psnr("out.mp4", "in.mp4", "scale=96:72"), 26)
+
     def test_a_broadcast_may_turn_interlaced(self):
         moving = "-f lavfi -i testsrc2=size=192x144:rate=50,scroll=h=0.01 -frames:v 6"
         self.ffmpeg(f"{moving} -r 25 -qp 5 a.h264")

@@ -69,6 +69,15 @@ FrameShape choose_shape(const FrameShape& natural, const GstStructure* choices, 
   return shape;
 }
 
+Size completed_size(const FrameShape& natural, Size wanted, int unit) {
+  const StructurePtr given(
+      gst_structure_new("video/x-raw", kParField, GST_TYPE_FRACTION, 1, 1, nullptr));
+  for (const auto& [name, side] : {std::pair("width", wanted.width), {"height", wanted.height}}) {
+    if (side > 0) gst_structure_set(given.get(), name, G_TYPE_INT, side, nullptr);
+  }
+  return choose_shape(natural, given.get(), unit).size;
+}
+
 int difference(const FrameShape& natural, const FrameShape& chosen) {
   if (!has_aspect(chosen, natural.aspect())) return 3;
   return chosen == natural ? 0 : chosen.par == natural.par ? 1 : 2;

@@ -24,6 +24,9 @@ FrameShape natural_shape(const GstVideoInfo& input, const convert::Options& opti
 // multiple of `unit`.
 FrameShape choose_shape(const FrameShape& natural, const GstStructure* choices, int unit);
 
+// Returns `wanted` for square pixels. A side of 0 follows from `natural`, as in choose_shape().
+Size completed_size(const FrameShape& natural, Size wanted, int unit);
+
 // Ranks a change of shape: 0 for none, 1 for another size, 2 for another pixel aspect ratio, and 3
 // for another display aspect ratio, which needs borders.
 int difference(const FrameShape& natural, const FrameShape& chosen);

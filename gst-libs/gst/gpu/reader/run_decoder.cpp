@@ -1,11 +1,11 @@
 #include "gst/gpu/reader/run_decoder.h"
 
 #include "gst/gpu/core/options.h"
+#include "gst/gpu/core/pads.h"
 #include "gst/gpu/core/software_decoders.h"
 #include "gst/gpu/cuda/mapped_picture.h"
 #include "gst/gpu/parse/bitstream_reader.h"
 #include "gst/gpu/reader/untagged_colours.h"
-#include "gst/gpu/core/pads.h"
 #include "gst/gpu/video/caps_info.h"
 
 namespace gstgpu::reader {

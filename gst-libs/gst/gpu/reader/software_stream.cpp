@@ -7,7 +7,6 @@
 #include "gst/gpu/container/source.h"
 #include "gst/gpu/core/elements.h"
 #include "gst/gpu/core/software_decoders.h"
-#include "gst/gpu/video/left_crop.h"
 
 namespace gstgpu::reader {
 
@@ -39,10 +38,7 @@ CapsRef SoftwareStream::input_caps(const CapsRef& caps) {
   if (reader_) reader_->configure(fields);
   const char* site = gst_structure_get_string(fields, "chroma-site");
   chroma_site_ = site ? gst_video_chroma_site_from_string(site) : GST_VIDEO_CHROMA_SITE_UNKNOWN;
-  if (codec_ == Codec::H264 || codec_ == Codec::H265) {
-    gst_structure_get_int(fields, "width", &parsed_.width);
-    gst_structure_get_int(fields, "height", &parsed_.height);
-  }
+  left_crop_.set_input(caps.get());
   if (codec_ != Codec::H264) return caps;
   CapsRef with_start_codes(gst_caps_copy(caps.get()));
   gst_structure_remove_field(gst_caps_get_structure(with_start_codes.get(), 0), "codec_data");
@@ -71,13 +67,7 @@ BufferRef SoftwareStream::input(BufferRef packet) {
 }
 
 CapsRef SoftwareStream::output_caps(const GstCaps* caps) {
-  CapsRef changed(gst_caps_copy(caps));
-  surplus_columns_ = gst_video_info_from_caps(&decoded_, caps)
-                         ? surplus_columns(decoded_, parsed_.width, parsed_.height)
-                         : 0;
-  if (surplus_columns_ > 0)
-    gst_caps_set_simple(changed.get(), "width", G_TYPE_INT, decoded_.width - surplus_columns_,
-                        nullptr);
+  CapsRef changed = left_crop_.output_caps(caps);
   if (chroma_site_) {
     gst_caps_set_simple(changed.get(), "chroma-site", G_TYPE_STRING,
                         take_string(gst_video_chroma_site_to_string(chroma_site_)).c_str(),
@@ -95,8 +85,7 @@ BufferRef SoftwareStream::output(BufferRef frame) const {
     frame = BufferRef(gst_buffer_make_writable(frame.release()));
     frame->pts = time == kNever ? GST_CLOCK_TIME_NONE : time;
   }
-  return surplus_columns_ > 0 ? without_left_columns(frame.get(), decoded_, surplus_columns_)
-                              : frame;
+  return left_crop_.output(std::move(frame));
 }
 
 void SoftwareStream::flush() {

@@ -3,6 +3,7 @@
 
 #include "gst/gpu/headers/h264_renumbering.h"
 #include "gst/gpu/parse/bitstream_reader.h"
+#include "gst/gpu/video/left_crop.h"
 
 namespace gstgpu::reader {
 
@@ -32,10 +33,7 @@ class SoftwareStream {
   bool is_first_ = true;
   // The container's, or else the bitstream's. gst-libav loses it, depending on the container.
   GstVideoChromaSite chroma_site_{};
-  // The size that a parser has found for H.264 or H.265.
-  Size parsed_;
-  GstVideoInfo decoded_{};
-  int surplus_columns_ = 0;
+  LeftCrop left_crop_;
 };
 
 }  // namespace gstgpu::reader

@@ -35,8 +35,9 @@ struct Target {
 
   // Rows, planes and frames follow each other with no gaps.
   cuda::FrameView slot(size_t index) const {
-    return cuda::packed_at(memory + index * frame_bytes(),
-                           {info.finfo, info.width, info.height, {}, {}, static_cast<bool>(context)});
+    return cuda::packed_at(
+        memory + index * frame_bytes(),
+        {info.finfo, info.width, info.height, {}, {}, static_cast<bool>(context)});
   }
 };
 

@@ -2,6 +2,7 @@
 // keep its rows aligned.
 #pragma once
 
+#include "gst/gpu/core/geometry.h"
 #include "gst/gpu/core/handles.h"
 
 namespace gstgpu {
@@ -32,5 +33,39 @@ inline BufferRef without_left_columns(GstBuffer* frame, const GstVideoInfo& info
   }
   return cropped;
 }
+
+// Does both for the output of one decoder.
+class LeftCrop {
+ public:
+  // Takes note of the picture's size from the decoder's input caps.
+  void set_input(const GstCaps* coded) {
+    const GstStructure* fields = gst_caps_get_structure(coded, 0);
+    if (!gst_structure_has_name(fields, "video/x-h264") &&
+        !gst_structure_has_name(fields, "video/x-h265"))
+      return;
+    gst_structure_get_int(fields, "width", &parsed_.width);
+    gst_structure_get_int(fields, "height", &parsed_.height);
+  }
+
+  // Returns a writable copy of the decoder's output caps, with the picture's width.
+  CapsRef output_caps(const GstCaps* decoded) {
+    CapsRef changed(gst_caps_copy(decoded));
+    columns_ = gst_video_info_from_caps(&decoded_, decoded)
+                   ? surplus_columns(decoded_, parsed_.width, parsed_.height)
+                   : 0;
+    if (columns_ > 0)
+      gst_caps_set_simple(changed.get(), "width", G_TYPE_INT, parsed_.width, nullptr);
+    return changed;
+  }
+
+  BufferRef output(BufferRef frame) const {
+    return columns_ > 0 ? without_left_columns(frame.get(), decoded_, columns_) : std::move(frame);
+  }
+
+ private:
+  Size parsed_;
+  GstVideoInfo decoded_{};
+  int columns_ = 0;
+};
 
 }  // namespace gstgpu

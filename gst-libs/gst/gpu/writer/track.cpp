@@ -1,7 +1,7 @@
 #include "gst/gpu/writer/track.h"
 
-#include "gst/gpu/mux/callback_sink.h"
 #include "gst/gpu/core/pads.h"
+#include "gst/gpu/mux/callback_sink.h"
 
 namespace gstgpu::writer {
 

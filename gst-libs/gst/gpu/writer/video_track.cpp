@@ -2,11 +2,11 @@
 
 #include "gst/gpu/convert/formats.h"
 #include "gst/gpu/core/bus.h"
+#include "gst/gpu/core/pads.h"
 #include "gst/gpu/cuda/byte_copy.h"
 #include "gst/gpu/cuda/device_bytes.h"
 #include "gst/gpu/cuda/frame_pools.h"
 #include "gst/gpu/cuda/kernels.h"
-#include "gst/gpu/core/pads.h"
 
 namespace gstgpu::writer {
 namespace {
@@ -101,10 +101,11 @@ VideoTrack::VideoTrack(const VideoSettings& settings, Size size, const cuda::Con
     warnings.push_back(to_string(size) + " becomes " + to_string(coded) +
                        " by repeating each pixel: a video has at least 16 pixels on each side.");
   }
-  add_probe(pad_of(converter.get(), "src").get(), GST_PAD_PROBE_TYPE_BUFFER, [this](GstPadProbeInfo* info) {
-    on_converted(GST_PAD_PROBE_INFO_BUFFER(info));
-    return GST_PAD_PROBE_OK;
-  });
+  add_probe(pad_of(converter.get(), "src").get(), GST_PAD_PROBE_TYPE_BUFFER,
+            [this](GstPadProbeInfo* info) {
+              on_converted(GST_PAD_PROBE_INFO_BUFFER(info));
+              return GST_PAD_PROBE_OK;
+            });
   const MiniRef<GstContext> shared(context_ ? gst_context_new_cuda_context(context_.get())
                                             : nullptr);
   track_.start({converter, filter_for(yuv_caps(coded, static_cast<bool>(context_))), encoder_,
