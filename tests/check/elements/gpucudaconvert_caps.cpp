@@ -106,7 +106,8 @@ TEST_F(Negotiates, SdrByTheMetadataAndThenWithoutIt) {
                                          "format=RGBA64_LE,width=1,height=1,colorimetry=(string)1:"
                                          "1:14:7,content-light-level=(string)" +
                                          peak + ":100"),
-                                 caps_of(kRaw + "format=RGB,colorimetry=sRGB"), properties);
+                                 caps_of(kRaw + "format=RGB,colorimetry=sRGB"),
+                                 "dither=false " + properties);
     const BufferRef output = harness.convert(BufferRef(gst_buffer_new_memdup(grey.data(), 8)));
     EXPECT_FALSE(gst_structure_has_field(gst_caps_get_structure(harness.output_caps().get(), 0),
                                          "content-light-level"));

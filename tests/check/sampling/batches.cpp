@@ -46,7 +46,7 @@ TEST(Reader, DescribesAVideoWithoutAGpu) {
   EXPECT_EQ(std::tuple(turned.width, turned.height, turned.rotation, turned.mirrored),
             std::tuple(144, 256, 270, FALSE));
   EXPECT_EQ(info_of(reader_of(clip_path("h264_rotated.mkv"))).rotation, 270);
-  EXPECT_EQ(info_of(reader_of(clip_path("wrapped/untimed_rotated.mkv"))).rotation, 270);
+  EXPECT_EQ(info_of(reader_of(clip_path("h264_untimed_rotated.mkv"))).rotation, 270);
   const GstGpuVideoInfo doubled = info_of(reader_of(clip_path("wrapped/reordered.avi")));
   EXPECT_EQ(std::tuple(doubled.fps_n, doubled.fps_d), std::tuple(30, 1));
   const GstGpuVideoInfo wide = info_of(reader_of(clip_path("h264_anamorphic.mkv")));
@@ -131,6 +131,8 @@ TEST_F(Batches, TakeFramesByTimeAndByEvenSpacing) {
   EXPECT_EQ(batch.times().at(0), 1667 * GST_MSECOND);
   EXPECT_EQ(batch.md5s(), md5s_alone("h264_open_gop.mkv", numbers));
 
+  if (lacks_software_for(clip_path("h265_tiny.h265")))
+    GTEST_SKIP() << "needs a software decoder for H.265";
   gst_gpu_batch_clear(batch.get());
   gst_gpu_batch_add_evenly_spaced(batch.get(), reader_of(clip_path("h265_tiny.h265")).get(), 3);
   batch.add(reader, {});

@@ -120,6 +120,7 @@ TEST_P(Numbering, IsFfmpegs) {
   const bool has_software = software_takes(GetParam());
   if (!has_software && !gpunvdec_takes(GetParam()))
     GTEST_SKIP() << "neither this GPU nor an installed decoder takes the codec";
+  if (lacks_software_for(GetParam())) GTEST_SKIP() << "needs gst-libav for what this GPU lacks";
   const Expected expected(GetParam());
   ASSERT_FALSE(expected.frames.empty());
   const ReaderPtr reader = reader_of(GetParam());

@@ -35,6 +35,14 @@ bool software_takes(const std::string& path) {
          !software_decoders_for(caps.get()).empty();
 }
 
+bool lacks_software_for(const std::string& path) {
+  if (software_takes(path)) return false;
+  TestBatch batch;
+  batch.add(reader_of(path), {0});
+  Pipeline whole(parsed_file(path) + " ! gpunvdec ! fakesink");
+  return (batch.read() + whole.run()).find("nstall gst-libav") != std::string::npos;
+}
+
 TestBatch::TestBatch(Size size, GstGpuDataType type, GstGpuLayout layout, bool on_host)
     : on_host_(on_host) {
   const MiniRef<GstContext> context(on_host ? nullptr

@@ -16,6 +16,8 @@ GstGpuVideoInfo info_of(const ReaderPtr& reader);
 // These go by the codec of the file.
 bool gpunvdec_takes(const std::string& path);
 bool software_takes(const std::string& path);
+// Whether gpunvdec or the reader leaves a part of the file to a software decoder that is not there.
+bool lacks_software_for(const std::string& path);
 
 // A place for a GError.
 class Complaint {

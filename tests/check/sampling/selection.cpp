@@ -86,6 +86,7 @@ class RandomSelection : public GpuTest, public testing::WithParamInterface<std::
 
 TEST_P(RandomSelection, HasTheFramesOfAWholeDecode) {
   if (!gpunvdec_takes(GetParam())) GTEST_SKIP() << "gpunvdec does not take the codec on this GPU";
+  if (lacks_software_for(GetParam())) GTEST_SKIP() << "needs gst-libav for what this GPU lacks";
   const Playback whole(GetParam(), "");
   const std::vector<std::string> all = whole.md5s();
   ASSERT_FALSE(all.empty());
