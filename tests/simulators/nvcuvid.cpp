@@ -6,11 +6,13 @@
 // allows unless the stream declares less, and a picture can be mapped before it is displayed.
 // A picture that the client parses but does not decode is spoilt, and so are those that refer to
 // it. Damage in a key frame is concealed with what the decoder held before, unless it was
-// reconfigured.
+// reconfigured. A decoder never clears the values of VP8's segmentation, and a picture that would
+// get a stale one is spoilt.
 #include <cuda.h>
 // After cuda.h, whose types it uses.
 #include <ffnvcodec/dynlink_nvcuvid.h>
 #include <gst/codecparsers/gsth264parser.h>
+#include <gst/codecparsers/gstvp8parser.h>
 
 #include <algorithm>
 #include <array>
@@ -87,6 +89,7 @@ struct Picture {
   // Decoding takes a while, so the first query of a picture that has not been mapped finds no
   // result.
   bool has_status = false;
+  GstVp8Segmentation segmentation{};
   // The rest is for AV1. These are the surfaces that it refers to, and what they should hold.
   std::vector<std::pair<int, std::weak_ptr<Picture>>> references{};
   bool is_spoilt = false;
@@ -100,6 +103,25 @@ struct Decoder {
   std::map<int, std::shared_ptr<Picture>> surfaces{};
   // The last picture that was mapped since the decoder was created or reconfigured.
   SoftwareDecoder::Frame leftover{};
+  GstVp8Segmentation segmentation{};
+
+  // Takes the values that are not zero, and returns whether the picture gets any but its own.
+  bool has_stale_segmentation(const GstVp8Segmentation& own) {
+    const bool is_enabled = own.segmentation_enabled != 0;
+    if (is_enabled && own.update_segment_feature_data)
+      segmentation.segment_feature_mode = own.segment_feature_mode;
+    bool is_stale =
+        segmentation.segment_feature_mode != (is_enabled ? own.segment_feature_mode : 0);
+    for (const auto values :
+         {&GstVp8Segmentation::quantizer_update_value, &GstVp8Segmentation::lf_update_value}) {
+      for (int segment = 0; segment < (is_enabled ? 4 : 1); ++segment) {
+        const int wanted = is_enabled ? (own.*values)[segment] : 0;
+        if (wanted != 0) (segmentation.*values)[segment] = (own.*values)[segment];
+        is_stale = is_stale || (segmentation.*values)[segment] != wanted;
+      }
+    }
+    return is_stale;
+  }
 
   size_t pitch() const { return (info.ulMaxWidth * 2 + 256) / 256 * 256; }
 };
@@ -115,11 +137,13 @@ struct Parser {
   std::optional<int> first_field{};
   // The frame_mbs_only_flag of the latest H.264 SPS.
   bool frames_only = true;
+  GstVp8Parser vp8{};
   Av1Frames av1{};
   std::optional<Av1Frames::Format> av1_format{};
   std::map<int, std::shared_ptr<Picture>> av1_surfaces{};
 
   void read_h264_sps();
+  void read_vp8_header();
   bool announce_sequence();
   bool decode(int surface, bool key);
   bool decode_second_field(int surface);
@@ -142,6 +166,13 @@ void Parser::read_h264_sps() {
     frames_only = sps.frame_mbs_only_flag;
     gst_h264_sps_clear(&sps);
   }
+}
+
+void Parser::read_vp8_header() {
+  if (headers.empty()) return;
+  if ((headers[0] & 1) == 0) gst_vp8_parser_init(&vp8);
+  GstVp8FrameHdr header{};
+  gst_vp8_parser_parse_frame_header(&vp8, &header, headers.data(), headers.size());
 }
 
 bool Parser::announce_sequence() {
@@ -188,6 +219,7 @@ bool Parser::decode(int surface, bool key) {
       h264 || params.CodecType == cudaVideoCodec_HEVC || params.CodecType == cudaVideoCodec_VP9;
   auto picture =
       std::make_shared<Picture>(at_once ? decoder.picture() : nullptr, since_key_frame++);
+  picture->segmentation = vp8.segmentation;
   undisplayed.emplace_back(surface, picture);
   if (h264 && decoder.is_field()) first_field = surface;
   CUVIDPICPARAMS picture_params{};
@@ -385,6 +417,7 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS* params) {
     }
     decoder.surfaces[own.decodePicIdx] = picture;
   }
+  picture->is_spoilt |= decoder.has_stale_segmentation(picture->segmentation);
   ++decoder.decoded;
   picture->is_decoded = true;
   decoder.surfaces[params->CurrPicIdx] = picture;
@@ -451,6 +484,7 @@ CUresult cuvidParseVideoData(CUvideoparser handle, CUVIDSOURCEDATAPACKET* packet
     frames = parser.decoder.decode({}, 0);
   } else if (packet->flags & CUVID_PKT_ENDOFPICTURE) {
     if (parser.params.CodecType == cudaVideoCodec_H264) parser.read_h264_sps();
+    if (parser.params.CodecType == cudaVideoCodec_VP8) parser.read_vp8_header();
     const int surface = parser.free_surface();
     frames = parser.decoder.decode(std::exchange(parser.headers, {}), surface);
     if (parser.decoder.context().pix_fmt == AV_PIX_FMT_NONE) return CUDA_SUCCESS;

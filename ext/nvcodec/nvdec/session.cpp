@@ -92,6 +92,13 @@ void Session::decode(const Packet& packet) {
     GPU_DEBUG(log_, "restarting the parser at frame %u, as its headers ask", packet.id);
     flush_parser();
   }
+  if (role == Role::RecoveryPoint && decoder_ &&
+      (decoder_->segment_values() & ~packet.frame->segment_values) != 0) {
+    GPU_INFO(log_, "changing the decoder at frame %u, as it holds values of earlier segmentation",
+             packet.id);
+    flush_parser();
+    decoder_.reset();
+  }
   if (role == Role::Idr || role == Role::Cra ||
       (role == Role::RecoveryPoint && codec_ != Codec::Vp9))
     gop_starts_ = {gop_starts_[1], pictures_accepted_ + 1};
@@ -285,6 +292,7 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
   const bool skipped =
       (lacks_references && frame.disposable) || packet_->purpose == Packet::Purpose::Headers;
   if (!picture.second_field) check_reference(index);
+  decoder_->add_segment_values(frame.segment_values);
   const bool accepted = skipped || decoder_->decode(picture);
   if (accepted) ++pictures_accepted_;
   parser_took_picture_ |= accepted;

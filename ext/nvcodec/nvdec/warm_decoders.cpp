@@ -61,7 +61,8 @@ std::unique_ptr<Decoder> acquire_decoder(Decoder::Shape shape, Size coded,
 }
 
 void release_decoder(std::unique_ptr<Decoder> decoder) {
-  if (!decoder) return;
+  // Values of VP8's segmentation would change the pictures of the next stream.
+  if (!decoder || decoder->segment_values() != 0) return;
   const cuda::ContextRef context = decoder->detach();
   cuda::keep_spare(context, std::move(decoder));
 }

@@ -4,6 +4,7 @@
 #include <semaphore>
 
 #include "decoder_harness.h"
+#include "support/without_software.h"
 
 namespace gstgpu::test {
 namespace {
@@ -267,7 +268,28 @@ TEST_F(Flow, AVp9SuperframeThatGrows) {
       same_frames(harness.finish(), slice(reference_md5s("vp9_growing.ivf"), kJoined - 1, 12)));
 }
 
+TEST_F(Flow, SegmentationOfVp8DoesNotReachALaterKeyFrameOrStream) {
+  const WithoutSoftware hardware_only;
+  const auto play = [](const std::vector<std::string>& clips) {
+    std::vector<Bytes> frames;
+    Md5s expected;
+    for (const std::string& clip : clips) {
+      for (const BufferRef& buffer : collect(parsed_clip(clip)).buffers)
+        append(frames.emplace_back(), MappedBuffer(buffer.get()).bytes());
+      std::ranges::copy(reference_md5s(clip), std::back_inserter(expected));
+    }
+    Harness harness(false, "gpunvdec engines=1");
+    ASSERT_EQ(harness.push_all(stream_of("video/x-vp8", frames)), GST_FLOW_OK);
+    EXPECT_TRUE(same_frames(harness.finish(), expected));
+  };
+  play({"vp8_two_regions.webm", "vp8_one_region.webm", "vp8_two_regions.webm"});
+  play({"vp8_one_region.webm"});
+}
+
 TEST_F(Flow, OneParameterSetThatClaimsAnUnsupportedSize) {
+  // The real parser announces that size, and the GOP then goes to software.
+  if (!simulated() && !has_element("avdec_h265"))
+    GTEST_SKIP() << "needs a software decoder for H.265";
   const auto coded = read_clip("h265_open_gop.mp4");
   const auto tiny = read_clip("h265_tiny.h265").at(0)->headers;
   std::vector<Bytes> frames;

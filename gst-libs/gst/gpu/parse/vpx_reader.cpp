@@ -1,3 +1,4 @@
+#include <gst/codecparsers/gstvp8parser.h>
 #include <gst/codecparsers/gstvp9parser.h>
 
 #include <algorithm>
@@ -7,6 +8,17 @@
 
 namespace gstgpu {
 namespace {
+
+// Each segment has a bit for its quantiser and one for its loop filter. The last bit says that the
+// values are absolute.
+unsigned nonzero_values(const GstVp8Segmentation& segmentation) {
+  unsigned bits = unsigned{segmentation.segment_feature_mode} << 8;
+  for (int segment = 0; segment < 4; ++segment) {
+    if (segmentation.quantizer_update_value[segment] != 0) bits |= 1U << 2 * segment;
+    if (segmentation.lf_update_value[segment] != 0) bits |= 2U << 2 * segment;
+  }
+  return bits;
+}
 
 class Vp8Reader final : public BitstreamReader {
   CodedFrame read(ByteSpan buffer, bool /*marked_key*/) override {
@@ -24,10 +36,33 @@ class Vp8Reader final : public BitstreamReader {
     frame.sequence.reorder_depth = 0;
     constexpr uint8_t kShowFrame = 0x10;
     frame.hidden = !buffer.empty() && (buffer[0] & kShowFrame) == 0;
+    read_segmentation(buffer, key, frame);
     return frame;
   }
 
+  void read_segmentation(ByteSpan buffer, bool key, CodedFrame& frame) {
+    if (key) gst_vp8_parser_init(&parser_);
+    GstVp8FrameHdr header{};
+    if (!buffer.empty() && gst_vp8_parser_parse_frame_header(&parser_, &header, buffer.data(),
+                                                             buffer.size()) == GST_VP8_PARSER_OK) {
+      const GstVp8Segmentation& segmentation = parser_.segmentation;
+      const bool keeps_map =
+          segmentation.segmentation_enabled && !segmentation.update_mb_segmentation_map;
+      if (key && !keeps_map) segment_values_ = 0;
+      // Without segmentation, NVDEC still applies the values of the first segment.
+      constexpr unsigned kOtherSegments = 0xFC;
+      const unsigned harmless =
+          segmentation.segmentation_enabled ? nonzero_values(segmentation) : kOtherSegments;
+      if ((segment_values_ & ~harmless) != 0)
+        frame.risky_tool = "segmentation values that return to zero";
+      segment_values_ |= nonzero_values(segmentation);
+    }
+    frame.segment_values = segment_values_;
+  }
+
   std::optional<Rect> size_;
+  GstVp8Parser parser_{};
+  unsigned segment_values_ = 0;
 };
 
 GstVideoColorMatrix matrix_of(unsigned color_space) {
