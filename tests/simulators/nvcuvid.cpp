@@ -6,8 +6,8 @@
 // allows unless the stream declares less, and a picture can be mapped before it is displayed.
 // A picture that the client parses but does not decode is spoilt, and so are those that refer to
 // it. Damage in a key frame is concealed with what the decoder held before, unless it was
-// reconfigured. A decoder never clears the values of VP8's segmentation, and a picture that would
-// get a stale one is spoilt.
+// reconfigured. A decoder never clears VP8's segment values and loop filter deltas, and a picture
+// that would get a stale one is spoilt.
 #include <cuda.h>
 // After cuda.h, whose types it uses.
 #include <ffnvcodec/dynlink_nvcuvid.h>
@@ -90,6 +90,7 @@ struct Picture {
   // result.
   bool has_status = false;
   GstVp8Segmentation segmentation{};
+  bool has_filter_deltas = false;
   // The rest is for AV1. These are the surfaces that it refers to, and what they should hold.
   std::vector<std::pair<int, std::weak_ptr<Picture>>> references{};
   bool is_spoilt = false;
@@ -104,6 +105,7 @@ struct Decoder {
   // The last picture that was mapped since the decoder was created or reconfigured.
   SoftwareDecoder::Frame leftover{};
   GstVp8Segmentation segmentation{};
+  bool has_filter_deltas = false;
 
   // Takes the values that are not zero, and returns whether the picture gets any but its own.
   bool has_stale_segmentation(const GstVp8Segmentation& own) {
@@ -220,6 +222,7 @@ bool Parser::decode(int surface, bool key) {
   auto picture =
       std::make_shared<Picture>(at_once ? decoder.picture() : nullptr, since_key_frame++);
   picture->segmentation = vp8.segmentation;
+  picture->has_filter_deltas = vp8.mb_lf_adjust.loop_filter_adj_enable != 0;
   undisplayed.emplace_back(surface, picture);
   if (h264 && decoder.is_field()) first_field = surface;
   CUVIDPICPARAMS picture_params{};
@@ -417,7 +420,9 @@ CUresult cuvidDecodePicture(CUvideodecoder handle, CUVIDPICPARAMS* params) {
     }
     decoder.surfaces[own.decodePicIdx] = picture;
   }
-  picture->is_spoilt |= decoder.has_stale_segmentation(picture->segmentation);
+  decoder.has_filter_deltas |= picture->has_filter_deltas;
+  picture->is_spoilt |= decoder.has_stale_segmentation(picture->segmentation) ||
+                        decoder.has_filter_deltas != picture->has_filter_deltas;
   ++decoder.decoded;
   picture->is_decoded = true;
   decoder.surfaces[params->CurrPicIdx] = picture;

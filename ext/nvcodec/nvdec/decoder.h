@@ -63,10 +63,10 @@ class Decoder final : public cuda::Spare {
   void resize(Size coded);
   void ensure_surfaces(int surfaces);
 
-  // Gathers CodedFrame::segment_values of all that it has decoded. The driver keeps those values
+  // Gathers CodedFrame::sticky_values of all that it has decoded. The driver keeps those values
   // across key frames and reconfiguring.
-  unsigned segment_values() const { return segment_values_; }
-  void add_segment_values(unsigned values) { segment_values_ |= values; }
+  unsigned sticky_values() const { return sticky_values_; }
+  void add_sticky_values(unsigned values) { sticky_values_ |= values; }
 
   // Queues a picture without waiting for it. Returns false if the driver rejects it.
   bool decode(CUVIDPICPARAMS& picture);
@@ -83,7 +83,7 @@ class Decoder final : public cuda::Spare {
   Size coded_;
   std::shared_ptr<cuda::Stream> stream_;
   Log log_;
-  unsigned segment_values_ = 0;
+  unsigned sticky_values_ = 0;
   CUvideodecoder handle_ = nullptr;
 };
 

@@ -93,8 +93,8 @@ void Session::decode(const Packet& packet) {
     flush_parser();
   }
   if (role == Role::RecoveryPoint && decoder_ &&
-      (decoder_->segment_values() & ~packet.frame->segment_values) != 0) {
-    GPU_INFO(log_, "changing the decoder at frame %u, as it holds values of earlier segmentation",
+      (decoder_->sticky_values() & ~packet.frame->sticky_values) != 0) {
+    GPU_INFO(log_, "changing the decoder at frame %u, as it holds values that the frame lacks",
              packet.id);
     flush_parser();
     decoder_.reset();
@@ -292,7 +292,7 @@ void Session::on_decode(CUVIDPICPARAMS& picture) {
   const bool skipped =
       (lacks_references && frame.disposable) || packet_->purpose == Packet::Purpose::Headers;
   if (!picture.second_field) check_reference(index);
-  decoder_->add_segment_values(frame.segment_values);
+  decoder_->add_sticky_values(frame.sticky_values);
   const bool accepted = skipped || decoder_->decode(picture);
   if (accepted) ++pictures_accepted_;
   parser_took_picture_ |= accepted;

@@ -61,8 +61,8 @@ std::unique_ptr<Decoder> acquire_decoder(Decoder::Shape shape, Size coded,
 }
 
 void release_decoder(std::unique_ptr<Decoder> decoder) {
-  // Values of VP8's segmentation would change the pictures of the next stream.
-  if (!decoder || decoder->segment_values() != 0) return;
+  // A decoder for VP8 keeps values that would change the pictures of the next stream.
+  if (!decoder || decoder->shape().capability->codec == Codec::Vp8) return;
   const cuda::ContextRef context = decoder->detach();
   cuda::keep_spare(context, std::move(decoder));
 }

@@ -268,7 +268,7 @@ TEST_F(Flow, AVp9SuperframeThatGrows) {
       same_frames(harness.finish(), slice(reference_md5s("vp9_growing.ivf"), kJoined - 1, 12)));
 }
 
-TEST_F(Flow, SegmentationOfVp8DoesNotReachALaterKeyFrameOrStream) {
+TEST_F(Flow, AdjustmentsOfVp8DoNotReachALaterKeyFrameOrStream) {
   const WithoutSoftware hardware_only;
   const auto play = [](const std::vector<std::string>& clips) {
     std::vector<Bytes> frames;
@@ -284,6 +284,8 @@ TEST_F(Flow, SegmentationOfVp8DoesNotReachALaterKeyFrameOrStream) {
   };
   play({"vp8_two_regions.webm", "vp8_one_region.webm", "vp8_two_regions.webm"});
   play({"vp8_one_region.webm"});
+  play({"vp8_hidden.webm", "vp8_webp.ivf", "vp8_hidden.webm"});
+  play({"vp8_webp.ivf"});
 }
 
 TEST_F(Flow, OneParameterSetThatClaimsAnUnsupportedSize) {

@@ -135,7 +135,7 @@ TEST_F(Warm, IdleDecodersGoWithTheirContext) {
 
 TEST_F(Warm, IdleDecodersMakeRoomWhenTheGpuIsFull) {
   const WithoutSoftware hardware_only;
-  decode("vp8_720p.webm");
+  decode("vp9_720p.webm");
   // It is one allocation, because a second could take the memory that the idle decoder gives up.
   const DeviceBlock rest(cuda::free_memory(shared_context()) - (simulated() ? 0 : 4 << 20));
   EXPECT_TRUE(same_frames(md5s_of(decode("h264.ts")), reference_md5s("h264.ts")));

@@ -148,9 +148,9 @@ struct CodedFrame {
   // A decoder must output what it holds and start afresh here, or it would lose or swap pictures.
   // The role is then Role::Idr.
   bool restarts = false;
-  // For VP8, a bit for each value of the segmentation that has been other than zero since decoding
-  // could start afresh. NVDEC never clears these values.
-  unsigned segment_values = 0;
+  // For VP8, a bit for each segment value and loop filter delta that has been other than zero since
+  // decoding could start afresh. NVDEC never clears them, and applies some while they are off.
+  unsigned sticky_values = 0;
   // The parameter sets that a decoder needs first if it starts at this frame. It may be null.
   // Frames share one object for as long as the parameter sets stay the same.
   std::shared_ptr<const Bytes> headers;

@@ -9,15 +9,29 @@
 namespace gstgpu {
 namespace {
 
-// Each segment has a bit for its quantiser and one for its loop filter. The last bit says that the
-// values are absolute.
-unsigned nonzero_values(const GstVp8Segmentation& segmentation) {
-  unsigned bits = unsigned{segmentation.segment_feature_mode} << 8;
-  for (int segment = 0; segment < 4; ++segment) {
-    if (segmentation.quantizer_update_value[segment] != 0) bits |= 1U << 2 * segment;
-    if (segmentation.lf_update_value[segment] != 0) bits |= 2U << 2 * segment;
+// These are the bits of CodedFrame::sticky_values. Each segment has one for its quantiser and one
+// for its loop filter.
+constexpr unsigned kSegmentsAfterFirst = 0xFC;
+constexpr unsigned kAbsoluteValues = 0x100;
+constexpr unsigned kFilterDeltas = 0xFF0000;
+
+unsigned nonzero_values(const GstVp8Parser& state) {
+  unsigned bits = state.segmentation.segment_feature_mode ? kAbsoluteValues : 0;
+  for (int index = 0; index < 4; ++index) {
+    if (state.segmentation.quantizer_update_value[index] != 0) bits |= 1U << 2 * index;
+    if (state.segmentation.lf_update_value[index] != 0) bits |= 2U << 2 * index;
+    if (state.mb_lf_adjust.ref_frame_delta[index] != 0) bits |= 0x10000U << 2 * index;
+    if (state.mb_lf_adjust.mb_mode_delta[index] != 0) bits |= 0x20000U << 2 * index;
   }
   return bits;
+}
+
+// Returns the bits of the values that the latest frame sets itself, or that NVDEC does not apply
+// to it.
+unsigned harmless_values(const GstVp8Parser& state) {
+  return (state.segmentation.segmentation_enabled ? nonzero_values(state) & ~kFilterDeltas
+                                                  : kSegmentsAfterFirst) |
+         (state.mb_lf_adjust.loop_filter_adj_enable ? kFilterDeltas : 0);
 }
 
 class Vp8Reader final : public BitstreamReader {
@@ -36,11 +50,11 @@ class Vp8Reader final : public BitstreamReader {
     frame.sequence.reorder_depth = 0;
     constexpr uint8_t kShowFrame = 0x10;
     frame.hidden = !buffer.empty() && (buffer[0] & kShowFrame) == 0;
-    read_segmentation(buffer, key, frame);
+    read_sticky_values(buffer, key, frame);
     return frame;
   }
 
-  void read_segmentation(ByteSpan buffer, bool key, CodedFrame& frame) {
+  void read_sticky_values(ByteSpan buffer, bool key, CodedFrame& frame) {
     if (key) gst_vp8_parser_init(&parser_);
     GstVp8FrameHdr header{};
     if (!buffer.empty() && gst_vp8_parser_parse_frame_header(&parser_, &header, buffer.data(),
@@ -48,21 +62,17 @@ class Vp8Reader final : public BitstreamReader {
       const GstVp8Segmentation& segmentation = parser_.segmentation;
       const bool keeps_map =
           segmentation.segmentation_enabled && !segmentation.update_mb_segmentation_map;
-      if (key && !keeps_map) segment_values_ = 0;
-      // Without segmentation, NVDEC still applies the values of the first segment.
-      constexpr unsigned kOtherSegments = 0xFC;
-      const unsigned harmless =
-          segmentation.segmentation_enabled ? nonzero_values(segmentation) : kOtherSegments;
-      if ((segment_values_ & ~harmless) != 0)
-        frame.risky_tool = "segmentation values that return to zero";
-      segment_values_ |= nonzero_values(segmentation);
+      if (key && !keeps_map) sticky_values_ = 0;
+      if ((sticky_values_ & ~harmless_values(parser_)) != 0)
+        frame.risky_tool = "adjustments that end between key frames";
+      sticky_values_ |= nonzero_values(parser_);
     }
-    frame.segment_values = segment_values_;
+    frame.sticky_values = sticky_values_;
   }
 
   std::optional<Rect> size_;
   GstVp8Parser parser_{};
-  unsigned segment_values_ = 0;
+  unsigned sticky_values_ = 0;
 };
 
 GstVideoColorMatrix matrix_of(unsigned color_space) {
