@@ -100,6 +100,21 @@ TEST_F(Software, GivesTheStreamBackToTheGpu) {
   }
 }
 
+TEST_F(Software, TakesOverVp8WhoseSegmentValueReturnsToZero) {
+  // Without its key frame, the second clip goes on from the pictures of the first.
+  CodedStream rest = collect(parsed_clip("vp8_one_region.webm"));
+  rest.buffers.erase(rest.buffers.begin());
+  const CodedStream stream =
+      joined_under_first_caps({collect(parsed_clip("vp8_two_regions.webm")), rest});
+  Harness libvpx(false, "vp8dec");
+  gst_harness_add_propose_allocation_meta(libvpx.get(), GST_VIDEO_META_API_TYPE, nullptr);
+  ASSERT_EQ(libvpx.push_all(stream), GST_FLOW_OK);
+  Harness harness(false);
+  ASSERT_EQ(harness.push_all(stream), GST_FLOW_OK);
+  EXPECT_TRUE(same_frames(harness.finish(), libvpx.finish()));
+  EXPECT_EQ(software_frames_of(harness.get()->element), rest.buffers.size());
+}
+
 TEST_F(Software, AddsNoDelayToLiveInput) {
   const CodedStream stream = collect(parsed_clip("h264_grey.mp4"));
   Harness harness(true);
