@@ -11,8 +11,8 @@ bool is_cut_riff(File& file) {
     const Bytes field = file.read(at + 4, 4);
     if (field.size() < 4) return true;
     const uint32_t size = GST_READ_UINT32_LE(field.data());
-    // One that was written to a pipe has no size, and some writers count the header too.
-    if (size == G_MAXUINT32 || size == file.size()) break;
+    // One that was written to a pipe has no size.
+    if (size == G_MAXUINT32) break;
     at += uint64_t{8} + size;
     if (at > file.size()) return true;
   }

@@ -1,8 +1,6 @@
 // The caps that the converters can convert between.
 #pragma once
 
-#include <array>
-
 #include "gst/gpu/core/handles.h"
 
 namespace gstgpu::converter {

@@ -77,8 +77,9 @@ Index::Index(File& file) {
   const bool is_cut = track ? container::has_samples_past_end(*track, file)
                             : container::is_cut_riff(file) || container::is_cut_matroska(file);
   if (fault.empty() && is_cut) fault = "is cut short";
-  const auto own_direction = track ? track->direction : std::nullopt;
-  if (!track || !take_container_index(file, *track)) track = scan(file);
+  if (!track) track.emplace();
+  const auto own_direction = track->direction;
+  if (!take_container_index(file, *track)) track = scan(file);
   direction = own_direction.value_or(direction);
   samples = std::move(track->samples);
   list_frames(*track);

@@ -34,7 +34,7 @@ inline BufferRef without_left_columns(GstBuffer* frame, const GstVideoInfo& info
   return cropped;
 }
 
-// Does both for the output of one decoder.
+// Removes those columns from the caps and the frames of one decoder.
 class LeftCrop {
  public:
   // Takes note of the picture's size from the decoder's input caps.
